@@ -1,0 +1,73 @@
+"""Checked columns of a table. An error names the row by the table's own index."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Floats, Mask
+from rankopt.errors import InputError, listed, quoted
+
+#: The name of a column, or the values themselves by label.
+ColumnOrMapping: TypeAlias = "Hashable | Mapping[Any, Any] | pd.Series"
+
+#: Past this size, the squares and products that the models take could overflow.
+LARGEST_NUMBER = 1e50
+
+
+def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    """The one column of this name."""
+    if name not in frame.columns:
+        raise InputError(f"There is no column {quoted(name)}. The columns are {listed(frame.columns, 20)}.")
+    found = frame[name]
+    if not isinstance(found, pd.Series):
+        raise InputError(f"More than one column is named {quoted(name)}.")
+    return found
+
+
+def refuse(values: pd.Series, wrong: Mask, reason: str) -> None:
+    """Raise for the first wrong cell, if there is one."""
+    if wrong.any():
+        row = int(wrong.argmax())
+        cell = f"{quoted(values.iloc[row])} in column {quoted(values.name)}"
+        raise InputError(f"{values.index.name or 'row'} {values.index[row]}: {cell} {reason}.")
+
+
+def numbers(values: pd.Series) -> Floats:
+    """A column of finite numbers."""
+    if values.dtype.kind in "mMc":
+        refuse(values, np.ones(len(values), dtype=bool), "is not a number")
+    parsed = values if values.dtype.kind in "iufb" else pd.to_numeric(values, errors="coerce")
+    result: Floats = parsed.to_numpy(dtype=np.float64)
+    if len(result) and not -LARGEST_NUMBER <= result.min() <= result.max() <= LARGEST_NUMBER:
+        refuse(values, np.isnan(result), "is not a number")
+        refuse(values, np.isinf(result), "is not a finite number")
+        refuse(values, np.abs(result) > LARGEST_NUMBER, f"is past the limit of {LARGEST_NUMBER:g}")
+    return result
+
+
+def weights(values: pd.Series) -> Floats:
+    """A column of finite numbers, none negative."""
+    result = numbers(values)
+    refuse(values, result < 0, "is negative, and a weight cannot be")
+    return result
+
+
+def seconds(values: pd.Series) -> Floats:
+    """A column of times, as seconds since 1970. It holds dates, ISO 8601 text, or those seconds already."""
+    if values.dtype.kind != "M" and pd.to_numeric(values, errors="coerce").notna().all():
+        result = numbers(values)
+        refuse(values, np.abs(result) > 1e11, "is too large to be seconds since 1970")
+        return result
+    dates = pd.to_datetime(values, format="ISO8601", utc=True, errors="coerce")
+    refuse(values, dates.isna().to_numpy(), "is not a date such as 2024-01-31")
+    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+
+
+def by_label(values: "Mapping[Any, Any] | pd.Series", noun: str, name: str) -> pd.Series:
+    """Values given by label, as a series whose errors name the label."""
+    series = values if isinstance(values, pd.Series) else pd.Series(dict(values))
+    if series.index.has_duplicates:
+        raise InputError(f"The {noun} {quoted(series.index[series.index.duplicated()][0])} has more than one {name}.")
+    return series.rename(name).rename_axis(noun)

@@ -1,0 +1,95 @@
+"""Users' labels as integer codes. Labels are sorted, so no result depends on the order of the rows."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes
+from rankopt.errors import InputError, quoted
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A column of labels. Row k holds ``labels[table[raw[k]]]``; the lookup is left until a row is needed."""
+
+    labels: pd.Index
+    table: Codes
+    raw: Codes
+
+    def codes(self, rows: slice = slice(None)) -> Codes:
+        """Each row's position in ``labels``."""
+        return self.table.take(self.raw[rows])
+
+
+def encode(column: pd.Series, also: Iterable[Hashable] = ()) -> Encoded:
+    """Encode a column, together with further labels that need not occur in it."""
+    raw, slots, distinct = _distinct(column)
+    further = pd.Index(list(also), tupleize_cols=False)
+    if len(further):
+        distinct = distinct.append(further[positions(distinct, further) < 0].unique())
+    distinct = _one_type(distinct)
+    labels = _sorted(distinct.unique())
+    table = np.zeros(slots.max(initial=0) + 1, dtype=np.int32)
+    table[slots] = labels.get_indexer(distinct[: len(slots)])
+    return Encoded(labels, table, raw)
+
+
+def positions(labels: pd.Index, wanted: Iterable[Hashable]) -> Codes:
+    """Where each wanted label stands, or -1. The number 7 and the text "7" name the same thing."""
+    index = wanted if isinstance(wanted, pd.Index) else pd.Index(list(wanted), dtype=object, tupleize_cols=False)
+    found = labels.get_indexer(index)
+    if (found < 0).any():
+        found = np.where(found < 0, labels.map(str).get_indexer(index.map(str)), found)
+    return found
+
+
+def locate(labels: pd.Index, wanted: Iterable[Hashable], *, noun: str, named_by: str) -> Codes:
+    """Where each wanted label stands; an unknown one is an error that says who named it."""
+    wanted = list(wanted)
+    found = positions(labels, wanted)
+    if (found < 0).any():
+        from difflib import get_close_matches
+
+        unknown = wanted[int(np.argmin(found))]
+        near = get_close_matches(str(unknown), [str(label) for label in labels[:20_000]], n=1)
+        hint = f" Did you mean {quoted(near[0])}?" if near else ""
+        raise InputError(f"{named_by} names the {noun} {quoted(unknown)}, which is not in the data.{hint}")
+    return found
+
+
+def _distinct(column: pd.Series) -> tuple[Codes, Codes, pd.Index]:
+    """A small integer for each row, the integers that occur, and the label of each."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
+        ids = column.to_numpy()
+        # Read as unsigned, a negative id is huge, so one pass checks both ends.
+        largest = int(ids.view(f"u{ids.itemsize}").max())
+        if largest < min(4 * len(ids) + 1024, np.iinfo(ids.dtype).max):  # a table is quicker than hashing
+            occurs = np.zeros(largest + 1, dtype=bool)
+            occurs[ids] = True
+            slots = np.flatnonzero(occurs)
+            return ids, slots, pd.Index(slots)
+    raw, distinct = pd.factorize(column)
+    if len(raw) and raw.min() < 0:
+        raise InputError(f"row {column.index[int(raw.argmin())]}: column {quoted(column.name)} is empty.")
+    if isinstance(distinct, pd.CategoricalIndex):
+        distinct = distinct.astype(distinct.categories.dtype)
+    return raw, np.arange(len(distinct)), distinct
+
+
+def _one_type(labels: pd.Index) -> pd.Index:
+    """Labels of mixed types have no order, so they become text."""
+    if labels.dtype != object:
+        return labels
+    if labels.inferred_type == "integer":
+        return labels.infer_objects()
+    return pd.Index([str(label) for label in labels])
+
+
+def _sorted(labels: pd.Index) -> pd.Index:
+    """Sort labels; ids written in digits sort as numbers do, so a file and a frame give the same order."""
+    labels = labels.rename(None).sort_values()
+    if labels.inferred_type == "string" and np.all(labels.str.isdecimal()):
+        return labels[np.argsort(labels.str.len(), kind="stable")]
+    return labels

@@ -1,0 +1,183 @@
+"""From a long table, one vote a row, to Ratings: every check on the way is here."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from rankopt.arrays import Codes, Floats, Sparse
+from rankopt.errors import InputError, counted, listed, quoted
+from rankopt.instances import columns
+from rankopt.instances.columns import ColumnOrMapping, column
+from rankopt.instances.labels import encode, locate, positions
+from rankopt.instances.ratings import Ratings, Repeats
+from rankopt.instances.sorting import sort_votes
+
+
+def melt(wide: pd.DataFrame) -> pd.DataFrame:
+    """A judge-by-item table as a long one, whose index names each cell."""
+    row, place = np.nonzero(wide.notna().to_numpy())
+    judge, item = wide.index[row], wide.columns[place]
+    cells = pd.MultiIndex.from_arrays([judge, item])
+    return pd.DataFrame({"judge": judge, "item": item, "score": wide.to_numpy()[row, place]}, index=cells)
+
+
+def votes_from(
+    frame: pd.DataFrame,
+    judge: Hashable,
+    item: Hashable,
+    score: Hashable,
+    vote_weight: Hashable | None,
+    time: Hashable | None,
+    owner: "ColumnOrMapping | None",
+    items: Iterable[Hashable],
+    scale: tuple[float, float] | None,
+    repeats: Repeats,
+) -> Ratings:
+    """The votes themselves. Owners count among the judges, whether or not they voted."""
+    if repeats not in get_args(Repeats):
+        raise InputError(f"repeats must be one of {listed(get_args(Repeats))}, not {quoted(repeats)}.")
+    if len({judge, item, score}) < 3:
+        raise InputError("The judge, the item and the score must be three different columns.")
+    if frame.empty:
+        raise InputError("There are no votes.")
+    scores = columns.numbers(column(frame, score))
+    scale = _scale(scale, scores, frame[score])
+    owners = [] if owner is None else _given(frame, owner, "item", "owner").dropna().unique()
+    judge_codes, item_codes = encode(column(frame, judge), owners), encode(column(frame, item), items)
+
+    keep_rows = vote_weight is not None or time is not None
+    votes = sort_votes(judge_codes, item_codes, scores, keep_rows=keep_rows)
+    if votes.has_repeats and votes.row is None:
+        votes = sort_votes(judge_codes, item_codes, scores, keep_rows=True)
+    ratings = Ratings(
+        judge_codes.labels,
+        item_codes.labels,
+        votes.starts,
+        votes.item,
+        votes.score,
+        scale,
+        vote_weight=None if vote_weight is None else columns.weights(column(frame, vote_weight))[votes.row],
+        time=None if time is None else columns.seconds(column(frame, time))[votes.row],
+    )
+    return _without_repeats(ratings, frame.index[votes.row], repeats) if votes.has_repeats else ratings
+
+
+def add_side_facts(
+    ratings: Ratings,
+    frame: pd.DataFrame,
+    judge: Hashable,
+    item: Hashable,
+    judge_weight: "ColumnOrMapping | None",
+    owner: "ColumnOrMapping | None",
+    categories: "ColumnOrMapping | None",
+) -> Ratings:
+    """Add what is known about each judge or item, from a column or from a mapping."""
+    if judge_weight is not None:
+        given = _given(frame, judge_weight, "judge", "judge weight")
+        given = pd.Series(columns.weights(given), given.index, name=given.name)
+        weights = _by_code(given, _keys(frame, judge, judge_weight, given), ratings.judges, "judge")
+        missing = weights.isna().to_numpy() & (np.diff(ratings.starts) > 0)
+        if missing.any():
+            raise InputError(f"There is no judge weight for {listed(ratings.judges[missing])}.")
+        ratings = replace(ratings, judge_weight=weights.fillna(0).to_numpy(dtype=float))
+    if owner is not None:
+        given = _given(frame, owner, "item", "owner")
+        code = pd.Series(positions(ratings.judges, given), given.index, name=given.name)
+        owners = _by_code(given, _keys(frame, item, owner, given), ratings.items, "item", code)
+        ratings = replace(ratings, owner=owners.fillna(-1).to_numpy(dtype=np.int32))
+    if categories is not None:
+        given = _given(frame, categories, "item", "category")
+        code_of_item = _codes(_keys(frame, item, categories, given), ratings.items, "item", given)
+        ratings = replace(ratings, categories=_memberships(given.set_axis(code_of_item), len(ratings.items)))
+    return ratings
+
+
+def _scale(given: tuple[float, float] | None, scores: Floats, cells: pd.Series) -> tuple[float, float]:
+    if given is None:
+        low, high = float(scores.min()), float(scores.max())
+        return (0.0, 1.0) if low >= 0 and high <= 1 else (low, high)
+    if len(given) != 2 or not -columns.LARGEST_NUMBER <= given[0] < given[1] <= columns.LARGEST_NUMBER:
+        raise InputError(f"The scale must be two finite numbers, the lower first, not {given}.")
+    low, high = given
+    columns.refuse(cells, (scores < low) | (scores > high), f"is outside the scale {low:g} to {high:g}")
+    return float(low), float(high)
+
+
+def _without_repeats(ratings: Ratings, rows: pd.Index, repeats: Repeats) -> Ratings:
+    """Settle the votes that a judge cast on one item more than once. They stand together, in the table's order."""
+    is_first = np.r_[True, (np.diff(ratings.judge) != 0) | (np.diff(ratings.item) != 0)]
+    if repeats == "error":
+        again = int(is_first.argmin())
+        judge, item = ratings.judges[ratings.judge[again]], ratings.items[ratings.item[again]]
+        raise InputError(
+            f"rows {rows[again - 1]} and {rows[again]}: judge {quoted(judge)} votes twice on item {quoted(item)}. "
+            "Keep the last vote with --repeats last, or take their mean with --repeats average."
+        )
+    run, first = np.cumsum(is_first) - 1, np.flatnonzero(is_first)
+    last = np.r_[first[1:], len(run)] - 1
+    if ratings.time is not None:
+        last = np.lexsort((ratings.time, run))[last]
+    score, weight = ratings.score[last], None if ratings.vote_weight is None else ratings.vote_weight[last]
+    if repeats == "average":
+        each = np.ones(len(run)) if ratings.vote_weight is None else ratings.vote_weight
+        total = np.bincount(run, each)
+        # Averaging the distance from the last vote keeps equal votes exactly equal.
+        score = score + np.bincount(run, each * (ratings.score - score[run])) / np.where(total > 0, total, 1)
+        weight = None if weight is None else total / np.bincount(run)
+    outcome = "averaged" if repeats == "average" else "settled by keeping the last"
+    return replace(
+        ratings,
+        starts=np.searchsorted(first, ratings.starts),
+        item=ratings.item[last],
+        score=score,
+        vote_weight=weight,
+        time=None if ratings.time is None else ratings.time[last],
+        notes=(f"{counted(len(run) - len(first), 'repeated vote')} {outcome}.",),
+    )
+
+
+def _is_mapping(source: ColumnOrMapping) -> bool:
+    return isinstance(source, Mapping | pd.Series)
+
+
+def _given(frame: pd.DataFrame, source: ColumnOrMapping, noun: str, name: str) -> pd.Series:
+    """The values of a column, or of a mapping."""
+    if isinstance(source, Mapping | pd.Series):
+        return columns.by_label(source, noun, name)
+    if not isinstance(source, Hashable):
+        raise InputError(f"Give each {noun}'s {name} as the name of a column, or as a mapping by {noun}.")
+    return column(frame, source)
+
+
+def _keys(frame: pd.DataFrame, key: Hashable, source: ColumnOrMapping, given: pd.Series) -> pd.Index:
+    """The judge or item that each given value belongs to."""
+    return given.index if _is_mapping(source) else pd.Index(frame[key])
+
+
+def _codes(keys: pd.Index, labels: pd.Index, noun: str, given: pd.Series) -> Codes:
+    raw, distinct = pd.factorize(keys)
+    return locate(labels, distinct, noun=noun, named_by=f"The {given.name} list")[raw]
+
+
+def _by_code(
+    given: pd.Series, keys: pd.Index, labels: pd.Index, noun: str, values: pd.Series | None = None
+) -> pd.Series:
+    """One value for each label, NaN where none was given. Rows of the same judge or item must agree."""
+    present = given.notna().to_numpy()
+    code = _codes(keys, labels, noun, given)[present]
+    values = (given if values is None else values)[present]
+    differs = values != values.groupby(code).transform("first")
+    columns.refuse(given[present], differs.to_numpy(), f"differs from an earlier row of the same {noun}")
+    return values.groupby(code).first().reindex(range(len(labels)))
+
+
+def _memberships(categories: pd.Series, n_items: int) -> Sparse:
+    """The item-by-category matrix, from one category or a collection of them by item code."""
+    flat = categories.explode().dropna()
+    category = encode(flat)
+    counts = csr_array((np.ones(len(flat)), (flat.index, category.codes())), shape=(n_items, len(category.labels)))
+    return counts.sign()

@@ -1,0 +1,26 @@
+"""The pairs of votes that one judge cast, for the models that need them one by one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rankopt.arrays import Codes
+from rankopt.instances.ratings import Ratings
+
+PAIRS_AT_A_TIME = 1 << 20
+
+
+def count_pairs(votes_per_judge: Codes) -> int:
+    """How many pairs judges with these numbers of votes make."""
+    votes = votes_per_judge.astype(np.int64)
+    return int((votes * (votes - 1) // 2).sum())
+
+
+def vote_pairs(ratings: Ratings) -> Iterator[tuple[Codes, Codes]]:
+    """The positions of the two votes of every pair, a batch at a time. The first has the lower item code."""
+    later = ratings.per_vote(ratings.starts[1:]) - np.arange(len(ratings)) - 1
+    before = np.r_[0, np.cumsum(later)]
+    cuts = np.unique(np.searchsorted(before, np.r_[np.arange(0, before[-1], PAIRS_AT_A_TIME), before[-1]]))
+    for start, stop in zip(cuts[:-1], cuts[1:], strict=True):
+        first = np.repeat(np.arange(start, stop), later[start:stop])
+        yield first, first + 1 + np.arange(before[start], before[stop]) - before[first]

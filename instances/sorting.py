@@ -1,0 +1,66 @@
+"""Putting votes in order of judge and item, at the speed of one sort of plain integers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankopt.arrays import Codes, Floats
+from rankopt.instances.labels import Encoded
+
+#: Rows handled at a time: few enough for the temporaries to stay in the processor's cache.
+BLOCK = 1 << 15
+
+
+@dataclass(frozen=True)
+class SortedVotes:
+    """Judge u's votes are ``starts[u]:starts[u + 1]``. ``row`` is each vote's row in the table, if it was kept."""
+
+    starts: Codes
+    item: Codes
+    score: Floats
+    row: Codes | None
+    has_repeats: bool
+
+
+def sort_votes(judge: Encoded, item: Encoded, score: Floats, *, keep_rows: bool) -> SortedVotes:
+    """Sort by judge, then item, then row.
+
+    Sorting keys is several times quicker than an argsort, so each vote is packed into 64 bits: judge, item, and in
+    the spare bits either its row or, for scores such as 4 and 3.5 whose low bits are all zero, the score itself.
+    """
+    item_bits = len(item.labels).bit_length()
+    label_bits = len(judge.labels).bit_length() + item_bits
+    spare_bits = 64 - label_bits
+    score_bits = score.view(np.uint64)
+    packs_scores = not keep_rows and int(np.bitwise_or.reduce(score_bits)) % (1 << label_bits) == 0
+    packs_rows = not packs_scores and len(score).bit_length() <= spare_bits
+    blocks = [slice(start, min(start + BLOCK, len(score))) for start in range(0, len(score), BLOCK)]
+
+    key = np.empty(len(score), dtype=np.uint64)
+    judge_key = judge.table.astype(np.uint64) << (item_bits + spare_bits)
+    item_key = item.table.astype(np.uint64) << spare_bits
+    for rows in blocks:
+        np.bitwise_or(judge_key.take(judge.raw[rows]), item_key.take(item.raw[rows]), out=key[rows])
+        if packs_scores:
+            key[rows] |= score_bits[rows] >> label_bits
+        elif packs_rows:
+            key[rows] |= np.arange(rows.start, rows.stop, dtype=np.uint64)
+    row = None if packs_scores or packs_rows else np.argsort(key, kind="stable")
+    key.sort()
+
+    first_keys = np.arange(len(judge.labels) + 1, dtype=np.uint64) << (item_bits + spare_bits)
+    starts = np.searchsorted(key, first_keys)
+    sorted_item = np.empty(len(score), dtype=np.int32)
+    has_repeats, previous = False, None
+    for rows in blocks:
+        pair = key[rows] >> spare_bits
+        has_repeats = has_repeats or bool(pair[0] == previous or (pair[1:] == pair[:-1]).any())
+        previous = pair[-1]
+        sorted_item[rows] = pair & ((1 << item_bits) - 1)
+        if packs_scores:
+            key[rows] <<= label_bits
+    if packs_scores:
+        return SortedVotes(starts, sorted_item, key.view(np.float64), None, has_repeats)
+    if row is None:
+        row = (key & ((1 << spare_bits) - 1)).view(np.int64)
+    return SortedVotes(starts, sorted_item, score[row], row, has_repeats)

@@ -1,0 +1,114 @@
+"""What every model has: a name, routes, and ``solve``."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Floats
+from rankopt.errors import InputError, listed, quoted
+from rankopt.instances import columns
+from rankopt.instances.labels import positions
+from rankopt.models.options import number, whole_number
+from rankopt.models.ranking import Ranking
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.catalog import ProblemClass, installed_solvers
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call of ``solve``, checked."""
+
+    backend: str
+    solver: str
+    budget: Budget
+    start: "Ranking | pd.Series | Mapping[Any, float] | None"
+    trace: bool
+    is_auto: bool  #: the model chose the route itself, and so may change its mind
+
+    def start_scores(self, items: pd.Index) -> Floats | None:
+        """The warm start by item code, NaN for an item that it lacks."""
+        if self.start is None:
+            return None
+        given = self.start.scores if isinstance(self.start, Ranking) else self.start
+        given = columns.by_label(given, "item", "starting score").dropna()
+        place = positions(given.index, items)
+        if (place < 0).all():
+            raise InputError("The warm start and the data have no item in common.")
+        return np.where(place >= 0, columns.numbers(given)[place], np.nan)
+
+
+class Model(ABC):
+    """A way to rank. A subclass takes its data and options when made, lists its routes, and writes ``_solve``."""
+
+    #: The name in ``--method``.
+    method: ClassVar[str]
+    #: By backend: the names of its solvers, the default first; or, for cvxpy and Pyomo, the class of problem.
+    routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]]
+    #: The solvers that take a warm start and an iteration limit, and can record a trace.
+    iterative: ClassVar[tuple[str, ...]] = ()
+
+    def solve(
+        self,
+        backend: str = "auto",
+        solver: str | None = None,
+        time_limit: float | None = None,
+        *,
+        start: "Ranking | pd.Series | Mapping[Any, float] | None" = None,
+        max_iterations: int | None = None,
+        trace: bool = False,
+    ) -> Ranking:
+        """Find the ranking, and check it against the data.
+
+        Args:
+            backend: ``"auto"`` for the fastest exact route, or a key of ``routes``.
+            solver: One of the backend's solvers. Named alone, it chooses its backend.
+            time_limit: In seconds.
+            start: For iterative solvers, an earlier ranking or scores by item to start from.
+            max_iterations: For iterative solvers.
+            trace: For iterative solvers, keep every iterate in ``Ranking.trace``.
+        """
+        budget = Budget(
+            None if time_limit is None else number(time_limit, "The time limit"),
+            None if max_iterations is None else whole_number(max_iterations, "The iteration limit"),
+        )
+        needs_iterative = start is not None or max_iterations is not None or trace
+        is_auto = backend == "auto" and solver is None
+        backend, solver = self._auto_route(needs_iterative) if is_auto else self._named_route(backend, solver)
+        if needs_iterative and solver not in self.iterative:
+            others = f"Use one of {listed(self.iterative)}." if self.iterative else f"No solver of {self.method} does."
+            raise InputError(f"The solver {quoted(solver)} takes no warm start, iteration limit or trace. {others}")
+        ranking = self._solve(Request(backend, solver, budget, start, trace, is_auto))
+        return replace(ranking, seconds=budget.seconds_used)
+
+    @classmethod
+    def solvers(cls, backend: str) -> tuple[str, ...]:
+        """The installed solvers that can take this model through a backend, the default first."""
+        route = cls.routes[backend]
+        return installed_solvers(backend, route) if isinstance(route, str) else route
+
+    @abstractmethod
+    def _solve(self, request: Request) -> Ranking:
+        """Solve by the route requested."""
+
+    def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
+        """The fastest exact route. Unless a model knows better, that is the first that it lists."""
+        backend = next(iter(self.routes))
+        return backend, self.solvers(backend)[0]
+
+    def _named_route(self, backend: str, solver: str | None) -> tuple[str, str]:
+        if backend != "auto" and backend not in self.routes:
+            raise InputError(f"{self.method} has no backend {quoted(backend)}. Use one of {listed(self.routes)}.")
+        able = []
+        for candidate in self.routes if backend == "auto" else [backend]:
+            names = self.solvers(candidate)
+            if names and (solver is None or solver.lower() in names):
+                return candidate, names[0] if solver is None else solver.lower()
+            able.append(f"{', '.join(names) or 'none'} ({candidate})")
+        raise InputError(
+            f"The solver {quoted(solver)} is not installed, or cannot take {self.method}"
+            f"{'' if backend == 'auto' else f' through {backend}'}. These can: {'; '.join(able)}."
+        )

@@ -1,0 +1,1 @@
+"""Models that state an optimization problem and solve it."""

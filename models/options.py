@@ -1,0 +1,32 @@
+"""Checks on the options that users give to models."""
+
+import math
+from numbers import Integral, Real
+
+from rankopt.errors import InputError, listed, quoted
+
+
+def number(value: object, name: str, *, least: float = 0.0, most: float = math.inf) -> float:
+    """A finite number within limits. ``name`` begins the error's sentence."""
+    if not isinstance(value, Real) or not math.isfinite(value) or not least <= float(value) <= most:
+        raise InputError(f"{name} must be a finite number{_limits(least, most)}, not {quoted(value)}.")
+    return float(value)
+
+
+def whole_number(value: object, name: str, *, least: int = 0, most: float = math.inf) -> int:
+    """A whole number within limits. ``name`` begins the error's sentence."""
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number{_limits(least, most)}, not {quoted(value)}.")
+    return int(value)
+
+
+def one_of(value: object, name: str, choices: tuple[str, ...]) -> None:
+    """Refuse a value that is given and is none of the choices."""
+    if value is not None and value not in choices:
+        raise InputError(f"{name} must be one of {listed(choices, 20)}, not {quoted(value)}.")
+
+
+def _limits(least: float, most: float) -> str:
+    if math.isinf(most):
+        return "" if math.isinf(least) else f" of at least {least:,g}"
+    return f" from {least:,g} to {most:,g}"

@@ -1,0 +1,231 @@
+"""The votes as a model counts them: normalized, weighted, and joined by default votes."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal, TypeAlias, TypedDict, get_args
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, vstack
+
+from rankopt.arrays import Floats, Mask, Sparse
+from rankopt.errors import InputError, TooLargeError, counted, listed, quoted
+from rankopt.instances import Ratings, columns
+from rankopt.models.options import one_of, whole_number
+from rankopt.models.ranking import Ranking
+from rankopt.solvers.filled_matrix import FilledMatrix
+
+DefaultVotes: TypeAlias = Literal["all", "sqrt", "log"]
+
+MAX_CONTROL_JUDGES = 100_000
+MAX_WRITTEN_VOTES = 20_000_000
+SECONDS_A_DAY = 86_400
+
+
+class PanelOptions(TypedDict, total=False):
+    """The options of :class:`Panel`, which every model of scores passes on."""
+
+    normalize: bool
+    default_votes: DefaultVotes | None
+    control_judges: int
+    age_discount: bool | None
+    as_of: str | float | pd.Timestamp | None
+    seed: int
+
+
+def age_relevance(days: Floats) -> Floats:
+    """The thesis's AR: 1 for ten days, then 1 / log10(age)."""
+    return 1 / np.log10(np.maximum(days, 10))
+
+
+class Panel:
+    """Who counts how much, and what they say about the items that they did not score.
+
+    Arrays by judge hold the real judges first and then the control judges. Default votes are never written out:
+    a judge's are all alike, so :meth:`matrix` holds them as one number a judge.
+
+    Args:
+        ratings: The votes.
+        normalize: Stretch each judge's scores over the whole scale.
+        default_votes: Judges cast their own mean on each item that they neither scored nor own: ``"all"`` m judges,
+            or a seeded draw of ``"sqrt"`` m or ``"log"`` m of them, rounded up.
+        control_judges: This many added judges, of average weight, cast the mean of all votes on every item.
+        age_discount: Count old votes less. By default this is done when the votes have times.
+        as_of: The date from which age is counted; by default that of the newest vote.
+        seed: For the draw of judges.
+    """
+
+    def __init__(
+        self,
+        ratings: Ratings,
+        *,
+        normalize: bool = False,
+        default_votes: DefaultVotes | None = None,
+        control_judges: int = 0,
+        age_discount: bool | None = None,
+        as_of: str | float | pd.Timestamp | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.ratings = ratings.normalized() if normalize else ratings
+        self.notes = list(ratings.notes)
+        self.control_judges = whole_number(control_judges, "The number of control judges", most=MAX_CONTROL_JUDGES)
+        #: Per vote: its weight times its age discount. None where all are 1.
+        self.relevance = self._relevance(age_discount, as_of)
+
+        weight = np.ones(len(ratings.judges)) if ratings.judge_weight is None else ratings.judge_weight
+        self.judge_weight: Floats = np.r_[weight, np.zeros(self.control_judges)]
+        #: Per judge: whether they cast default votes, and with what score (0 if they do not).
+        self.casts_defaults: Mask = np.zeros(len(self.judge_weight), dtype=bool)
+        self.default_score: Floats = np.zeros(len(self.judge_weight))
+        if not self.is_judged.any():
+            raise InputError("There are no votes with a weight above 0.")
+        self._add_default_votes(default_votes, whole_number(seed, "The seed"))
+
+    @cached_property
+    def is_judged(self) -> Mask:
+        """Per item: whether a real vote with some weight was cast on it."""
+        if self.relevance is None and self.ratings.judge_weight is None:
+            return self.ratings.votes_per_item > 0
+        return self._real_votes.T @ self.judge_weight[: len(self.ratings.judges)] > 0
+
+    @cached_property
+    def relevances(self) -> FilledMatrix:
+        """The judge-by-item matrix of each vote's relevance, which is 1 for a default vote."""
+        return self.matrix(self._real_votes.data, np.ones(len(self.judge_weight)))
+
+    @cached_property
+    def item_weight(self) -> Floats:
+        """Per item: the total weight of its votes, default votes included."""
+        if self.relevance is None and self.ratings.judge_weight is None and not self.casts_defaults.any():
+            return self.ratings.votes_per_item.astype(float)
+        return self.relevances.transposed_times(self.judge_weight)
+
+    @cached_property
+    def average(self) -> Floats:
+        """Per item: the weighted mean of its votes, default votes included. NaN for an item that nobody judged."""
+        total = self.matrix(self.weighted(self.ratings.score), self.default_score).transposed_times(self.judge_weight)
+        return np.where(self.is_judged, total / np.where(self.is_judged, self.item_weight, 1), np.nan)
+
+    @cached_property
+    def default_count(self) -> Floats:
+        """Per judge: how many default votes they cast."""
+        if not self.casts_defaults.any():
+            return np.zeros(len(self.judge_weight))
+        return np.where(self.casts_defaults, len(self.ratings.items) - self._passed_over.sum(axis=1), 0.0)
+
+    def weighted(self, per_vote: Floats) -> Floats:
+        """Values by vote, each times the vote's relevance."""
+        return per_vote if self.relevance is None else per_vote * self.relevance
+
+    def matrix(self, per_vote: Floats, per_default: Floats) -> FilledMatrix:
+        """The judge-by-item matrix with one value for each real vote, and one a judge for their default votes."""
+        entries, fill = self._with_control_rows(self.ratings.matrix(per_vote)), per_default * self.casts_defaults
+        if self.casts_defaults.any():
+            entries = csr_array(entries - self._passed_over.multiply(fill[:, np.newaxis]))
+        return FilledMatrix(entries, fill)
+
+    def default_totals(self, per_default: Floats) -> Floats:
+        """Per item: the sum of a value by judge over the default votes on it."""
+        fill = per_default * self.casts_defaults
+        totals: Floats = fill.sum() - self._passed_over.T @ fill
+        return totals
+
+    def written_out(self) -> Ratings:
+        """Plain ratings with the same meaning, for the routes that need each default vote on its own."""
+        ratings = replace(self.ratings, vote_weight=self.relevance, time=None)
+        if not self.casts_defaults.any():
+            return ratings
+        if (total := len(ratings) + int(self.default_count.sum())) > MAX_WRITTEN_VOTES:
+            raise TooLargeError(
+                f"This route writes out every default vote: {total:,} votes, past its limit of {MAX_WRITTEN_VOTES:,}. "
+                "Use the default route, or control judges in place of default votes."
+            )
+        casters = np.flatnonzero(self.casts_defaults)
+        row, default_item = np.nonzero(self._passed_over[casters].astype(bool).toarray() == 0)
+        judge, item = np.r_[ratings.judge, casters[row]], np.r_[ratings.item, default_item].astype(np.int32)
+        order = np.lexsort((item, judge))
+        controls = pd.Index([f"control judge {number + 1}" for number in range(self.control_judges)])
+        return replace(
+            ratings,
+            judges=ratings.judges.append(controls) if self.control_judges else ratings.judges,
+            starts=np.searchsorted(judge[order], np.arange(len(self.judge_weight) + 1)),
+            item=item[order],
+            score=np.r_[ratings.score, self.default_score[casters[row]]][order],
+            vote_weight=np.r_[self._real_votes.data, np.ones(len(row))][order],
+            judge_weight=self.judge_weight,
+        )
+
+    def newcomer_notes(self, ranking: Ranking) -> list[str]:
+        """A warning of Newcomer's Rush: items at the top that have far fewer votes than is usual in this data."""
+        votes = self.ratings.votes_per_item
+        typical = float(votes @ votes / votes.sum())  # the votes of the item that a random vote falls on
+        top = ranking.votes.iloc[: max(1, min(20, len(votes) // 5))]
+        few = top[(top <= min(typical / 2.5, max(typical / 20, 2), 5)) & (top > 0)]
+        if few.empty:
+            return []
+        remedy = "More control judges" if self.control_judges else "Control judges (--control-judges 5)"
+        who = f"{len(few)} of the top {len(top)} items have" if len(few) > 1 else "An item at the top has"
+        return [f"{who} at most {counted(few.max(), 'vote')}: {listed(few.index, 3)}. {remedy} hold such items back."]
+
+    @cached_property
+    def _real_votes(self) -> Sparse:
+        return self.ratings.matrix(np.ones(len(self.ratings)) if self.relevance is None else self.relevance)
+
+    @cached_property
+    def _passed_over(self) -> Sparse:
+        """1 where a judge scored or owns an item, and so casts no default vote on it."""
+        passed_over = self.ratings.matrix(np.ones(len(self.ratings)))
+        if (owner := self.ratings.owner) is not None:
+            owned = np.flatnonzero(owner >= 0)
+            owns = csr_array((np.ones(len(owned)), (owner[owned], owned)), shape=passed_over.shape)
+            passed_over = csr_array(passed_over + owns).sign()
+        return self._with_control_rows(passed_over)
+
+    def _with_control_rows(self, by_real_judge: Sparse) -> Sparse:
+        if not self.control_judges:
+            return by_real_judge
+        return csr_array(vstack([by_real_judge, csr_array((self.control_judges, by_real_judge.shape[1]))]))
+
+    def _relevance(self, age_discount: bool | None, as_of: str | float | pd.Timestamp | None) -> Floats | None:
+        time, weight = self.ratings.time, self.ratings.vote_weight
+        if time is None and (age_discount or as_of is not None):
+            raise InputError("To count the age of votes, name the column that holds their times (--time).")
+        if age_discount is False and as_of is not None:
+            raise InputError("A date to count age from (--as-of) has no use without the age discount.")
+        if time is None or age_discount is False:
+            return weight
+        try:
+            now = time.max() if as_of is None else columns.seconds(pd.Series([as_of]))[0]
+        except InputError:
+            raise InputError(f"--as-of: {quoted(as_of)} is not a date such as 2024-01-31.") from None
+        self.notes.append(f"Votes count less with age, counted from {pd.Timestamp(now, unit='s').date()}.")
+        if later := int((time > now + SECONDS_A_DAY).sum()):
+            self.notes.append(f"{counted(later, 'vote')} cast after that date count as new.")
+        discount = age_relevance((now - time) / SECONDS_A_DAY)
+        return discount if weight is None else discount * weight
+
+    def _add_default_votes(self, default_votes: DefaultVotes | None, seed: int) -> None:
+        one_of(default_votes, "default_votes", get_args(DefaultVotes))
+        if default_votes is None and not self.control_judges:
+            return
+        ratings, real = self.ratings, slice(len(self.ratings.judges))
+        mass = self._real_votes.sum(axis=1)
+        total = ratings.matrix(self.weighted(ratings.score)).sum(axis=1)
+        voters = np.flatnonzero(mass * self.judge_weight[real] > 0)
+        if self.control_judges:
+            controls = slice(real.stop, None)
+            self.casts_defaults[controls] = True
+            self.default_score[controls] = self.judge_weight[real] @ total / (self.judge_weight[real] @ mass)
+            self.judge_weight[controls] = self.judge_weight[voters].mean()
+        if default_votes is not None:
+            wanted = {"all": len(voters), "sqrt": math.sqrt(len(voters)), "log": math.log(len(voters))}[default_votes]
+            casters = np.random.default_rng(seed).choice(voters, max(1, math.ceil(wanted)), replace=False)
+            self.casts_defaults[casters] = True
+            self.default_score[casters] = total[casters] / mass[casters]
+            # Rounding must not turn a mean that equals one of the judge's votes into a preference.
+            same = np.abs(self.default_score[ratings.judge] - ratings.score) <= 1e-12 * np.abs(ratings.scale).max()
+            same &= self.casts_defaults[ratings.judge]
+            self.default_score[ratings.judge[same]] = ratings.score[same]
+            if len(casters) < len(voters):
+                self.notes.append(f"Default votes come from {counted(len(casters), 'judge')}, drawn with seed {seed}.")

@@ -1,0 +1,124 @@
+"""The result of every model."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import counted, listed
+from rankopt.instances import Ratings
+from rankopt.models.options import whole_number
+from rankopt.models.reversals import Reversals, count_reversals
+
+Status: TypeAlias = Literal["optimal", "feasible", "computed"]
+
+#: Neighbours are equal when they differ by less than this share of the largest absolute score.
+TIE_TOLERANCE = 1e-8
+
+
+def shared_ranks(scores: Floats) -> Codes:
+    """Ranks from scores: 1 is best, equal items share a rank (1, 2, 2, 4), and items without a score come last."""
+    order = np.argsort(-scores, kind="stable")
+    scored = scores[order[: np.count_nonzero(~np.isnan(scores))]]
+    drop = -np.diff(scored)
+    begins_tier = np.zeros(len(scores) + 1, dtype=bool)
+    begins_tier[1 : len(scored)] = (drop > 0) & (drop >= TIE_TOLERANCE * np.abs(scored).max(initial=0))
+    begins_tier[[0, len(scored)]] = True
+    ranks = np.empty(len(scores), dtype=np.int64)
+    ranks[order] = np.maximum.accumulate(np.where(begins_tier[:-1], np.arange(1, len(scores) + 1), 0))
+    return ranks
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """The path of an iterative method, one row an iteration; row 0 is the start."""
+
+    scores: pd.DataFrame  #: one column an item
+    residual: pd.Series  #: how far the point is from meeting the method's equations
+    objective: pd.Series | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking:
+    """Each item's score and rank, best first, and how they were found.
+
+    ``status`` is ``"optimal"`` when a residual, a dual solution or a bound confirms it; ``"feasible"`` when the
+    ranking meets the constraints and ``bound`` limits how much better another could be; ``"computed"`` for scorers.
+    """
+
+    scores: pd.Series
+    ranks: pd.Series
+    votes: pd.Series
+    method: str
+    backend: str
+    solver: str
+    status: Status
+    sense: Literal["min", "max"] | None = None
+    objective: float | None = None
+    bound: float | None = None
+    seconds: float = 0.0
+    iterations: int | None = None
+    scale: tuple[float, float] | None = None
+    notes: tuple[str, ...] = ()
+    locks: pd.DataFrame | None = None  #: above, below, gap, binding, shadow_price
+    groups: pd.Series | None = None  #: by item, where there are several groups that no judge compared
+    judge_scores: pd.Series | None = None  #: best first, where the method ranks judges too
+    trace: Trace | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)  #: figures particular to the method, fit for JSON
+
+    @classmethod
+    def from_scores(
+        cls, items: pd.Index, scores: Floats, votes: Codes, *, listing: Codes | None = None, **fields: Any
+    ) -> "Ranking":
+        """Rank items by score. Equal items are listed by ``listing``, then by label; NaN means that none judged it."""
+        ranks = shared_ranks(scores)
+        order = np.argsort(ranks, kind="stable") if listing is None else np.lexsort((listing, ranks))
+        index = items[order].rename("item")
+        ranking = cls(
+            scores=pd.Series(scores[order], index, name="score"),
+            ranks=pd.Series(ranks[order], index, name="rank"),
+            votes=pd.Series(votes[order], index, name="votes"),
+            **fields,
+        )
+        if len(unjudged := items[np.isnan(scores)]):
+            return ranking.with_notes(
+                f"{counted(len(unjudged), 'item')} that nobody judged, put last: {listed(unjudged)}."
+            )
+        return ranking
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __repr__(self) -> str:
+        objective = "" if self.objective is None else f", objective {self.objective:.10g}"
+        heading = f"{self.method} by {self.backend}/{self.solver}: {self.status}{objective}"
+        table = self.to_frame().to_string(index=False, max_rows=20)
+        return "\n".join([heading, table, *(f"Note: {note}" for note in self.notes)])
+
+    @property
+    def order(self) -> list[Hashable]:
+        """The items, best first."""
+        return list(self.scores.index.tolist())
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row an item, best first: rank, item, score, votes."""
+        return pd.concat([self.ranks, self.scores, self.votes], axis=1).reset_index()[
+            ["rank", "item", "score", "votes"]
+        ]
+
+    def with_notes(self, *notes: str) -> "Ranking":
+        """The same ranking with further notes."""
+        return replace(self, notes=(*self.notes, *notes))
+
+    def tied_across(self, top: int) -> list[Hashable]:
+        """The items that share a rank on both sides of the line below the first ``top``; none if the line is clean."""
+        if whole_number(top, "The number of top items", least=1) >= len(self) or self.ranks.iloc[top] > top:
+            return []
+        return list(self.ranks.index[self.ranks == self.ranks.iloc[top]].tolist())
+
+    def reversals(self, data: Ratings, *, weighted: bool = False) -> Reversals:
+        """Measure this ranking against any data, over the items that both hold; ``weighted`` by judge on request."""
+        return count_reversals(self.ranks, data, weighted=weighted)

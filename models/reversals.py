@@ -1,0 +1,64 @@
+"""How many of the judges' pairs a ranking contradicts, counted without forming the pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError
+from rankopt.instances import Ratings
+from rankopt.instances.labels import positions
+
+
+class Reversals(NamedTuple):
+    """Counts of the pairs of items on which a judge and a ranking differ."""
+
+    reversals: float  #: the judge ordered them the other way
+    split_ties: float  #: the judge tied them, and the ranking did not
+    made_ties: float  #: the ranking tied them, and the judge did not
+
+
+def count_reversals(ranks: pd.Series, data: Ratings, *, weighted: bool) -> Reversals:
+    """Compare ranks by label with each judge's votes."""
+    place = positions(ranks.index, data.items)
+    if (place < 0).all():
+        raise InputError("The ranking and the data have no item in common.")
+    rank_of_item = ranks.to_numpy()[place]
+    per_judge = np.zeros((3, len(data.judges)))
+    for judges, votes in data.blocks():
+        ranked = place[data.item[votes]] >= 0
+        judge = data.judge[votes][ranked].astype(np.int64) - judges.start
+        level = np.unique(data.score[votes][ranked], return_inverse=True)[1]
+        per_judge[:, judges] = _count(judge, rank_of_item[data.item[votes][ranked]], level, judges.stop - judges.start)
+    if weighted and data.judge_weight is not None:
+        return Reversals(*(per_judge @ data.judge_weight).tolist())
+    return Reversals(*(round(total) for total in per_judge.sum(axis=1)))
+
+
+def _count(judge: Codes, rank: Codes, level: Codes, n_judges: int) -> Floats:
+    """The three counts for each judge. ``level`` numbers the scores, lowest first."""
+
+    def pairs_alike(*keys: Codes) -> Floats:
+        order = np.lexsort((*keys, judge))
+        run_start = _run_starts(judge[order], *(key[order] for key in keys))
+        return np.bincount(judge, np.arange(len(judge)) - run_start, n_judges)
+
+    # Down the ranking, a reversal is a lower score followed by a higher one. Their levels agree on some leading
+    # bits and then read 0 and 1, so each bit counts its own share of the reversals.
+    down_the_ranking = level[np.lexsort((-level, rank, judge))]
+    reversals = np.zeros(n_judges)
+    for bit in range(int(level.max(initial=0)).bit_length()):
+        order = np.lexsort((down_the_ranking >> (bit + 1), judge))
+        is_one = (down_the_ranking[order] >> bit) & 1
+        zeros_before = np.cumsum(1 - is_one) - (1 - is_one)
+        zeros_before -= zeros_before[_run_starts(judge, down_the_ranking[order] >> (bit + 1))]
+        reversals += np.bincount(judge, zeros_before * is_one, n_judges)
+    tied_by_both = pairs_alike(level, rank)
+    return np.array([reversals, pairs_alike(level) - tied_by_both, pairs_alike(rank) - tied_by_both])
+
+
+def _run_starts(*keys: Codes) -> Codes:
+    """For each position, where its run of equal keys began."""
+    begins = np.any([np.diff(key, prepend=-1) != 0 for key in keys], axis=0)
+    return np.maximum.accumulate(np.where(begins, np.arange(len(begins)), 0))

@@ -1,0 +1,1 @@
+"""Models that compute a score for each item directly."""

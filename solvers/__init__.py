@@ -1,0 +1,1 @@
+"""Mathematics only: nothing here knows of judges or labels."""

@@ -1,0 +1,44 @@
+"""How long an iterative method may run, and who hears of its steps."""
+
+import logging
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import perf_counter
+
+from rankopt.arrays import Floats
+
+#: Long work logs one short line here at level INFO. The command line shows the latest on a terminal.
+progress = logging.getLogger("rankopt.progress")
+
+
+@dataclass
+class Budget:
+    """The time and the iterations left to one solve. The clock starts when it is made."""
+
+    time_limit: float | None = None
+    max_iterations: int | None = None
+    on_step: Callable[[Floats], None] | None = None
+    iterations: int = 0
+    started: float = field(default_factory=perf_counter)
+
+    @property
+    def seconds_used(self) -> float:
+        return perf_counter() - self.started
+
+    @property
+    def seconds_left(self) -> float:
+        """Never negative; infinite without a limit."""
+        return math.inf if self.time_limit is None else max(self.time_limit - self.seconds_used, 0.0)
+
+    @property
+    def spent(self) -> bool:
+        """Whether to stop now."""
+        return self.seconds_left == 0 or (self.max_iterations is not None and self.iterations >= self.max_iterations)
+
+    def step(self, point: Callable[[], Floats]) -> None:
+        """Count an iteration. The point is computed only if someone listens."""
+        self.iterations += 1
+        progress.info("Solving: iteration %d", self.iterations)
+        if self.on_step is not None:
+            self.on_step(point())
