@@ -1,5 +1,6 @@
 """The pairs of votes that one judge cast, for the models that need them one by one."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,6 +22,6 @@ def vote_pairs(ratings: Ratings) -> Iterator[tuple[Codes, Codes]]:
     later = ratings.per_vote(ratings.starts[1:]) - np.arange(len(ratings)) - 1
     before = np.r_[0, np.cumsum(later)]
     cuts = np.unique(np.searchsorted(before, np.r_[np.arange(0, before[-1], PAIRS_AT_A_TIME), before[-1]]))
-    for start, stop in zip(cuts[:-1], cuts[1:], strict=True):
+    for start, stop in itertools.pairwise(cuts):
         first = np.repeat(np.arange(start, stop), later[start:stop])
         yield first, first + 1 + np.arange(before[start], before[stop]) - before[first]

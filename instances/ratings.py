@@ -1,5 +1,6 @@
 """Ratings: each vote is one judge's score for one item."""
 
+import itertools
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -141,7 +142,7 @@ class Ratings:
         """Whole judges and their votes, in blocks small enough for the processor's cache."""
         size = max(1 << 17, len(self.items))
         cuts = np.unique(np.r_[0, np.searchsorted(self.starts, np.arange(size, len(self), size)), len(self.judges)])
-        for first, last in zip(cuts[:-1], cuts[1:], strict=True):
+        for first, last in itertools.pairwise(cuts):
             yield slice(first, last), slice(self.starts[first], self.starts[last])
 
     def normalized(self) -> "Ratings":
