@@ -1,9 +1,13 @@
-"""Which installed solvers can take which class of problem."""
+"""Which installed solvers can take which class of problem, and the options that they need."""
 
 from functools import cache
 from typing import Literal, TypeAlias
 
 ProblemClass: TypeAlias = Literal["LP", "QP", "MILP"]
+
+#: For HiGHS through any interface. By default it adds 1e-7 to a QP's Hessian, which on a long path of items moves
+#: scores by whole points, and it calls an integer program solved while a gap of 0.01% remains.
+HIGHS_OPTIONS: dict[str, float] = {"qp_regularization_value": 1e-12, "mip_rel_gap": 0.0, "mip_abs_gap": 1e-9}
 
 
 @cache

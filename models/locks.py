@@ -1,0 +1,151 @@
+"""Locks: promises that one item stays at or above another."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats, Mask
+from rankopt.errors import InfeasibleError, InputError, TooLargeError, counted, listed, quoted
+from rankopt.instances import columns
+from rankopt.instances.labels import locate, positions
+from rankopt.models.options import number
+from rankopt.models.ranking import Ranking
+from rankopt.solvers import graphs
+from rankopt.solvers.differences import Differences
+
+#: (above, below), or (above, below, gap).
+Lock: TypeAlias = tuple[Hashable, Hashable] | tuple[Hashable, Hashable, float]
+#: A ranking, ranks by item, or an order.
+EarlierRanking: TypeAlias = "Ranking | pd.Series | Sequence[Hashable]"
+
+MAX_LOCKS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Locks:
+    """The locks of one model, as rows score[above] − score[below] ≥ gap over item codes."""
+
+    items: pd.Index
+    rows: Differences
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, items: pd.Index, locks: Iterable[Lock], lock_to: "EarlierRanking | None") -> "Locks":
+        """Single locks, followed by those that keep an earlier ranking."""
+        given = [_checked(lock) for lock in locks]
+        above, below = (
+            locate(items, [lock[side] for lock in given], noun="item", named_by="A lock") for side in (0, 1)
+        )
+        if (above == below).any():
+            raise InputError(f"A lock sets the item {quoted(items[above[above == below][0]])} above itself.")
+        gap, notes = np.array([lock[2] for lock in given], dtype=float), tuple[str, ...]()
+        if lock_to is not None:
+            kept_above, kept_below, notes = _keeping(items, lock_to)
+            above, below, gap = np.r_[above, kept_above], np.r_[below, kept_below], np.r_[gap, 0.0 * kept_above]
+        rows = Differences(len(items), above, below, gap)
+        return cls(items, rows.rows(rows.strongest()), notes)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def is_locked(self) -> Mask:
+        """Per item: whether any lock names it."""
+        return np.isin(np.arange(len(self.items)), np.r_[self.rows.above, self.rows.below])
+
+    def check(self, width: float = np.inf) -> list[str]:
+        """Raise if no scores within a range of this width meet the locks. Returns notes on locks that force ties."""
+        if not len(self):
+            return []
+        rows = self.rows
+        component = graphs.components(rows.size, rows.above, rows.below, strong=True)
+        on_cycle = component[rows.above] == component[rows.below]
+        if (on_cycle & (rows.gap > 0)).any():
+            cycle = self._cycle_through(int((on_cycle & (rows.gap > 0)).argmax()))
+            raise InfeasibleError(f"These locks contradict each other: {cycle}.")
+        if rows.gap.sum() > width:
+            self._check_width(width)
+        if on_cycle.any():
+            return [f"These locks hold only as a tie: {self._cycle_through(int(on_cycle.argmax()))}."]
+        return []
+
+    def listing(self, binding: Mask) -> Codes | None:
+        """A key by which to list equal items so that each binding lock reads from top to bottom."""
+        rows = self.rows.rows(binding)
+        return graphs.depths(rows.size, rows.above, rows.below) if len(rows) else None
+
+    def table(self, binding: Mask, prices: Floats | None) -> pd.DataFrame | None:
+        """The locks by label. A shadow price is the rise of the objective per unit of gap; NaN if unknown."""
+        if not len(self):
+            return None
+        labels = {"above": self.items[self.rows.above], "below": self.items[self.rows.below]}
+        price = np.nan if prices is None else prices
+        return pd.DataFrame({**labels, "gap": self.rows.gap, "binding": binding, "shadow_price": price})
+
+    def _cycle_through(self, row: int) -> str:
+        rows = self.rows
+        above, below = int(rows.above[row]), int(rows.below[row])
+        return self._described([above, *graphs.path(rows.size, rows.above, rows.below, below, above)])
+
+    def _check_width(self, width: float) -> None:
+        height = self.rows.repaired(np.zeros(self.rows.size))
+        if height.max() <= width * (1 + 1e-12):
+            return
+        tight = self.rows.rows(self.rows.slack(height) <= 1e-12 * height.max())
+        ground, lowest = tight.size, np.flatnonzero(height == 0)
+        tails, heads = np.r_[tight.above, lowest], np.r_[tight.below, np.full(len(lowest), ground)]
+        chain = self._described(graphs.path(ground + 1, tails, heads, int(height.argmax()), ground)[:-1])
+        raise InfeasibleError(f"These locks need a range of {height.max():g}, and the bounds leave {width:g}: {chain}.")
+
+    def _described(self, chain: list[int]) -> str:
+        gap = dict(
+            zip(zip(self.rows.above.tolist(), self.rows.below.tolist(), strict=True), self.rows.gap, strict=True)
+        )
+        steps = [
+            f"{quoted(self.items[a])} above {quoted(self.items[b])}" + (f" by {gap[a, b]:g}" if gap[a, b] else "")
+            for a, b in pairwise(chain)
+        ]
+        return ", ".join(steps if len(steps) <= 12 else [*steps[:6], f"{len(steps) - 11:,} more", *steps[-5:]])
+
+
+def _checked(lock: Any) -> tuple[Hashable, Hashable, float]:
+    if not isinstance(lock, tuple | list | np.ndarray) or len(lock) not in (2, 3):
+        raise InputError(f"Locks are a list of (above, below) or (above, below, gap), and {quoted(lock)} is neither.")
+    gap = number(lock[2], "A lock's gap", most=columns.LARGEST_NUMBER) if len(lock) == 3 else 0.0
+    return lock[0], lock[1], gap
+
+
+def _keeping(items: pd.Index, earlier: EarlierRanking) -> tuple[Codes, Codes, tuple[str, ...]]:
+    """Lock each tier of an earlier ranking above the next. Items that it could not score stay free."""
+    if isinstance(earlier, Ranking):
+        earlier = earlier.ranks[earlier.scores.notna()]
+    elif isinstance(earlier, str) or not isinstance(earlier, Iterable):
+        raise InputError(
+            "lock_to takes a Ranking, ranks by item, or a list of items. rankopt.read_ranking opens a file."
+        )
+    elif not isinstance(earlier, pd.Series):
+        earlier = pd.Series(range(len(earlier)), pd.Index(list(earlier), dtype=object))
+    elif earlier.name == "score":
+        raise InputError("lock_to was given scores. Give it the Ranking itself, or its ranks.")
+    rank = columns.numbers(columns.by_label(earlier, "item", "earlier rank"))
+    code = positions(items, earlier.index)
+    if (code < 0).all():
+        raise InputError("The ranking to keep and the data have no item in common.")
+    gone = earlier.index[code < 0]
+    notes = (f"The ranking to keep has {counted(len(gone), 'item')} not in the data: {listed(gone)}.",) * bool(
+        len(gone)
+    )
+
+    code, rank = code[code >= 0], rank[code >= 0]
+    sizes = np.unique(rank, return_counts=True)[1]
+    if (total := int(sizes[:-1] @ sizes[1:])) > MAX_LOCKS:
+        raise TooLargeError(f"Keeping this ranking's large ties takes {total:,} locks; the limit is {MAX_LOCKS:,}.")
+    steps = list(pairwise(np.split(code[np.lexsort((code, rank))], np.cumsum(sizes)[:-1])))
+    above = np.concatenate([code[:0], *(upper.repeat(len(lower)) for upper, lower in steps)])
+    below = np.concatenate([code[:0], *(np.tile(lower, len(upper)) for upper, lower in steps)])
+    return above, below, notes

@@ -1,0 +1,264 @@
+"""Close Rankings: the scores whose differences are closest, in least squares, to those of the judges."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import triu
+
+from rankopt.arrays import Floats
+from rankopt.errors import InputError, SolverError, TooLargeError
+from rankopt.instances import Ratings
+from rankopt.instances.pairs import count_pairs
+from rankopt.models.groups import Anchoring, group_report
+from rankopt.models.locks import EarlierRanking, Lock, Locks
+from rankopt.models.model import Request
+from rankopt.models.optimization import close_objective
+from rankopt.models.optimization.close_routes import NATIVE_SOLVERS, POLISH_REACH, polished, run_highs_qp, run_native
+from rankopt.models.optimization.confidence import Confidence, EqualSay, pair_rules, say_of_judges, weighted_pairs
+from rankopt.models.optimization.forms import CvxpyForm, PyomoForm, StatedModel
+from rankopt.models.options import number
+from rankopt.models.panel import Panel, PanelOptions
+from rankopt.models.ranking import Ranking, Trace
+from rankopt.solvers.active_set import PROOF, Solution, optimality_error
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.projected_gradient import tiers_of
+from rankopt.solvers.quadratic import Quadratic
+
+#: The most pairs of items for which a route writes out the Laplacian. Pyomo makes an object of each.
+MAX_ITEM_PAIRS = {"matrix": 5_000_000, "pyomo": 1_000_000}
+#: Past this many irregular locks, an interior-point solver beats the active-set method.
+MANY_LOCKS = 300
+
+
+class CloseRankings(StatedModel):
+    r"""Close Rankings (Hochbaum and Levin 2006, with the direction term of Nielsen 2008).
+
+    .. math:: \min_x \sum_u \sum_{i<j} R \, [(1 - a)(D - z)^2 + a (D + c \operatorname{sgn} D - z)^2]
+              + \lambda \sum_{u,i} s_u r_{ui} (x_i - w_{ui})^2
+
+    Here :math:`z = x_i - x_j`, :math:`D = w_{ui} - w_{uj}`, :math:`R = s_u r_{ui} r_{uj}`, and c is the scale's width.
+
+    Args:
+        data: The votes.
+        direction: a, from 0 (Hochbaum and Levin) to 1. By default ¼, the thesis's value.
+        deviation: λ, the weight of the separation-deviation term, which draws scores toward the votes themselves.
+        bounds: The lowest and highest score allowed; ``None`` leaves a side open.
+        confidence: A further factor on R: ``"intensity"`` (|D| / c), ``"categories"`` (how many the two items share),
+            a function from a table of pairs to one factor each, or a list of these.
+        equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
+        locks: Pairs (above, below), or triples with the least gap between their scores.
+        lock_to: An earlier ranking to keep, while other items find their places.
+        options: Normalization, default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+    """
+
+    method = "close-rankings"
+    routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {
+        "native": NATIVE_SOLVERS,
+        "highspy": ("highs",),
+        "cvxpy": "QP",
+        "pyomo": "QP",
+    }
+    iterative = NATIVE_SOLVERS
+
+    def __init__(
+        self,
+        data: Ratings,
+        *,
+        direction: float | None = None,
+        deviation: float = 0.0,
+        bounds: tuple[float | None, float | None] | None = None,
+        confidence: Confidence | None = None,
+        equal_say: EqualSay | None = None,
+        locks: Iterable[Lock] = (),
+        lock_to: "EarlierRanking | None" = None,
+        **options: Unpack[PanelOptions],
+    ) -> None:
+        self.panel, self.items = Panel(data, **options), data.items
+        self.direction = 0.25 if direction is None else number(direction, "The direction", most=1)
+        self.deviation = number(deviation, "The deviation weight")
+        self.bounds = _checked_bounds(bounds)
+        self.locks = Locks.of(self.items, locks, lock_to)
+        self._rules = pair_rules(confidence, self.panel.ratings)
+        self._say = say_of_judges(self.panel, equal_say)
+        self._constraints = self.locks.rows.with_bounds(*self.bounds)
+        self._notes = [*self.panel.notes, *self.locks.notes, *self.locks.check(self.bounds[1] - self.bounds[0])]
+
+    @cached_property
+    def quadratic(self) -> Quadratic:
+        """The objective, multiplied out: xᵀHx − 2bᵀx + c."""
+        f = self._separation
+        return close_objective.with_deviation(f, self.panel, self.deviation) if self.deviation else f
+
+    def to_cvxpy(self) -> CvxpyForm:
+        r"""State the model in cvxpy. QP solvers do far better with the Laplacian H than with a square for each pair.
+
+        .. math:: \min x^T H x - 2 b^T x + c \quad \text{s.t. } x_a \ge x_b + \text{gap for each lock}
+        """
+        self._refuse_if_large("matrix")
+        import cvxpy as cp
+
+        f, locks, (means, levels) = self.quadratic, self.locks.rows, self._anchoring.rows()
+        score = cp.Variable(len(self.items), name="score", bounds=list(self.bounds))
+        objective = cp.Minimize(cp.quad_form(score, cp.psd_wrap(f.matrix())) - 2 * f.linear @ score + f.constant)
+        anchored = [means @ score == levels] if len(levels) else []
+        locked = [score[locks.above] >= score[locks.below] + locks.gap] if len(locks) else []
+        return CvxpyForm(self, cp.Problem(objective, locked + anchored), score)
+
+    def to_pyomo(self) -> PyomoForm:
+        """State the model in Pyomo: the same objective, term by term."""
+        self._refuse_if_large("pyomo")
+        import pyomo.environ as pyo
+
+        f, locks, (means, levels) = self.quadratic, self.locks.rows, self._anchoring.rows()
+        model = pyo.ConcreteModel("Close Rankings")
+        model.item = pyo.Set(initialize=self.items.tolist())
+        model.score = pyo.Var(model.item, bounds=self.bounds)
+        x, upper = list(model.score.values()), triu(f.matrix(), k=1, format="coo")
+        model.distance = pyo.Objective(
+            expr=pyo.quicksum(h * x[i] ** 2 for i, h in enumerate(f.matrix().diagonal().tolist()) if h)
+            + pyo.quicksum(2 * h * x[i] * x[j] for i, j, h in zip(upper.row, upper.col, upper.data, strict=True))
+            - pyo.quicksum(2 * b * x[i] for i, b in enumerate(f.linear.tolist()))
+            + f.constant
+        )
+        model.lock = pyo.Constraint(
+            range(len(locks)), rule=lambda _, k: x[locks.above[k]] - x[locks.below[k]] >= locks.gap[k]
+        )
+        groups = np.split(means.indices, means.indptr[1:-1])
+        model.anchor = pyo.Constraint(
+            range(len(levels)), rule=lambda _, g: pyo.quicksum(x[i] for i in groups[g]) / len(groups[g]) == levels[g]
+        )
+        return PyomoForm(self, model)
+
+    def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
+        if len(self._constraints) > 20 and tiers_of(self.locks.rows) is not None:
+            return "native", "projected-gradient"
+        if len(self._constraints) > MANY_LOCKS and self._item_pairs <= MAX_ITEM_PAIRS["pyomo"] and not needs_iterative:
+            return "cvxpy", "clarabel"
+        return "native", "cg"
+
+    def _solve(self, request: Request) -> Ranking:
+        if request.backend == "native":
+            return self._solve_natively(request)
+        x: Floats | None
+        if request.backend == "highspy":
+            self._refuse_if_large("matrix")
+            anchors = self._anchoring.rows()
+            x, report = run_highs_qp(self.quadratic, self.locks.rows, self.bounds, anchors, request.budget)
+        else:
+            x, report = self._run_stated(request)
+        if x is None or report.claim == "infeasible":
+            raise SolverError(f"The solver {request.solver} calls the model infeasible, but it is not.")
+        solution, distance = polished(self.quadratic, self._constraints, x, Budget(request.budget.time_limit))
+        notes = []
+        if distance > POLISH_REACH and not request.is_auto:
+            solution = Solution(self._constraints.repaired(x), None)
+            if report.claim == "optimal":
+                notes = [
+                    f"{request.solver} called its answer optimal, but a score is off by {distance:.2g} of the scale."
+                ]
+        fields = {"iterations": report.iterations, "details": {"solver_error": distance}}
+        return self._checked(solution, request.backend, request.solver, **fields).with_notes(*notes)
+
+    def _solve_natively(self, request: Request) -> Ranking:
+        if request.solver == "newton":
+            self._refuse_if_large("matrix")
+        f, start = self.quadratic, request.start_scores(self.items)
+        start = self._anchoring.level if start is None else np.where(np.isnan(start), self._anchoring.level, start)
+        path = [start]
+        request.budget.on_step = path.append if request.trace else None
+        solution = run_native(request.solver, f, self.locks.rows, self.bounds, start, request.budget)
+        ranking = self._checked(solution, "native", request.solver, iterations=request.budget.iterations)
+        if not request.trace:
+            return ranking
+        scores = pd.DataFrame(path, columns=self.items.rename("item")).rename_axis("iteration")
+        residual = pd.Series([f.error(f.residual(x)) for x in path], scores.index, name="residual")
+        objective = pd.Series([f.value(x) for x in path], scores.index, name="objective")
+        return replace(ranking, trace=Trace(scores, residual, objective))
+
+    def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
+        f = self.quadratic
+        if (violation := self._constraints.violation(scores)) > POLISH_REACH * f.unit:
+            raise SolverError(f"These scores break a lock or a bound by {violation:.3g}.")
+        optimum, distance = polished(f, self._constraints, scores, Budget())
+        if distance <= 1e-6:  # keep the user's own shift, which their constraints may have set
+            optimum = replace(optimum, x=Anchoring(f.flat_group, scores, self._constraints).placed(optimum.x, f.unit))
+            return self._checked(optimum, backend, "user", place=False)
+        ranking = self._ranking(self._constraints.repaired(scores), None, backend, "user")
+        note = "The scores keep this model's locks and bounds. The bound is its optimum without your changes."
+        return replace(ranking, bound=None if optimum.prices is None else f.value(optimum.x)).with_notes(note)
+
+    def _checked(self, solution: Solution, backend: str, solver: str, *, place: bool = True, **fields: Any) -> Ranking:
+        """Put the groups in place, and call the result optimal only if the optimality conditions then hold."""
+        f, prices = self.quadratic, solution.prices
+        scores = self._anchoring.placed(solution.x, f.unit) if place else solution.x
+        if prices is not None and optimality_error(f, self._constraints, scores, prices) <= PROOF:
+            return self._ranking(scores, prices, backend, solver, **fields)
+        note = f"{solver} did not converge: these scores keep the locks and bounds, but are not proven optimal."
+        return self._ranking(scores, None, backend, solver, **fields).with_notes(note)
+
+    def _ranking(self, scores: Floats, prices: Floats | None, backend: str, solver: str, **fields: Any) -> Ranking:
+        """The result for feasible scores. Prices are given only when they prove them optimal."""
+        f, panel, locks = self.quadratic, self.panel, self.locks
+        objective = max(f.value(scores - (0 if self.deviation else scores.mean())), 0.0)
+        binding = locks.rows.slack(scores) <= PROOF * max(f.unit, np.abs(scores).max())
+        groups, group_notes = group_report(self.items, self._separation.flat_group, panel.is_judged)
+        scores = np.where(np.abs(scores) < 1e-11 * f.unit, 0.0, scores)  # near 0, rounding would pass for an order
+        ranking = Ranking.from_scores(
+            self.items,
+            np.where(panel.is_judged | locks.is_locked, np.clip(scores, *self.bounds), np.nan),
+            panel.ratings.votes_per_item,
+            listing=locks.listing(binding),
+            method=self.method,
+            backend=backend,
+            solver=solver,
+            status="feasible" if prices is None else "optimal",
+            sense="min",
+            objective=objective,
+            bound=0.0 if prices is None else objective,
+            scale=panel.ratings.scale,
+            notes=(*self._notes, *group_notes),
+            locks=locks.table(binding, None if prices is None else prices[: len(locks)]),
+            **groups | fields,
+        )
+        return ranking.with_notes(*panel.newcomer_notes(ranking))
+
+    @cached_property
+    def _separation(self) -> Quadratic:
+        if not self._rules:
+            return close_objective.by_judges(self.panel, self._say, self.direction)
+        instead = "Without confidence by intensity, categories or a function, the default route forms no pairs."
+        pairs = weighted_pairs(self.panel, self._say, self._rules, instead)
+        return close_objective.by_pairs(self.panel, pairs, self.direction)
+
+    @cached_property
+    def _anchoring(self) -> Anchoring:
+        return Anchoring(self.quadratic.flat_group, self.panel.average, self._constraints)
+
+    @cached_property
+    def _item_pairs(self) -> int:
+        """At most this many pairs of items share a judge."""
+        every = len(self.items) * (len(self.items) - 1) // 2
+        return every if self.panel.casts_defaults.any() else min(every, count_pairs(np.diff(self.panel.ratings.starts)))
+
+    def _refuse_if_large(self, route: str) -> None:
+        if self._item_pairs > MAX_ITEM_PAIRS[route]:
+            raise TooLargeError(
+                f"This route writes out up to {self._item_pairs:,} pairs of items, past its limit of "
+                f"{MAX_ITEM_PAIRS[route]:,}. The default route (--backend auto) forms no pairs."
+            )
+
+
+def _checked_bounds(bounds: tuple[float | None, float | None] | None) -> tuple[float, float]:
+    if bounds is not None and (not isinstance(bounds, tuple | list) or len(bounds) != 2):
+        raise InputError("The bounds are two numbers: the lowest and the highest score allowed.")
+    low, high = (None, None) if bounds is None else bounds
+    low = -np.inf if low is None or low == -np.inf else number(low, "The lower bound", least=-np.inf)
+    high = np.inf if high is None or high == np.inf else number(high, "The upper bound", least=-np.inf)
+    if low > high:
+        raise InputError(f"The lower bound, {low:g}, is above the upper bound, {high:g}.")
+    return low, high

@@ -1,0 +1,58 @@
+"""The routes to the minimum of a quadratic under locks and bounds that need no modeling language."""
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from rankopt.arrays import Floats, Sparse
+from rankopt.errors import InputError
+from rankopt.solvers.active_set import Solution, minimise_subject_to, snapped
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.descent import METHODS, conjugate_gradients
+from rankopt.solvers.differences import Differences
+from rankopt.solvers.projected_gradient import descend_on_tiers, tiers_of
+from rankopt.solvers.quadratic import Quadratic
+from rankopt.solvers.report import Report
+
+NATIVE_SOLVERS = (*METHODS, "projected-gradient")
+
+#: A solver's answer is polished only if it lies this near the optimum, in units. Further off it is simply wrong.
+POLISH_REACH = 1e-3
+
+
+def run_native(
+    solver: str, f: Quadratic, locks: Differences, bounds: tuple[float, float], start: Floats, budget: Budget
+) -> Solution:
+    """A hand-written method, inside the active-set method where there are constraints."""
+    if solver == "projected-gradient":
+        if (tier := tiers_of(locks)) is None:
+            raise InputError(
+                'The solver "projected-gradient" takes only bounds and one chain of locks without gaps. Use "cg".'
+            )
+        start, solver = descend_on_tiers(f, tier, bounds, start, budget), "cg"
+    return minimise_subject_to(f, locks.with_bounds(*bounds), start, METHODS[solver], budget)
+
+
+def run_highs_qp(
+    f: Quadratic, locks: Differences, bounds: tuple[float, float], anchors: tuple[Sparse, Floats], budget: Budget
+) -> tuple[Floats, Report]:
+    """HiGHS's QP solver."""
+    from rankopt.solvers import highs_runner
+
+    means, levels = anchors
+    rows = csr_array(vstack([means, locks.matrix]))
+    row_bounds = np.r_[levels, locks.gap], np.r_[levels, np.full(len(locks), np.inf)]
+    highs = highs_runner.new_highs()
+    highs_runner.load(highs, -2 * f.linear, bounds, rows, row_bounds, f.constant)
+    highs_runner.load_hessian(highs, 2 * f.matrix())
+    report = highs_runner.run_highs(highs, budget)
+    return np.array(highs.getSolution().col_value), report
+
+
+def polished(f: Quadratic, constraints: Differences, x: Floats, budget: Budget) -> tuple[Solution, float]:
+    """The exact optimum, found from a solver's answer, and how far off that answer was, in units."""
+    start = snapped(constraints, x, 1e-7 * f.unit)
+    solution = minimise_subject_to(f, constraints, start, conjugate_gradients, budget)
+    moved, group = solution.x - x, f.flat_group + 1
+    free_shift = np.bincount(group, moved) / np.maximum(np.bincount(group), 1)
+    free_shift[0] = 0
+    return solution, max(float(np.abs(moved - free_shift[group]).max()), constraints.violation(x)) / f.unit

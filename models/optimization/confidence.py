@@ -1,0 +1,114 @@
+"""Confidence: how much each of a judge's pairs counts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError, TooLargeError, quoted
+from rankopt.instances import Ratings
+from rankopt.instances.pairs import count_pairs, vote_pairs
+from rankopt.models.options import one_of
+from rankopt.models.panel import Panel
+from rankopt.solvers.budget import progress
+
+EqualSay: TypeAlias = Literal["vote", "judge"]
+PairRule: TypeAlias = Literal["intensity", "categories"] | Callable[[pd.DataFrame], ArrayLike]
+#: One rule, or several whose factors multiply.
+Confidence: TypeAlias = PairRule | Sequence[PairRule]
+
+MAX_PAIRS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Terms that each ask for score[first] − score[second] = intensity, with some confidence."""
+
+    first: Codes
+    second: Codes
+    intensity: Floats
+    confidence: Floats
+
+
+def say_of_judges(panel: Panel, equal_say: EqualSay | None) -> Floats:
+    """The factor s_u on each judge's pairs. With k votes a judge has k(k − 1)/2 pairs, which equal say divides out."""
+    one_of(equal_say, "equal_say", get_args(EqualSay))
+    ratings, votes = panel.ratings, panel.default_count.copy()
+    real = np.diff(ratings.starts) if panel.relevance is None else np.bincount(ratings.judge, panel.relevance > 0)
+    votes[: len(real)] += real
+    divisor = {None: np.ones(len(votes)), "vote": votes, "judge": votes * (votes - 1) / 2}[equal_say]
+    return np.where(votes > 1, panel.judge_weight / np.maximum(divisor, 1), 0.0)
+
+
+def pair_rules(confidence: Confidence | None, ratings: Ratings) -> list[PairRule]:
+    """The checked rules, as a list."""
+    rules = [] if confidence is None else list(confidence) if isinstance(confidence, list | tuple) else [confidence]
+    for rule in rules:
+        if not callable(rule):
+            one_of(rule, "Confidence that is not a function", ("intensity", "categories"))
+    if "categories" in rules and ratings.categories is None:
+        raise InputError("Confidence by shared categories needs the items' categories (--categories).")
+    return rules
+
+
+def weighted_pairs(panel: Panel, say: Floats, rules: list[PairRule], instead: str) -> Iterator[Pairs]:
+    """Every judge's pairs, a batch at a time. ``instead`` tells a user with too many pairs what to do."""
+    votes = panel.default_count.astype(np.int64)
+    votes[: len(panel.ratings.judges)] += np.diff(panel.ratings.starts)
+    if (total := count_pairs(votes)) > MAX_PAIRS:
+        raise TooLargeError(f"This takes each of {total:,} pairs of votes, past the limit of {MAX_PAIRS:,}. {instead}")
+    return _batches(replace(panel.written_out(), judge_weight=say), rules, total)
+
+
+def _batches(ratings: Ratings, rules: list[PairRule], total: int) -> Iterator[Pairs]:
+    weight = np.ones(len(ratings)) if ratings.vote_weight is None else ratings.vote_weight
+    judged = weight if ratings.judge_weight is None else weight * ratings.per_vote(ratings.judge_weight)
+    done = 0
+    for one, other in vote_pairs(ratings):
+        progress.info("Forming pairs: %d%%", 100 * done // total)
+        done += len(one)
+        confidence = judged[one] * weight[other]
+        for rule in rules:
+            confidence *= _factor(rule, ratings, one, other)
+        one, other = one[confidence > 0], other[confidence > 0]
+        intensity = ratings.score[one] - ratings.score[other]
+        yield Pairs(ratings.item[one], ratings.item[other], intensity, confidence[confidence > 0])
+
+
+def _factor(rule: PairRule, ratings: Ratings, one: Codes, other: Codes) -> Floats:
+    intensity = ratings.score[one] - ratings.score[other]
+    if rule == "intensity":
+        return np.abs(intensity) / (ratings.scale[1] - ratings.scale[0] or 1)
+    first, second = ratings.item[one], ratings.item[other]
+    shared = np.zeros(len(one))
+    if ratings.categories is not None:
+        shared = ratings.categories[first].multiply(ratings.categories[second]).sum(axis=1)
+    if not callable(rule):
+        return shared
+    pairs = pd.DataFrame(
+        {
+            "judge": ratings.judges[ratings.judge[one]],
+            "first": ratings.items[first],
+            "second": ratings.items[second],
+            "first_score": ratings.score[one],
+            "second_score": ratings.score[other],
+            "intensity": intensity,
+            "shared_categories": shared,
+        }
+    )
+    factor = np.asarray(rule(pairs))
+    if factor.dtype.kind not in "biuf" or factor.shape not in ((), (len(pairs),)):
+        raise InputError("A confidence function must return one number for each row of the table of pairs it is given.")
+    factor = np.broadcast_to(factor.astype(float), len(pairs))
+    if (wrong := ~np.isfinite(factor) | (factor < 0)).any():
+        row = int(wrong.argmax())
+        judge, a, b = (quoted(pairs[name].iloc[row]) for name in ("judge", "first", "second"))
+        raise InputError(
+            f"The confidence function gave {factor[row]:g} for judge {judge} on {a} and {b}; "
+            "it must be finite and not negative."
+        )
+    return factor

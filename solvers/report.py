@@ -1,0 +1,21 @@
+"""What a solver said about its own run. The model believes none of it until it has checked."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rankopt.errors import SolverError
+
+
+@dataclass(frozen=True)
+class Report:
+    """``stopped`` means that a limit ended the run with a point in hand; with none, the runner raises."""
+
+    claim: Literal["optimal", "stopped", "infeasible"]
+    bound: float | None = None  #: on an integer program's minimum, constant included
+    iterations: int | None = None
+    seconds: float | None = None  #: inside the solver, without building the model
+
+
+def no_answer(solver: str, reason: object) -> SolverError:
+    """The error for a run that ended with nothing to check."""
+    return SolverError(f"The solver {solver} stopped without an answer ({' '.join(str(reason).split())}).")
