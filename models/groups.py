@@ -55,7 +55,7 @@ class Anchoring:
 
     def __init__(self, flat_group: Codes, level: Floats, constraints: Differences) -> None:
         self.flat_group, self.constraints = flat_group, constraints
-        self.level = np.nan_to_num(level, nan=np.nanmin(level))
+        self.level = np.nan_to_num(level, nan=float(np.nanmin(level)))
 
     def rows(self) -> tuple[Sparse, Floats]:
         """Equations A x = b that leave a solver one optimum fewer to wander among, and cost nothing.
@@ -83,11 +83,11 @@ class Anchoring:
                 size.__mul__, lambda: csr_array(diags_array(size)), size, size * shift, 0, np.full(n_groups, -1), unit
             )
             shift = minimise_subject_to(squares, between, shift, conjugate_gradients, Budget()).x
-        return scores + members @ shift
+        return np.asarray(scores + members @ shift)
 
 
 def group_report(items: pd.Index, group: Codes, is_judged: Mask) -> tuple[dict[str, Any], list[str]]:
-    """The ``groups`` field of a Ranking and a note, where the judged items fall into several. Group 1 is the largest."""
+    """The ``groups`` field of a Ranking and a note, if the judged items fall into several. Group 1 is the largest."""
     _, first, member, size = np.unique(group[is_judged], return_index=True, return_inverse=True, return_counts=True)
     if len(size) < 2:
         return {}, []

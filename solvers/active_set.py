@@ -8,10 +8,9 @@ there is a feasible way down. It also polishes other solvers' answers, which mak
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import eye_array, hstack
+from scipy.sparse import csr_array, eye_array, hstack
 
 from rankopt.arrays import Floats
-from rankopt.errors import SolverError
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.descent import Method, minimise
 from rankopt.solvers.differences import Differences
@@ -33,9 +32,9 @@ class Solution:
 
 def optimality_error(f: Quadratic, constraints: Differences, x: Floats, prices: Floats) -> float:
     """How far the Karush-Kuhn-Tucker conditions are from holding, in units. It trusts neither x nor the prices."""
-    imbalance = f.linear - f.times(x) + constraints.matrix.T @ np.maximum(prices, 0) / 2
-    priced_slack = constraints.slack(x)[prices > 0].max(initial=0)
-    return float(max(f.error(imbalance) * f.unit, priced_slack, constraints.violation(x)) / _reach(f, x))
+    admissible = np.where(constraints.slack(x) <= PROOF * _reach(f, x), np.maximum(prices, 0), 0)
+    imbalance = f.linear - f.times(x) + constraints.matrix.T @ admissible / 2
+    return max(f.error(imbalance) * f.unit, constraints.violation(x)) / _reach(f, x)
 
 
 def snapped(constraints: Differences, x: Floats, tolerance: float) -> Floats:
@@ -105,7 +104,8 @@ def _prices_or_way_down(face: Face, f: Quadratic, residual: Floats) -> tuple[Flo
         return f.error(gradient - constraints.matrix.T @ prices) <= PROOF / 10
 
     prices, multipliers = np.zeros(len(constraints)), face.multipliers(gradient)
-    prices[face.forest] = np.maximum(multipliers, 0)
+    rounding = TIGHT * f.unit * f.scaling.min()
+    prices[face.forest] = np.where(multipliers > rounding, multipliers, 0)
     if suffice(prices):
         return prices, None
     if len(face.tight) == len(face.forest):
@@ -119,16 +119,12 @@ def _price_by_flow(rows: Differences, gradient: Floats) -> tuple[Floats, Floats]
 
     By Farkas's lemma, if that does not reach 0 then the dual solution is a way down that opens or keeps every row.
     """
-    from scipy.optimize import linprog
+    from rankopt.solvers import highs_runner
 
-    size, identity = np.abs(gradient).max(), eye_array(rows.size)
-    flow = linprog(
-        np.r_[np.zeros(len(rows)), np.ones(2 * rows.size)],
-        A_eq=hstack([rows.matrix.T, identity, -identity]),
-        b_eq=gradient / size * 1e4,  # lifts small entries clear of the LP's absolute tolerance
-        method="highs-ds",
-        options={"primal_feasibility_tolerance": 1e-9},
-    )
-    if flow.x is None or not flow.success:
-        raise SolverError(f"HiGHS could not price the tight constraints: {flow.message}")
-    return np.maximum(flow.x[: len(rows)], 0) * size / 1e4, -np.round(flow["eqlin"].marginals)
+    identity, highs = eye_array(rows.size), highs_runner.new_highs(solver="simplex")
+    unit = np.abs(gradient).max() / 1e6  # lifts small entries clear of the LP's absolute tolerance
+    cost, balance = np.r_[np.zeros(len(rows)), np.ones(2 * rows.size)], gradient / unit
+    highs_runner.load(highs, cost, (0, np.inf), csr_array(hstack([rows.matrix.T, identity, -identity])), (balance,) * 2)
+    highs_runner.run_highs(highs, Budget())
+    flow = highs.getSolution()
+    return np.maximum(flow.col_value[: len(rows)], 0) * unit, -np.round(flow.row_dual)

@@ -39,7 +39,7 @@ class Differences:
         by_gap = np.argsort(-self.gap, kind="stable")
         pair = self.above.astype(np.int64) * (self.size + 1) + self.below
         kept = np.sort(by_gap[np.unique(pair[by_gap], return_index=True)[1]])
-        return kept[self.above[kept] != self.below[kept]]
+        return kept.compress(self.above[kept] != self.below[kept])
 
     @cached_property
     def matrix(self) -> Sparse:
@@ -50,7 +50,7 @@ class Differences:
 
     def differences(self, x: Floats) -> Floats:
         grounded = np.append(x, 0.0)
-        return grounded[self.above] - grounded[self.below]
+        return np.asarray(grounded[self.above] - grounded[self.below])
 
     def slack(self, x: Floats) -> Floats:
         return self.differences(x) - self.gap

@@ -1,11 +1,12 @@
 """A face of the feasible set: what is left to choose once some differences hold with equality."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.sparse.linalg import SuperLU, splu
+from scipy.sparse.linalg import splu
 
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.solvers.differences import Differences
@@ -50,17 +51,17 @@ class Face:
         """A move that changes the slack of the forest's rows by these amounts."""
         move = np.zeros(self.constraints.size)
         if len(self.forest):
-            move[self._branches] = self._factors.solve(change.astype(np.float64))
+            move[self._branches] = self._factors.solve(change)
         return move
 
     def multipliers(self, gradient: Floats) -> Floats:
         """The λ, one for each row of the forest, with Aᵀλ = gradient."""
         if not len(self.forest):
             return np.zeros(0)
-        return self._factors.solve(gradient[self._branches].astype(np.float64), trans="T")
+        return np.asarray(self._factors.solve(gradient[self._branches], trans="T"))
 
     @cached_property
-    def _factors(self) -> "SuperLU[np.float64]":
+    def _factors(self) -> Any:
         # Without its roots, a forest has as many nodes as edges, and its incidence matrix is invertible.
         return splu(self.constraints.rows(self.forest).matrix[:, self._branches].tocsc())
 
@@ -70,4 +71,4 @@ def joined_groups(flat_group: Codes, rows: Differences) -> Codes:
     ground = int(flat_group.max(initial=-1)) + 1
     node = np.append(np.where(flat_group < 0, ground, flat_group), ground)
     joined = components(ground + 1, node[rows.above], node[rows.below])
-    return np.where(joined == joined[ground], -1, joined)[node[:-1]]
+    return np.where(joined == joined[ground], -1, joined).take(node[:-1])

@@ -33,6 +33,8 @@ from rankopt.solvers.quadratic import Quadratic
 MAX_ITEM_PAIRS = {"matrix": 5_000_000, "pyomo": 1_000_000}
 #: Past this many irregular locks, an interior-point solver beats the active-set method.
 MANY_LOCKS = 300
+#: Up to this many bounds and chained locks, the active-set method needs no head start from projected gradients.
+FEW_ROWS = 20
 
 
 class CloseRankings(StatedModel):
@@ -135,11 +137,11 @@ class CloseRankings(StatedModel):
         return PyomoForm(self, model)
 
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
-        if len(self._constraints) > 20 and tiers_of(self.locks.rows) is not None:
-            return "native", "projected-gradient"
-        if len(self._constraints) > MANY_LOCKS and self._item_pairs <= MAX_ITEM_PAIRS["pyomo"] and not needs_iterative:
+        is_chain, fits = tiers_of(self.locks.rows) is not None, self._item_pairs <= MAX_ITEM_PAIRS["pyomo"]
+        if not is_chain and len(self.locks) > MANY_LOCKS and fits and not needs_iterative:
             return "cvxpy", "clarabel"
-        return "native", "cg"
+        projected_rows = len(self._constraints) - (0 if is_chain else len(self.locks))
+        return "native", "projected-gradient" if projected_rows > FEW_ROWS else "cg"
 
     def _solve(self, request: Request) -> Ranking:
         if request.backend == "native":
@@ -147,12 +149,12 @@ class CloseRankings(StatedModel):
         x: Floats | None
         if request.backend == "highspy":
             self._refuse_if_large("matrix")
-            anchors = self._anchoring.rows()
-            x, report = run_highs_qp(self.quadratic, self.locks.rows, self.bounds, anchors, request.budget)
+            scale, anchors = self.panel.ratings.scale, self._anchoring.rows()
+            x, report = run_highs_qp(self.quadratic, self.locks.rows, self.bounds, scale, anchors, request.budget)
         else:
             x, report = self._run_stated(request)
         if x is None or report.claim == "infeasible":
-            raise SolverError(f"The solver {request.solver} calls the model infeasible, but it is not.")
+            raise SolverError(f"The solver {request.solver} calls the model infeasible, but it is not. Try another.")
         solution, distance = polished(self.quadratic, self._constraints, x, Budget(request.budget.time_limit))
         notes = []
         if distance > POLISH_REACH and not request.is_auto:
@@ -161,7 +163,7 @@ class CloseRankings(StatedModel):
                 notes = [
                     f"{request.solver} called its answer optimal, but a score is off by {distance:.2g} of the scale."
                 ]
-        fields = {"iterations": report.iterations, "details": {"solver_error": distance}}
+        fields: dict[str, Any] = {"iterations": report.iterations, "details": {"solver_error": distance}}
         return self._checked(solution, request.backend, request.solver, **fields).with_notes(*notes)
 
     def _solve_natively(self, request: Request) -> Ranking:

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from rankopt.arrays import Floats, Sparse
-from rankopt.errors import InputError
 from rankopt.solvers.active_set import Solution, minimise_subject_to, snapped
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.descent import METHODS, conjugate_gradients
@@ -24,16 +23,19 @@ def run_native(
 ) -> Solution:
     """A hand-written method, inside the active-set method where there are constraints."""
     if solver == "projected-gradient":
-        if (tier := tiers_of(locks)) is None:
-            raise InputError(
-                'The solver "projected-gradient" takes only bounds and one chain of locks without gaps. Use "cg".'
-            )
+        if (tier := tiers_of(locks)) is None:  # project onto the bounds alone, and leave the locks to the active set
+            tier = np.full(locks.size, -1)
         start, solver = descend_on_tiers(f, tier, bounds, start, budget), "cg"
     return minimise_subject_to(f, locks.with_bounds(*bounds), start, METHODS[solver], budget)
 
 
 def run_highs_qp(
-    f: Quadratic, locks: Differences, bounds: tuple[float, float], anchors: tuple[Sparse, Floats], budget: Budget
+    f: Quadratic,
+    locks: Differences,
+    bounds: tuple[float, float],
+    scale: tuple[float, float],
+    anchors: tuple[Sparse, Floats],
+    budget: Budget,
 ) -> tuple[Floats, Report]:
     """HiGHS's QP solver."""
     from rankopt.solvers import highs_runner
@@ -45,6 +47,13 @@ def run_highs_qp(
     highs_runner.load(highs, -2 * f.linear, bounds, rows, row_bounds, f.constant)
     highs_runner.load_hessian(highs, 2 * f.matrix())
     report = highs_runner.run_highs(highs, budget)
+    if report.claim == "infeasible" and not np.isfinite(bounds).all():
+        # HiGHS calls about one QP in 200 infeasible when its variables are free. A box cures that but slows it, so it
+        # is a second try. No two neighbours at the optimum lie further apart than a gap or twice the scale.
+        reach = len(f.linear) * (2 * f.unit + locks.gap.max(initial=0))
+        centres = np.r_[scale, np.compress(np.isfinite(bounds), bounds)]
+        box = max(bounds[0], centres.min() - reach), min(bounds[1], centres.max() + reach)
+        return run_highs_qp(f, locks, box, scale, anchors, budget)
     return np.array(highs.getSolution().col_value), report
 
 

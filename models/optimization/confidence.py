@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ def say_of_judges(panel: Panel, equal_say: EqualSay | None) -> Floats:
 
 def pair_rules(confidence: Confidence | None, ratings: Ratings) -> list[PairRule]:
     """The checked rules, as a list."""
-    rules = [] if confidence is None else list(confidence) if isinstance(confidence, list | tuple) else [confidence]
+    rules: list[Any] = list(confidence) if isinstance(confidence, list | tuple) else [confidence] if confidence else []
     for rule in rules:
         if not callable(rule):
             one_of(rule, "Confidence that is not a function", ("intensity", "categories"))
@@ -84,7 +84,7 @@ def _factor(rule: PairRule, ratings: Ratings, one: Codes, other: Codes) -> Float
     if rule == "intensity":
         return np.abs(intensity) / (ratings.scale[1] - ratings.scale[0] or 1)
     first, second = ratings.item[one], ratings.item[other]
-    shared = np.zeros(len(one))
+    shared: np.ndarray = np.zeros(len(one))
     if ratings.categories is not None:
         shared = ratings.categories[first].multiply(ratings.categories[second]).sum(axis=1)
     if not callable(rule):
