@@ -3,5 +3,7 @@
 from rankopt.models.model import Model
 from rankopt.models.optimization.close_rankings import CloseRankings
 from rankopt.models.ranking import Ranking
+from rankopt.models.scoring.average import Average
+from rankopt.models.scoring.pagerank import PageRank
 
-__all__ = ["CloseRankings", "Model", "Ranking"]
+__all__ = ["Average", "CloseRankings", "Model", "PageRank", "Ranking"]

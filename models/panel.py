@@ -156,7 +156,7 @@ class Panel:
             judge_weight=self.judge_weight,
         )
 
-    def newcomer_notes(self, ranking: Ranking) -> list[str]:
+    def newcomer_notes(self, ranking: Ranking, remedy: str | None = None) -> list[str]:
         """A warning of Newcomer's Rush: items at the top that have far fewer votes than is usual in this data."""
         votes = self.ratings.votes_per_item
         typical = float(votes @ votes / votes.sum())  # the votes of the item that a random vote falls on
@@ -164,7 +164,7 @@ class Panel:
         few = top[(top <= min(typical / 2.5, max(typical / 20, 2), 5)) & (top > 0)]
         if few.empty:
             return []
-        remedy = "More control judges" if self.control_judges else "Control judges (--control-judges 5)"
+        remedy = remedy or ("More control judges" if self.control_judges else "Control judges (--control-judges 5)")
         who = f"{len(few)} of the top {len(top)} items have" if len(few) > 1 else "An item at the top has"
         return [f"{who} at most {counted(few.max(), 'vote')}: {listed(few.index, 3)}. {remedy} hold such items back."]
 

@@ -1,0 +1,47 @@
+"""Average-Point: each item's mean vote."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Unpack
+
+import numpy as np
+
+from rankopt.instances import Ratings
+from rankopt.models.model import Model, Request
+from rankopt.models.panel import Panel, PanelOptions
+from rankopt.models.ranking import Ranking
+
+
+class Average(Model):
+    r"""Average-Point (Nielsen 2008, section 3).
+
+    .. math:: x_i = \sum_u s_u r_{ui} w_{ui} \Big/ \sum_u s_u r_{ui}
+
+    Here w is a vote's score, r its relevance, and s the judge's weight.
+
+    Args:
+        data: The votes.
+        options: Normalization, default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+    """
+
+    method = "average"
+    routes: ClassVar[Mapping[str, tuple[str, ...]]] = {"native": ("mean",)}
+
+    def __init__(self, data: Ratings, **options: Unpack[PanelOptions]) -> None:
+        self.panel = Panel(data, **options)
+
+    def _solve(self, request: Request) -> Ranking:
+        ratings, mean = self.panel.ratings, self.panel.average
+        # Ties are judged against the largest score, so means that all cancel must not be ranked by their rounding.
+        is_rounding = np.abs(mean) < 1e-14 * -ratings.scale[0]
+        ranking = Ranking.from_scores(
+            ratings.items,
+            np.where(is_rounding, 0.0, mean),
+            ratings.votes_per_item,
+            method=self.method,
+            backend=request.backend,
+            solver=request.solver,
+            status="computed",
+            scale=ratings.scale,
+            notes=tuple(self.panel.notes),
+        )
+        return ranking.with_notes(*self.panel.newcomer_notes(ranking))

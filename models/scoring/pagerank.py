@@ -1,0 +1,222 @@
+"""PageRank over judges and items together: a vote counts more when its judge's own items do well."""
+
+import math
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Floats
+from rankopt.errors import InputError, SolverError, TooLargeError, counted
+from rankopt.instances import Ratings
+from rankopt.models.model import Model, Request
+from rankopt.models.options import number
+from rankopt.models.panel import Panel, PanelOptions
+from rankopt.models.ranking import Ranking, Trace, shared_ranks
+from rankopt.solvers.power import TOLERANCE, Walk, power_method
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+MAX_DAMPING = 0.999
+MAX_GRAPH_VOTES = 2_000_000
+#: An answer is accepted when its residual shows that the errors of all its scores sum to less than this.
+PROOF = 5e-10
+#: From this rank correlation between scores and numbers of votes, a note speaks of popularity.
+POPULARITY = 0.5
+BIG_BROTHER = ("big brother", 0)
+
+
+class PageRank(Model):
+    r"""PageRank (Nielsen 2008, sections 4 and 10).
+
+    .. math:: x = d \, P^T x + (1 - d) / N
+
+    In P a judge passes their flow to items in proportion to their votes, and an item passes its flow to its owner.
+    A node with nowhere to pass it spreads it over all N nodes.
+
+    Args:
+        data: The votes.
+        damping: d, the chance of following an edge and not jumping.
+        big_brother: The share of each item's flow that goes to one further node, which hands it to the judges by
+            their weights. An item without an owner gives it all. By default ½ if judges have weights, else no node.
+        options: Normalization, default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+    """
+
+    method = "pagerank"
+    routes: ClassVar[Mapping[str, tuple[str, ...]]] = {"native": ("power",), "networkx": ("pagerank",)}
+    iterative = ("power",)
+
+    def __init__(
+        self, data: Ratings, *, damping: float = 0.85, big_brother: float | None = None, **options: Unpack[PanelOptions]
+    ) -> None:
+        self.panel = Panel(data, **options)
+        self.damping = number(damping, "The damping", most=MAX_DAMPING)
+        if big_brother is None and data.judge_weight is not None:
+            big_brother = 0.5
+        self.big_brother = None if big_brother is None else number(big_brother, "The big brother's share", most=1)
+        self._all_cast_defaults = options.get("default_votes") == "all"
+        self._owner = np.full(len(data.items), -1) if data.owner is None else data.owner
+        #: Flow cannot be negative, so on a scale that reaches below 0 scores count from its low end.
+        self._floor = min(data.scale[0], 0.0)
+        # The nodes are the judges, then the control judges, then the items, then the big brother.
+        self._judges = slice(0, len(self.panel.judge_weight))
+        self._items = slice(self._judges.stop, self._judges.stop + len(data.items))
+
+    @cached_property
+    def walk(self) -> Walk:
+        """The random walk. Each step takes time linear in the real votes."""
+        panel, judges, items = self.panel, self._judges, self._items
+        per_vote = panel.weighted(panel.ratings.score - self._floor)
+        per_default = np.maximum(panel.default_score - self._floor, 0)
+        votes = panel.matrix(per_vote, per_default)
+        total = per_default * panel.default_count
+        total[: len(panel.ratings.judges)] += panel.ratings.matrix(per_vote).sum(axis=1)
+        total = np.where((total > 0) & (panel.judge_weight > 0), total, np.inf)  # the others pass nothing on
+        owned = np.flatnonzero(self._owner >= 0)
+        owner, to_owner = self._owner[owned], 1 - (self.big_brother or 0)
+
+        def follow(x: Floats) -> Floats:
+            moved = np.zeros(len(x))
+            moved[items] = votes.transposed_times(x[judges] / total)
+            moved[judges] = np.bincount(owner, to_owner * x[items][owned], judges.stop)
+            if self.big_brother is not None:
+                moved[-1] = x[items].sum() - moved[judges].sum()
+                moved[judges] += x[-1] * panel.judge_weight / panel.judge_weight.sum()
+            return moved
+
+        return Walk(items.stop + (self.big_brother is not None), follow, self.damping)
+
+    def to_networkx(self) -> "nx.DiGraph[tuple[str, Hashable]]":
+        """The weighted graph, with every default vote an edge. Nodes are ``("judge", label)``, ``("item", label)``."""
+        panel = self.panel
+        if (total := len(panel.ratings) + int(panel.default_count.sum())) > MAX_GRAPH_VOTES:
+            raise TooLargeError(
+                f"networkx takes an edge for each of {total:,} votes, past the limit of {MAX_GRAPH_VOTES:,}. "
+                "Use the default route (--backend auto)."
+            )
+        import networkx as nx
+
+        ratings = panel.written_out()
+        judges: list[tuple[str, Hashable]] = [("judge", label) for label in panel.ratings.judges]
+        judges += [("control judge", k + 1) for k in range(panel.control_judges)]
+        items = [("item", label) for label in ratings.items]
+        flow = (ratings.score - self._floor) * (1 if ratings.vote_weight is None else ratings.vote_weight)
+        graph: nx.DiGraph[tuple[str, Hashable]] = nx.DiGraph()
+        graph.add_nodes_from([*judges, *items])
+        for u, i, weight in zip(ratings.judge.tolist(), ratings.item.tolist(), flow.tolist(), strict=True):
+            if weight > 0 and panel.judge_weight[u] > 0:
+                graph.add_edge(judges[u], items[i], weight=weight)
+        for item, u in zip(items, self._owner, strict=True):
+            if u >= 0:
+                graph.add_edge(item, judges[u], weight=1 - (self.big_brother or 0))
+            if self.big_brother is not None:
+                graph.add_edge(item, BIG_BROTHER, weight=self.big_brother if u >= 0 else 1)
+        if self.big_brother is not None:
+            for judge, weight in zip(judges, panel.judge_weight, strict=True):
+                graph.add_edge(BIG_BROTHER, judge, weight=weight)
+        return graph
+
+    def _solve(self, request: Request) -> Ranking:
+        budget, path, notes = request.budget, [], self._notes()
+        if request.backend == "networkx":
+            x = self._by_networkx()
+            if budget.spent:
+                notes.append("networkx cannot be stopped midway, and ran past the time limit.")
+        else:
+            path.append(self._start(request))
+            budget.on_step = path.append if request.trace else None
+            x = power_method(self.walk, path[0], budget)
+
+        error = self.walk.error_bound(x)
+        if not error <= PROOF:
+            if request.backend == "networkx" or not budget.spent:
+                raise SolverError(f"The answer of {request.solver} fails its check: it may be off by {error:.1g}.")
+            notes.append(
+                f"power did not converge in {counted(budget.iterations, 'iteration')}: "
+                f"the errors of the scores sum to at most {min(error, 2):.2g}."
+            )
+        ratings = self.panel.ratings
+        judge_scores = pd.Series(x[: len(ratings.judges)], ratings.judges.rename("judge"), name="score")
+        ranking = Ranking.from_scores(
+            ratings.items,
+            np.where(self.panel.is_judged, x[self._items], np.nan),
+            ratings.votes_per_item,
+            method=self.method,
+            backend=request.backend,
+            solver=request.solver,
+            status="computed" if error <= PROOF else "feasible",
+            iterations=budget.iterations if path else None,
+            scale=ratings.scale,
+            notes=tuple(notes),
+            judge_scores=judge_scores.iloc[np.argsort(shared_ranks(judge_scores.to_numpy()), kind="stable")],
+            trace=self._trace(path) if request.trace else None,
+            details={"damping": self.damping, "big_brother": self.big_brother, "error_bound": error},
+        )
+        remedy = "Judge weights (--judge-weight)" if self._all_cast_defaults else "Default votes (--default-votes all)"
+        return ranking.with_notes(*self._popularity_notes(ranking), *self.panel.newcomer_notes(ranking, remedy))
+
+    def _by_networkx(self) -> Floats:
+        graph = self.to_networkx()
+        import networkx as nx
+
+        change = max(TOLERANCE * (1 - self.damping), 1e-13)
+        steps = 10 + math.ceil(math.log(change / 2) / math.log(max(self.damping, 0.1)))
+        try:  # networkx multiplies its tolerance by the number of nodes
+            scores = nx.pagerank(graph, alpha=self.damping, tol=change / len(graph), max_iter=steps)
+        except nx.PowerIterationFailedConvergence:
+            raise SolverError("networkx did not converge. Use the default route (--backend auto).") from None
+        return np.array([scores[node] for node in graph])
+
+    def _start(self, request: Request) -> Floats:
+        """The even distribution, or one that agrees with the warm start."""
+        x: Floats = np.full(self.walk.size, 1 / self.walk.size)
+        if (given := request.start_scores(self.panel.ratings.items)) is None:
+            return x
+        if (given < 0).any():
+            raise InputError("A warm start for pagerank cannot have negative scores.")
+        items = np.where(np.isnan(given), x[self._items], given)
+        x[self._items] = items
+        if (rest := 1 - items.sum()) > 0:
+            # The other nodes draw their flow from the items, and from jumps: each node's jump is the same unknown j.
+            # So their scores are a + j b, and j is what makes all the scores sum to 1.
+            is_other = np.ones(len(x), dtype=bool)
+            is_other[self._items] = False
+
+            def passed_on(flow: Floats) -> Floats:
+                return self.damping * self.walk.follow(flow) * is_other
+
+            from_items = passed_on(x * ~is_other)
+            a, b = from_items + passed_on(from_items), is_other + passed_on(is_other * 1.0)
+            x = x * ~is_other + a + max(rest - a.sum(), 0) / b.sum() * b
+        distribution: Floats = x / x.sum()
+        return distribution
+
+    def _trace(self, path: list[Floats]) -> Trace:
+        steps = pd.RangeIndex(len(path), name="iteration")
+        scores = pd.DataFrame([x[self._items] for x in path], steps, self.panel.ratings.items)
+        return Trace(scores, pd.Series([self.walk.residual(x) for x in path], steps, name="residual"))
+
+    def _notes(self) -> list[str]:
+        notes = list(self.panel.notes)
+        if self._floor:
+            notes.append(f"Flow cannot be negative, so scores count from the low end of the scale, {self._floor:g}.")
+        if self.big_brother == 0 and (self._owner >= 0).all():
+            notes.append("The big brother takes no share of any item's flow, so judge weights count for little.")
+        if self.panel.control_judges:
+            notes.append("In PageRank control judges give every item the same flow, and so hardly change the order.")
+        return notes
+
+    def _popularity_notes(self, ranking: Ranking) -> list[str]:
+        judged = ranking.scores.notna()
+        ranks, votes = ranking.ranks[judged], ranking.votes[judged]
+        if self._all_cast_defaults or ranks.nunique() < 2 or votes.nunique() < 2:
+            return []
+        if (correlation := -ranks.rank().corr(votes.rank())) < POPULARITY:
+            return []
+        return [
+            f"PageRank here measures popularity: its rank correlation with the number of votes is {correlation:.2f}. "
+            "Default votes (--default-votes all) correct for that."
+        ]
