@@ -71,3 +71,10 @@ def by_label(values: "Mapping[Any, Any] | pd.Series", noun: str, name: str) -> p
     if series.index.has_duplicates:
         raise InputError(f"The {noun} {quoted(series.index[series.index.duplicated()][0])} has more than one {name}.")
     return series.rename(name).rename_axis(noun)
+
+
+def freeze(instance: object) -> None:
+    """Make an object's arrays read-only, so that models can share them."""
+    for value in vars(instance).values():
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False

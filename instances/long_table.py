@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from rankopt.arrays import Codes, Floats, Sparse
+from rankopt.arrays import Codes, Floats, Mask, Sparse
 from rankopt.errors import InputError, counted, listed, quoted
 from rankopt.instances import columns
 from rankopt.instances.columns import ColumnOrMapping, column
@@ -77,13 +77,8 @@ def add_side_facts(
 ) -> Ratings:
     """Add what is known about each judge or item, from a column or from a mapping."""
     if judge_weight is not None:
-        given = _given(frame, judge_weight, "judge", "judge weight")
-        given = pd.Series(columns.weights(given), given.index, name=given.name)
-        weights = _by_code(given, _keys(frame, judge, judge_weight, given), ratings.judges, "judge")
-        missing = weights.isna().to_numpy() & (np.diff(ratings.starts) > 0)
-        if missing.any():
-            raise InputError(f"There is no judge weight for {listed(ratings.judges[missing])}.")
-        ratings = replace(ratings, judge_weight=weights.fillna(0).to_numpy(dtype=float))
+        voted = np.diff(ratings.starts) > 0
+        ratings = replace(ratings, judge_weight=weights_by_judge(ratings.judges, voted, frame, judge, judge_weight))
     if owner is not None:
         given = _given(frame, owner, "item", "owner")
         code = pd.Series(positions(ratings.judges, given), given.index, name=given.name)
@@ -94,6 +89,23 @@ def add_side_facts(
         code_of_item = _codes(_keys(frame, item, categories, given), ratings.items, "item", given)
         ratings = replace(ratings, categories=_memberships(given.set_axis(code_of_item), len(ratings.items)))
     return ratings
+
+
+def weights_by_judge(
+    judges: pd.Index,
+    voted: Mask,
+    frame: pd.DataFrame,
+    judge: Hashable,
+    source: ColumnOrMapping,
+    name: str = "judge weight",
+) -> Floats:
+    """One number for each judge, from a column or a mapping. Everyone who voted must have one."""
+    given = _given(frame, source, "judge", name)
+    given = pd.Series(columns.weights(given), given.index, name=given.name)
+    weights = _by_code(given, _keys(frame, judge, source, given), judges, "judge")
+    if (missing := weights.isna().to_numpy() & voted).any():
+        raise InputError(f"There is no {name} for {listed(judges[missing])}.")
+    return weights.fillna(0).to_numpy(dtype=float)
 
 
 def _scale(given: tuple[float, float] | None, scores: Floats, cells: pd.Series) -> tuple[float, float]:

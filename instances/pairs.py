@@ -9,6 +9,8 @@ from rankopt.arrays import Codes
 from rankopt.instances.ratings import Ratings
 
 PAIRS_AT_A_TIME = 1 << 20
+#: The most pairs that are ever held or weighed one by one.
+MAX_PAIRS = 50_000_000
 
 
 def count_pairs(votes_per_judge: Codes) -> int:

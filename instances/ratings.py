@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,11 @@ from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.errors import counted
-from rankopt.instances.columns import ColumnOrMapping
+from rankopt.instances.columns import ColumnOrMapping, freeze
+
+if TYPE_CHECKING:
+    from rankopt.instances.ballots import Ballots
+    from rankopt.instances.comparisons import Comparisons
 
 Repeats: TypeAlias = Literal["error", "last", "average"]
 
@@ -34,14 +38,13 @@ class Ratings:
     vote_weight: Floats | None = None
     time: Floats | None = None  #: per vote, in seconds since 1970
     judge_weight: Floats | None = None
+    count: Floats | None = None  #: per judge, how many identical judges they stand for
     owner: Codes | None = None  #: per item, a judge's code or -1
     categories: "Sparse | None" = None  #: items by categories, 1 for a member
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
+        freeze(self)
 
     @classmethod
     def from_frame(
@@ -124,6 +127,8 @@ class Ratings:
     @cached_property
     def votes_per_item(self) -> Codes:
         """How many votes each item has."""
+        if self.count is not None:
+            return np.ceil(np.bincount(self.item, self.per_vote(self.count), len(self.items)) - 1e-9).astype(np.int64)
         votes = np.zeros(len(self.items), dtype=np.int64)
         for _, block in self.blocks():
             votes += np.bincount(self.item[block], minlength=len(votes))
@@ -160,6 +165,21 @@ class Ratings:
         note = f"Lower is better, so each score is counted as {low + high:g} minus the score given."
         return replace(self, score=low + high - self.score, notes=(*self.notes, note))
 
+    def to_ratings(self) -> "Ratings":
+        return self
+
+    def to_ballots(self) -> "Ballots":
+        """Each judge's items in the order of their scores."""
+        from rankopt.instances.conversions import ballots_of
+
+        return ballots_of(self)
+
+    def to_comparisons(self) -> "Comparisons":
+        """Each judge's pairs, with the differences of their scores as margins."""
+        from rankopt.instances.conversions import comparisons_of
+
+        return comparisons_of(self)
+
     def to_frame(self) -> pd.DataFrame:
         """The votes as a long table."""
         frame = pd.DataFrame({"judge": self.judges[self.judge], "item": self.items[self.item], "score": self.score})
@@ -169,4 +189,6 @@ class Ratings:
             frame["time"] = pd.to_datetime(self.time, unit="s", utc=True)
         if self.judge_weight is not None:
             frame["judge_weight"] = self.judge_weight[self.judge]
+        if self.count is not None:
+            frame["count"] = self.count[self.judge]
         return frame

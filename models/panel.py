@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, vstack
 
 from rankopt.arrays import Floats, Mask, Sparse
 from rankopt.errors import InputError, TooLargeError, counted, listed, quoted
-from rankopt.instances import Ratings, columns
+from rankopt.instances import Comparisons, Instance, Ratings, columns
 from rankopt.models.options import one_of, whole_number
 from rankopt.models.ranking import Ranking
 from rankopt.solvers.filled_matrix import FilledMatrix
@@ -46,7 +46,7 @@ class Panel:
     a judge's are all alike, so :meth:`matrix` holds them as one number a judge.
 
     Args:
-        ratings: The votes.
+        data: The votes. Ballots and comparisons are counted as the ratings that they convert to.
         normalize: Stretch each judge's scores over the whole scale.
         default_votes: Judges cast their own mean on each item that they neither scored nor own: ``"all"`` m judges,
             or a seeded draw of ``"sqrt"`` m or ``"log"`` m of them, rounded up.
@@ -58,7 +58,7 @@ class Panel:
 
     def __init__(
         self,
-        ratings: Ratings,
+        data: Instance,
         *,
         normalize: bool = False,
         default_votes: DefaultVotes | None = None,
@@ -67,6 +67,13 @@ class Panel:
         as_of: str | float | pd.Timestamp | None = None,
         seed: int = 0,
     ) -> None:
+        if not isinstance(data, Instance):
+            raise InputError(
+                f"A model takes Ratings, Ballots or Comparisons, not {type(data).__name__}. See rankopt.read."
+            )
+        if isinstance(data, Comparisons) and (normalize or default_votes is not None):
+            raise InputError("Normalization and default votes need judges who score items, and comparisons have none.")
+        self.data, ratings = data, data.to_ratings()
         self.ratings = ratings.normalized() if normalize else ratings
         self.notes = list(ratings.notes)
         self.control_judges = whole_number(control_judges, "The number of control judges", most=MAX_CONTROL_JUDGES)
@@ -74,6 +81,8 @@ class Panel:
         self.relevance = self._relevance(age_discount, as_of)
 
         weight = np.ones(len(ratings.judges)) if ratings.judge_weight is None else ratings.judge_weight
+        weight = weight if ratings.count is None else weight * ratings.count
+        self._is_unweighted = self.relevance is None and ratings.judge_weight is None and ratings.count is None
         self.judge_weight: Floats = np.r_[weight, np.zeros(self.control_judges)]
         #: Per judge: whether they cast default votes, and with what score (0 if they do not).
         self.casts_defaults: Mask = np.zeros(len(self.judge_weight), dtype=bool)
@@ -85,7 +94,7 @@ class Panel:
     @cached_property
     def is_judged(self) -> Mask:
         """Per item: whether a real vote with some weight was cast on it."""
-        if self.relevance is None and self.ratings.judge_weight is None:
+        if self._is_unweighted:
             return self.ratings.votes_per_item > 0
         return self._real_votes.T @ self.judge_weight[: len(self.ratings.judges)] > 0
 
@@ -97,7 +106,7 @@ class Panel:
     @cached_property
     def item_weight(self) -> Floats:
         """Per item: the total weight of its votes, default votes included."""
-        if self.relevance is None and self.ratings.judge_weight is None and not self.casts_defaults.any():
+        if self._is_unweighted and not self.casts_defaults.any():
             return self.ratings.votes_per_item.astype(float)
         return self.relevances.transposed_times(self.judge_weight)
 
@@ -106,6 +115,16 @@ class Panel:
         """Per item: the weighted mean of its votes, default votes included. NaN for an item that nobody judged."""
         total = self.matrix(self.weighted(self.ratings.score), self.default_score).transposed_times(self.judge_weight)
         return np.where(self.is_judged, total / np.where(self.is_judged, self.item_weight, 1), np.nan)
+
+    @property
+    def level(self) -> Floats:
+        """Per item: where a model of differences should put it, for want of comparisons. Only ratings tell."""
+        return self.average if isinstance(self.data, Ratings) else np.where(self.is_judged, 0.0, np.nan)
+
+    @property
+    def scale(self) -> tuple[float, float] | None:
+        """The scale to report. Only ratings have one of their own."""
+        return self.ratings.scale if isinstance(self.data, Ratings) else None
 
     @cached_property
     def default_count(self) -> Floats:
@@ -133,7 +152,8 @@ class Panel:
 
     def written_out(self) -> Ratings:
         """Plain ratings with the same meaning, for the routes that need each default vote on its own."""
-        ratings = replace(self.ratings, vote_weight=self.relevance, time=None)
+        ratings = replace(self.ratings, vote_weight=self.relevance, time=None, count=None)
+        ratings = replace(ratings, judge_weight=self.judge_weight[: len(ratings.judges)])
         if not self.casts_defaults.any():
             return ratings
         if (total := len(ratings) + int(self.default_count.sum())) > MAX_WRITTEN_VOTES:
@@ -158,7 +178,7 @@ class Panel:
 
     def newcomer_notes(self, ranking: Ranking, remedy: str | None = None) -> list[str]:
         """A warning of Newcomer's Rush: items at the top that have far fewer votes than is usual in this data."""
-        votes = self.ratings.votes_per_item
+        votes = self.data.votes_per_item
         typical = float(votes @ votes / votes.sum())  # the votes of the item that a random vote falls on
         top = ranking.votes.iloc[: max(1, min(20, len(votes) // 5))]
         few = top[(top <= min(typical / 2.5, max(typical / 20, 2), 5)) & (top > 0)]
@@ -217,7 +237,8 @@ class Panel:
             controls = slice(real.stop, None)
             self.casts_defaults[controls] = True
             self.default_score[controls] = self.judge_weight[real] @ total / (self.judge_weight[real] @ mass)
-            self.judge_weight[controls] = self.judge_weight[voters].mean()
+            people = len(voters) if ratings.count is None else ratings.count[voters].sum()
+            self.judge_weight[controls] = self.judge_weight[voters].sum() / people
         if default_votes is not None:
             wanted = {"all": len(voters), "sqrt": math.sqrt(len(voters)), "log": math.log(len(voters))}[default_votes]
             casters = np.random.default_rng(seed).choice(voters, max(1, math.ceil(wanted)), replace=False)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import counted, listed
-from rankopt.instances import Ratings
+from rankopt.instances import Instance
 from rankopt.models.options import whole_number
 from rankopt.models.reversals import Reversals, count_reversals
 
@@ -119,6 +119,6 @@ class Ranking:
             return []
         return list(self.ranks.index[self.ranks == self.ranks.iloc[top]].tolist())
 
-    def reversals(self, data: Ratings, *, weighted: bool = False) -> Reversals:
+    def reversals(self, data: Instance, *, weighted: bool = False) -> Reversals:
         """Measure this ranking against any data, over the items that both hold; ``weighted`` by judge on request."""
         return count_reversals(self.ranks, data, weighted=weighted)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
-from rankopt.instances import Ratings
+from rankopt.instances import Instance
 from rankopt.instances.labels import positions
 
 
@@ -19,8 +19,9 @@ class Reversals(NamedTuple):
     made_ties: float  #: the ranking tied them, and the judge did not
 
 
-def count_reversals(ranks: pd.Series, data: Ratings, *, weighted: bool) -> Reversals:
+def count_reversals(ranks: pd.Series, instance: Instance, *, weighted: bool) -> Reversals:
     """Compare ranks by label with each judge's votes."""
+    data = instance.to_ratings()
     place = positions(ranks.index, data.items)
     if (place < 0).all():
         raise InputError("The ranking and the data have no item in common.")
@@ -31,9 +32,9 @@ def count_reversals(ranks: pd.Series, data: Ratings, *, weighted: bool) -> Rever
         judge = data.judge[votes][ranked].astype(np.int64) - judges.start
         level = np.unique(data.score[votes][ranked], return_inverse=True)[1]
         per_judge[:, judges] = _count(judge, rank_of_item[data.item[votes][ranked]], level, judges.stop - judges.start)
-    if weighted and data.judge_weight is not None:
-        return Reversals(*(per_judge @ data.judge_weight).tolist())
-    return Reversals(*(round(total) for total in per_judge.sum(axis=1)))
+    for factor in (data.count, data.judge_weight if weighted else None):
+        per_judge *= 1 if factor is None else factor
+    return Reversals(*(int(total) if total.is_integer() else total for total in per_judge.sum(axis=1).tolist()))
 
 
 def _count(judge: Codes, rank: Codes, level: Codes, n_judges: int) -> Floats:

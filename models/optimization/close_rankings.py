@@ -11,7 +11,7 @@ from scipy.sparse import triu
 
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, SolverError, TooLargeError
-from rankopt.instances import Ratings
+from rankopt.instances import Instance, Ratings
 from rankopt.instances.pairs import count_pairs
 from rankopt.models.groups import Anchoring, group_report
 from rankopt.models.locks import EarlierRanking, Lock, Locks
@@ -47,7 +47,7 @@ class CloseRankings(StatedModel):
 
     Args:
         data: The votes.
-        direction: a, from 0 (Hochbaum and Levin) to 1. By default ¼, the thesis's value.
+        direction: a, from 0 (Hochbaum and Levin) to 1. By default ¼, the thesis's value, for ratings, else 0.
         deviation: λ, the weight of the separation-deviation term, which draws scores toward the votes themselves.
         bounds: The lowest and highest score allowed; ``None`` leaves a side open.
         confidence: A further factor on R: ``"intensity"`` (|D| / c), ``"categories"`` (how many the two items share),
@@ -69,7 +69,7 @@ class CloseRankings(StatedModel):
 
     def __init__(
         self,
-        data: Ratings,
+        data: Instance,
         *,
         direction: float | None = None,
         deviation: float = 0.0,
@@ -81,7 +81,9 @@ class CloseRankings(StatedModel):
         **options: Unpack[PanelOptions],
     ) -> None:
         self.panel, self.items = Panel(data, **options), data.items
-        self.direction = 0.25 if direction is None else number(direction, "The direction", most=1)
+        self.direction = number(
+            0.25 * isinstance(data, Ratings) if direction is None else direction, "The direction", most=1
+        )
         self.deviation = number(deviation, "The deviation weight")
         self.bounds = _checked_bounds(bounds)
         self.locks = Locks.of(self.items, locks, lock_to)
@@ -213,7 +215,7 @@ class CloseRankings(StatedModel):
         ranking = Ranking.from_scores(
             self.items,
             np.where(panel.is_judged | locks.is_locked, np.clip(scores, *self.bounds), np.nan),
-            panel.ratings.votes_per_item,
+            panel.data.votes_per_item,
             listing=locks.listing(binding),
             method=self.method,
             backend=backend,
@@ -222,7 +224,7 @@ class CloseRankings(StatedModel):
             sense="min",
             objective=objective,
             bound=0.0 if prices is None else objective,
-            scale=panel.ratings.scale,
+            scale=panel.scale,
             notes=(*self._notes, *group_notes),
             locks=locks.table(binding, None if prices is None else prices[: len(locks)]),
             **groups | fields,
@@ -239,7 +241,7 @@ class CloseRankings(StatedModel):
 
     @cached_property
     def _anchoring(self) -> Anchoring:
-        return Anchoring(self.quadratic.flat_group, self.panel.average, self._constraints)
+        return Anchoring(self.quadratic.flat_group, self.panel.level, self._constraints)
 
     @cached_property
     def _item_pairs(self) -> int:

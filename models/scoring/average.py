@@ -5,7 +5,7 @@ from typing import ClassVar, Unpack
 
 import numpy as np
 
-from rankopt.instances import Ratings
+from rankopt.instances import Instance
 from rankopt.models.model import Model, Request
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
@@ -26,7 +26,7 @@ class Average(Model):
     method = "average"
     routes: ClassVar[Mapping[str, tuple[str, ...]]] = {"native": ("mean",)}
 
-    def __init__(self, data: Ratings, **options: Unpack[PanelOptions]) -> None:
+    def __init__(self, data: Instance, **options: Unpack[PanelOptions]) -> None:
         self.panel = Panel(data, **options)
 
     def _solve(self, request: Request) -> Ranking:
@@ -36,12 +36,12 @@ class Average(Model):
         ranking = Ranking.from_scores(
             ratings.items,
             np.where(is_rounding, 0.0, mean),
-            ratings.votes_per_item,
+            self.panel.data.votes_per_item,
             method=self.method,
             backend=request.backend,
             solver=request.solver,
             status="computed",
-            scale=ratings.scale,
+            scale=self.panel.scale,
             notes=tuple(self.panel.notes),
         )
         return ranking.with_notes(*self.panel.newcomer_notes(ranking))

@@ -1,0 +1,96 @@
+"""From a table of results, or a square matrix, to Comparisons."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rankopt.errors import InputError, listed, quoted
+from rankopt.instances import columns
+from rankopt.instances.columns import ColumnOrMapping, column
+from rankopt.instances.comparisons import Comparisons
+from rankopt.instances.labels import encode, positions
+from rankopt.instances.long_table import weights_by_judge
+
+
+def comparisons_from(
+    frame: pd.DataFrame,
+    first: Hashable,
+    second: Hashable,
+    outcome: Hashable | None,
+    margin: Hashable | None,
+    count: Hashable | None,
+    judge: Hashable | None,
+    judge_weight: "ColumnOrMapping | None",
+    home: Hashable | bool,
+    items: Iterable[Hashable],
+) -> Comparisons:
+    """See :meth:`Comparisons.from_frame`."""
+    if outcome is not None and margin is not None:
+        raise InputError("Give an outcome or a margin, not both.")
+    if judge is None and judge_weight is not None:
+        raise InputError("Judge weights need the column that names the judges (--judge).")
+    if frame.empty:
+        raise InputError("There are no comparisons.")
+    other = encode(column(frame, second))
+    one = encode(column(frame, first), [*other.labels, *items])
+    first_code, second_code = one.codes(), positions(one.labels, other.labels).astype(np.int32)[other.codes()]
+    columns.refuse(frame[second], first_code == second_code, "is compared with itself")
+
+    result = outcome if margin is None else margin
+    margins = np.ones(len(frame)) if result is None else columns.numbers(column(frame, result))
+    if outcome is not None:
+        columns.refuse(frame[outcome], ~np.isin(margins, (-1, 0, 1)), "is not 1 (a win), 0 (a draw) or -1 (a loss)")
+    counts = np.ones(len(frame)) if count is None else columns.weights(column(frame, count))
+    kind = "outcomes" if margin is None else "margins"
+    pairs = Comparisons(one.labels, first_code, second_code, margins.copy(), counts.copy(), kind)  # type: ignore[arg-type]
+    if home is True:
+        pairs = replace(pairs, home=np.ones(len(frame), dtype=bool))
+    elif home is not False:
+        at_home = columns.numbers(column(frame, home))
+        columns.refuse(frame[home], ~np.isin(at_home, (0, 1)), "is not 1 (at home) or 0 (neutral ground)")
+        pairs = replace(pairs, home=at_home == 1)
+    if judge is not None:
+        who = encode(column(frame, judge))
+        pairs = replace(pairs, judges=who.labels, judge=who.codes())
+        if judge_weight is not None:
+            voted = np.ones(len(who.labels), dtype=bool)
+            pairs = replace(pairs, judge_weight=weights_by_judge(who.labels, voted, frame, judge, judge_weight))
+    return pairs
+
+
+def matrix_cells(matrix: "pd.DataFrame | ArrayLike") -> pd.DataFrame:
+    """The filled cells off the diagonal, as ``row``, ``column`` and ``value``. ``attrs["items"]`` has all the labels."""
+    table = matrix if isinstance(matrix, pd.DataFrame) else pd.DataFrame(np.asarray(matrix))
+    if table.shape[0] != table.shape[1]:
+        raise InputError(f"The matrix is not square: it has {table.shape[0]} rows and {table.shape[1]} columns.")
+    if table.index.has_duplicates or table.columns.has_duplicates:
+        twice = [*table.index[table.index.duplicated()], *table.columns[table.columns.duplicated()]]
+        raise InputError(f"The matrix names the item {quoted(twice[0])} twice.")
+    if (place := positions(table.columns, table.index)).min(initial=0) < 0:
+        raise InputError(f"The matrix has a row but no column for {listed(table.index[place < 0])}.")
+    values = table.to_numpy()[:, place]
+    row, other = np.nonzero(pd.notna(values) & ~np.eye(len(values), dtype=bool))
+    cells = pd.DataFrame({"row": table.index[row], "column": table.index[other], "value": values[row, other]})
+    cells.index = pd.MultiIndex.from_frame(cells[["row", "column"]])
+    cells.attrs["items"] = table.index.tolist()
+    return cells
+
+
+def ratios_from(ratios: "pd.DataFrame | ArrayLike") -> Comparisons:
+    """See :meth:`Comparisons.from_ratios`."""
+    cells = matrix_cells(ratios)
+    values = columns.numbers(cells["value"])
+    columns.refuse(cells["value"], values <= 0, "is not above 0, as a ratio must be")
+    logs = cells.assign(value=np.log(values))
+    pairs = Comparisons.from_frame(logs, first="row", second="column", margin="value", items=cells.attrs["items"])
+    pair = np.minimum(pairs.first, pairs.second).astype(np.int64) * len(pairs.items) + np.maximum(
+        pairs.first, pairs.second
+    )
+    _, which, ways = np.unique(pair, return_inverse=True, return_counts=True)
+    # Thirds typed as 0.33 are near enough; a product far from 1 is a slip, or no ratio matrix at all.
+    log_product = np.bincount(which, pairs.margin)[which]
+    columns.refuse(cells["value"], (ways[which] == 2) & (np.abs(log_product) > 0.15), "is not 1 over its mirror cell")
+    return replace(pairs, count=1 / ways[which], kind="ratios")
