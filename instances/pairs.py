@@ -21,7 +21,12 @@ def count_pairs(votes_per_judge: Codes) -> int:
 
 def vote_pairs(ratings: Ratings) -> Iterator[tuple[Codes, Codes]]:
     """The positions of the two votes of every pair, a batch at a time. The first has the lower item code."""
-    later = ratings.per_vote(ratings.starts[1:]) - np.arange(len(ratings)) - 1
+    return pairs_within(ratings.starts)
+
+
+def pairs_within(starts: Codes) -> Iterator[tuple[Codes, Codes]]:
+    """Every pair of positions within each run ``starts[u]:starts[u + 1]``, a batch at a time."""
+    later = np.repeat(starts[1:], np.diff(starts)) - np.arange(starts[-1]) - 1
     before = np.r_[0, np.cumsum(later)]
     cuts = np.unique(np.searchsorted(before, np.r_[np.arange(0, before[-1], PAIRS_AT_A_TIME), before[-1]]))
     for start, stop in itertools.pairwise(cuts):
