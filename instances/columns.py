@@ -1,6 +1,7 @@
 """Checked columns of a table. An error names the row by the table's own index."""
 
 from collections.abc import Hashable, Mapping
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,12 +27,26 @@ def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
     return found
 
 
+def names_cells(index: pd.Index) -> bool:
+    """Whether each row is known by its judge and item, as the cells of a wide table are."""
+    return list(index.names) == ["judge", "item"]
+
+
+def place(index: pd.Index, row: int) -> str:
+    """A row in a message: row 14, or judge "Ann", item "B"."""
+    label = index[row]
+    if names_cells(index):
+        return f"judge {quoted(label[0])}, item {quoted(label[1])}"
+    return f"{index.name or 'row'} {label if isinstance(label, Integral) else quoted(label)}"
+
+
 def refuse(values: pd.Series, wrong: Mask, reason: str) -> None:
     """Raise for the first wrong cell, if there is one."""
     if wrong.any():
         row = int(wrong.argmax())
-        cell = f"{quoted(values.iloc[row])} in column {quoted(values.name)}"
-        raise InputError(f"{values.index.name or 'row'} {values.index[row]}: {cell} {reason}.")
+        is_plain = names_cells(values.index) and values.name == "score"
+        within = "" if is_plain else f" in column {quoted(values.name)}"
+        raise InputError(f"{place(values.index, row)}: {quoted(values.iloc[row])}{within} {reason}.")
 
 
 def numbers(values: pd.Series) -> Floats:

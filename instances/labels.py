@@ -8,6 +8,7 @@ import pandas as pd
 
 from rankopt.arrays import Codes
 from rankopt.errors import InputError, quoted
+from rankopt.instances.columns import place
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def _distinct(column: pd.Series) -> tuple[Codes, Codes, pd.Index]:
             return ids, slots, pd.Index(slots)
     raw, distinct = pd.factorize(column)
     if len(raw) and raw.min() < 0:
-        raise InputError(f"row {column.index[int(raw.argmin())]}: column {quoted(column.name)} is empty.")
+        raise InputError(f"{place(column.index, int(raw.argmin()))}: column {quoted(column.name)} is empty.")
     if isinstance(distinct, pd.CategoricalIndex):
         distinct = distinct.astype(distinct.categories.dtype)
     return raw, np.arange(len(distinct)), distinct

@@ -20,8 +20,11 @@ from rankopt.instances.sorting import sort_votes
 def melt(wide: pd.DataFrame) -> pd.DataFrame:
     """A judge-by-item table as a long one, whose index names each cell."""
     row, place = np.nonzero(wide.notna().to_numpy())
-    judge, item = wide.index[row], wide.columns[place]
-    cells = pd.MultiIndex.from_arrays([judge, item])
+    judge, item = wide.index.to_flat_index()[row], wide.columns.to_flat_index()[place]
+    for labels, position, line, noun in ((judge, row, "Row", "judge"), (item, place, "Column", "item")):
+        if labels.hasnans:
+            raise InputError(f"{line} {position[labels.isna().argmax()] + 1} of the scores names no {noun}.")
+    cells = pd.MultiIndex.from_arrays([judge, item], names=["judge", "item"])
     return pd.DataFrame({"judge": judge, "item": item, "score": wide.to_numpy()[row, place]}, index=cells)
 
 
@@ -63,7 +66,9 @@ def votes_from(
         vote_weight=None if vote_weight is None else columns.weights(column(frame, vote_weight))[votes.row],
         time=None if time is None else columns.seconds(column(frame, time))[votes.row],
     )
-    return _without_repeats(ratings, frame.index[votes.row], repeats) if votes.has_repeats else ratings
+    if votes.has_repeats and votes.row is not None:
+        return _without_repeats(ratings, frame.index[votes.row], repeats)
+    return ratings
 
 
 def add_side_facts(
@@ -125,8 +130,9 @@ def _without_repeats(ratings: Ratings, rows: pd.Index, repeats: Repeats) -> Rati
     if repeats == "error":
         again = int(is_first.argmin())
         judge, item = ratings.judges[ratings.judge[again]], ratings.items[ratings.item[again]]
+        where = "The " if columns.names_cells(rows) else f"rows {rows[again - 1]} and {rows[again]}: "
         raise InputError(
-            f"rows {rows[again - 1]} and {rows[again]}: judge {quoted(judge)} votes twice on item {quoted(item)}. "
+            f"{where}judge {quoted(judge)} votes twice on item {quoted(item)}. "
             "Keep the last vote with --repeats last, or take their mean with --repeats average."
         )
     run, first = np.cumsum(is_first) - 1, np.flatnonzero(is_first)

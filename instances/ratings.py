@@ -106,7 +106,7 @@ class Ratings:
             judge_weight=judge_weight,
             owner=owner,
             categories=categories,
-            items=frame.columns,
+            items=frame.columns.to_flat_index().dropna(),
             scale=scale,
             lower_is_better=lower_is_better,
             repeats=repeats,

@@ -96,7 +96,8 @@ class Panel:
         """Per item: whether a real vote with some weight was cast on it."""
         if self._is_unweighted:
             return self.ratings.votes_per_item > 0
-        return self._real_votes.T @ self.judge_weight[: len(self.ratings.judges)] > 0
+        weight: Floats = self._real_votes.T @ self.judge_weight[: len(self.ratings.judges)]
+        return weight > 0
 
     @cached_property
     def relevances(self) -> FilledMatrix:

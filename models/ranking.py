@@ -46,7 +46,8 @@ class Ranking:
     """Each item's score and rank, best first, and how they were found.
 
     ``status`` is ``"optimal"`` when a residual, a dual solution or a bound confirms it; ``"feasible"`` when the
-    ranking meets the constraints and ``bound`` limits how much better another could be; ``"computed"`` for scorers.
+    ranking meets the constraints and ``bound`` limits how much better another could be, or a scorer was stopped early;
+    ``"computed"`` for scorers.
     """
 
     scores: pd.Series

@@ -43,7 +43,7 @@ def _count(judge: Codes, rank: Codes, level: Codes, n_judges: int) -> Floats:
     def pairs_alike(*keys: Codes) -> Floats:
         order = np.lexsort((*keys, judge))
         run_start = _run_starts(judge[order], *(key[order] for key in keys))
-        return np.bincount(judge, np.arange(len(judge)) - run_start, n_judges)
+        return np.bincount(judge, np.arange(len(judge)) - run_start, n_judges).astype(float)
 
     # Down the ranking, a reversal is a lower score followed by a higher one. Their levels agree on some leading
     # bits and then read 0 and 1, so each bit counts its own share of the reversals.

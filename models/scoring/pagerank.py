@@ -186,7 +186,7 @@ class PageRank(Model):
             is_other[self._items] = False
 
             def passed_on(flow: Floats) -> Floats:
-                return self.damping * self.walk.follow(flow) * is_other
+                return np.where(is_other, self.damping * self.walk.follow(flow), 0)
 
             from_items = passed_on(x * ~is_other)
             a, b = from_items + passed_on(from_items), is_other + passed_on(is_other * 1.0)
