@@ -5,6 +5,7 @@ of votes. The peers solve that problem, and their scores are checked against our
 """
 
 import argparse
+import logging
 import subprocess
 import sys
 from importlib.resources import files
@@ -68,7 +69,7 @@ def by_pyfixest(frame):
 
     weighted = frame.assign(weight=frame.groupby("judge")["score"].transform("size"))
     fit = pyfixest.feols("score ~ 1 | item + judge", weighted, weights="weight", fixef_rm="none")
-    effects = pd.Series(fit.fixef(atol=1e-10, btol=1e-10)["C(item)"])
+    effects = pd.Series(fit.fixef(atol=1e-11, btol=1e-11)["C(item)"])
     return effects.rename(int).sort_values(ascending=False)
 
 
@@ -148,4 +149,5 @@ if __name__ == "__main__":
     parser.add_argument("--peer-repeats", type=int, default=1, help="for the peers that take many seconds")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     size = parser.parse_args()
-    sys.exit(report("Close Rankings", [ratio for part in size.only for ratio in PARTS[part](size)]))
+    logging.disable(logging.INFO)  # importing pyfixest switches on every library's progress lines
+    sys.exit(report("Close Rankings", (ratio for part in size.only for ratio in PARTS[part](size))))

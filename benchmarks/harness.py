@@ -53,14 +53,17 @@ def peak_megabytes(work, make_input, *arguments):
 
 
 def report(title, ratios):
-    """Print the table. Returns an exit status: 1 if a target is missed."""
-    table = Table("Figure", "Measured", "Ratio", "Target", "", title=title)
-    for ratio in ratios:
-        target = f"at least {ratio.at_least:g}" if ratio.at_least else f"at most {ratio.at_most:g}"
-        measured = f"{ratio.over:.4g} / {ratio.under:.4g} {ratio.unit}"
-        table.add_row(ratio.name, measured, f"{ratio.value:.2f}", target, "met" if ratio.is_met else "MISSED")
-    Console(width=120).print(table)
-    return int(not all(ratio.is_met for ratio in ratios))
+    """Print the table, even if a later measurement fails. Returns an exit status: 1 if a target is missed."""
+    table, status = Table("Figure", "Measured", "Ratio", "Target", "", title=title), 0
+    try:
+        for ratio in ratios:
+            target = f"at least {ratio.at_least:g}" if ratio.at_least else f"at most {ratio.at_most:g}"
+            measured = f"{ratio.over:.4g} / {ratio.under:.4g} {ratio.unit}"
+            table.add_row(ratio.name, measured, f"{ratio.value:.2f}", target, "met" if ratio.is_met else "MISSED")
+            status |= not ratio.is_met
+    finally:
+        Console(width=120).print(table)
+    return status
 
 
 def _traced(work, make_input, arguments):
