@@ -1,0 +1,1 @@
+"""Least absolute deviations of differences: minimum cuts, the dual circulation, and the canonical optimum."""

@@ -1,0 +1,97 @@
+"""Steepest descent on a grid: each step raises, by one grid unit, the set of variables that a minimum cut picks.
+
+The objective is a sum of convex functions of differences, so a point that no such step improves is optimal. The last
+maximum flow is then a circulation that proves it.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order, maximum_flow
+
+from rankopt.arrays import Codes, Floats, Mask, Sparse
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.deviations.grid import common_step
+from rankopt.solvers.deviations.problem import Circulation, Deviations
+
+#: scipy counts flows in 32 bits, and an arc's residual capacity here stays below four times the total weight.
+MAX_TOTAL_WEIGHT = 2**29 - 1
+#: A finer grid than this many steps is first solved coarsely, and then halved again and again.
+COARSE_STEPS = 8
+
+
+def weight_step(problem: Deviations) -> float | None:
+    """The unit in which all weights are whole numbers that a maximum flow can hold, if there is one."""
+    step = common_step(problem.weight)
+    if step is None or problem.weight.min(initial=np.inf) < step / 2 or problem.weight.sum() > MAX_TOTAL_WEIGHT * step:
+        return None
+    return step
+
+
+def descend_by_cuts(
+    problem: Deviations, step: float, unit_weight: float, start: Floats, budget: Budget
+) -> tuple[Floats, Circulation | None]:
+    """An optimum on the grid and its proof; or, when the budget is spent, a feasible point and no proof."""
+    rows, weight = problem.constraints, np.rint(problem.weight / unit_weight)
+    target, gap = np.rint(problem.target / step), np.rint(rows.gap / step)
+    reach = max(np.abs(target).max(initial=1), gap.max(initial=1))
+    x = (start - start.min()) / step
+    for halvings in range(max(math.ceil(math.log2(reach / COARSE_STEPS)), 0), -1, -1):
+        stride = 2.0**halvings
+        coarse_rows = replace(rows, gap=np.floor(gap / stride))
+        coarse = Deviations(problem.first, problem.second, np.rint(target / stride), weight, coarse_rows)
+        x, dual = _descend(coarse, coarse_rows.repaired(np.rint(x / stride)), budget)
+        x *= stride
+        if dual is None:
+            return rows.repaired(x * step), None
+    assert dual is not None
+    return x * step, Circulation(dual.flow / weight * problem.weight, dual.prices * unit_weight)
+
+
+def _descend(problem: Deviations, x: Floats, budget: Budget) -> tuple[Floats, Circulation | None]:
+    """Descend from a feasible point, where all numbers are whole."""
+    source, sink = problem.size, problem.size + 1
+    while not budget.spent:
+        residual = problem.residual(x)
+        flow = problem.weight * np.sign(residual)
+        met, tight = np.flatnonzero(residual == 0), problem.constraints.slack(x) == 0
+        pull = problem.net(flow)
+        network = _network(problem, pull, met, tight)
+        result = maximum_flow(network, source, sink)
+        budget.step(x.copy)
+        if result.flow_value == pull[pull > 0].sum():
+            return x, _circulation(problem, flow, met, tight, result.flow)
+        raised = breadth_first_order(network - result.flow > 0, source, return_predecessors=False)
+        x[raised[raised != source]] += 1
+    return x, None
+
+
+def _network(problem: Deviations, pull: Floats, met: Codes, tight: Mask) -> Sparse:
+    """A cut's capacity, less the total upward pull, is the change in the objective when its source side rises.
+
+    A term that is not met pulls its two variables apart or together. One that is met costs its weight if just one of
+    them rises. A tight constraint lets its lower variable rise only with its upper one.
+    """
+    first, second, weight = problem.first[met], problem.second[met], problem.weight[met]
+    rows, size = problem.constraints.rows(tight), problem.size
+    up, down = np.flatnonzero(pull > 0), np.flatnonzero(pull < 0)
+    tails = np.concatenate([second, first, rows.below, np.full(len(up), size), down], dtype=np.int32)
+    heads = np.concatenate([first, second, rows.above, up, np.full(len(down), size + 1)], dtype=np.int32)
+    uncuttable = np.full(len(rows), pull[up].sum() + 1)
+    capacity = np.concatenate([weight, weight, uncuttable, pull[up], -pull[down]]).astype(np.int32)
+    return csr_array((capacity, (tails, heads)), shape=(size + 2, size + 2))
+
+
+def _circulation(problem: Deviations, flow: Floats, met: Codes, tight: Mask, arcs: Sparse) -> Circulation:
+    """Share the flow between each two variables: their met terms take what they can, and a constraint the rest."""
+    first, second, weight = problem.first[met], problem.second[met], problem.weight[met]
+    capacity = csr_array((weight, (first, second)), shape=arcs.shape)
+    capacity, rows, prices = csr_array(capacity + capacity.T), problem.constraints.rows(tight), np.zeros(len(tight))
+    arcs.sort_indices()
+    if len(met):
+        flow[met] = weight * np.clip(arcs[second, first] / capacity[second, first], -1, 1)
+    if len(rows):
+        prices[tight] = np.maximum(arcs[rows.below, rows.above] - capacity[rows.below, rows.above], 0)
+    return Circulation(flow, prices)

@@ -1,0 +1,113 @@
+"""The problem of least absolute deviations, its dual, and the proof that joins them.
+
+    minimise  Σ R |D − (x_i − x_j)|  subject to  x_a − x_b ≥ gap
+
+The dual sends a flow −R ≤ y ≤ R along each term and a flow p ≥ 0 along each constraint, balanced at every variable.
+Any such *circulation* has the value Σ D y + Σ gap p, and no feasible x has a lower objective.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rankopt.arrays import Codes, Floats
+from rankopt.solvers import graphs
+from rankopt.solvers.deviations.grid import common_step
+from rankopt.solvers.differences import Differences
+
+#: The relative error that a proof may have.
+PROOF = 1e-9
+
+
+@dataclass(frozen=True)
+class Circulation:
+    """A solution of the dual."""
+
+    flow: Floats  #: y, per term
+    prices: Floats  #: p, per constraint
+
+
+@dataclass(frozen=True)
+class Deviations:
+    """Terms weight × |target − (x[first] − x[second])|, with first < second, sorted by first, second and target."""
+
+    first: Codes
+    second: Codes
+    target: Floats
+    weight: Floats
+    constraints: Differences
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @property
+    def size(self) -> int:
+        """The number of variables."""
+        return self.constraints.size
+
+    @cached_property
+    def unit(self) -> float:
+        """A typical length, against which errors in x are measured."""
+        return float(np.abs(self.target).max(initial=0) or self.constraints.gap.max(initial=0) or 1.0)
+
+    @cached_property
+    def step(self) -> float | None:
+        """The spacing of the coarsest grid that holds every target and gap, if there is one."""
+        return common_step(np.r_[self.target, self.constraints.gap])
+
+    @cached_property
+    def pair_starts(self) -> Codes:
+        """The first term on each pair of variables."""
+        return np.flatnonzero(np.diff(self.first, prepend=-1) | np.diff(self.second, prepend=-1))
+
+    @cached_property
+    def group(self) -> Codes:
+        """Per variable: its group of variables that terms connect. Shifting a group changes no term."""
+        return graphs.components(self.size, self.first[self.pair_starts], self.second[self.pair_starts])
+
+    def residual(self, x: Floats) -> Floats:
+        return self.target - (x[self.first] - x[self.second])
+
+    def value(self, x: Floats) -> float:
+        return float((self.weight * np.abs(self.residual(x))).sum())
+
+    def net(self, flow: Floats) -> Floats:
+        """Per variable: the flow of the terms in which it is first, less that of those in which it is second."""
+        return np.bincount(self.first, flow, self.size) - np.bincount(self.second, flow, self.size).astype(float)
+
+    def is_proven(self, x: Floats, dual: Circulation) -> bool:
+        """Whether x is feasible, the dual is a circulation, and their values meet."""
+        rows, flow, prices = self.constraints, dual.flow, dual.prices
+        rounding = PROOF * self.unit + 1e-14 * np.abs(x).max()
+        if rows.violation(x) > rounding or (np.abs(flow) > self.weight).any() or (prices < 0).any():
+            return False
+        capacity = np.bincount(self.first, self.weight, self.size) + np.bincount(self.second, self.weight, self.size)
+        imbalance = np.abs(self.net(flow) + rows.matrix.T @ prices)
+        if (imbalance > PROOF * (capacity + abs(rows.matrix).T @ prices)).any():
+            return False
+        value, bound = self.value(x), (self.target * flow).sum() + rows.gap @ prices
+        return bool(abs(value - bound) <= PROOF * value + 1e-3 * rounding * self.weight.sum())
+
+    def optima(self, dual: Circulation) -> Differences:
+        """The set of all optima, by complementary slackness. Every optimal circulation describes the same set."""
+        rows, full = self.constraints, (1 - PROOF) * self.weight
+        at_least, at_most = np.flatnonzero(dual.flow < full), np.flatnonzero(dual.flow > -full)
+        priced = rows.rows(dual.prices > PROOF * self.weight.min(initial=np.inf))
+        return Differences(
+            self.size,
+            np.concatenate([self.first[at_least], self.second[at_most], rows.above, priced.below]),
+            np.concatenate([self.second[at_least], self.first[at_most], rows.below, priced.above]),
+            np.concatenate([self.target[at_least], -self.target[at_most], rows.gap, -priced.gap]),
+        )
+
+    def bound_by_pairs(self) -> float:
+        """A lower bound that needs no solver: each pair of variables at the weighted median of its own targets."""
+        if not len(self):
+            return 0.0
+        starts, lengths = self.pair_starts, np.diff(self.pair_starts, append=len(self))
+        before = np.cumsum(self.weight) - self.weight
+        before -= np.repeat(before[starts], lengths)
+        half = np.repeat(np.add.reduceat(self.weight, starts), lengths) / 2
+        median = np.maximum.reduceat(np.where(before <= half, self.target, -np.inf), starts)
+        return float((self.weight * np.abs(self.target - np.repeat(median, lengths))).sum())
