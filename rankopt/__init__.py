@@ -1,6 +1,37 @@
 """Group ranking by stated optimization models, with answers that are checked."""
 
-from rankopt.instances import Ratings
-from rankopt.models import Ranking
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["Ranking", "Ratings"]
+__all__ = ["Comparison", "Ranking", "Ratings", "compare", "rank", "read", "read_ranking", "write_ranking"]
+
+# Names load on first use, so that the command line is running, and can answer Ctrl-C, before pandas is imported.
+_HOMES = {
+    "Comparison": "comparison",
+    "Ranking": "models",
+    "Ratings": "instances",
+    "compare": "comparison",
+    "rank": "methods",
+    "read": "instances.readers",
+    "read_ranking": "saved",
+    "write_ranking": "saved",
+}
+
+if TYPE_CHECKING:
+    from rankopt.comparison import Comparison, compare
+    from rankopt.instances import Ratings
+    from rankopt.instances.readers import read
+    from rankopt.methods import rank
+    from rankopt.models import Ranking
+    from rankopt.saved import read_ranking, write_ranking
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _HOMES:
+            return getattr(import_module(f"rankopt.{_HOMES[name]}"), name)
+        if name in ("errors", "instances", "models", "solvers"):
+            return import_module(f"rankopt.{name}")
+        raise AttributeError(f"module 'rankopt' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,43 @@
+"""The command line: one file a command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from rankopt.errors import InputError, RankoptError
+
+#: Exit codes. The last two are those that a shell reports for a program stopped by Ctrl-C and by a closed pipe.
+BAD_INPUT, NO_RANKING, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return the exit code."""
+    try:
+        return _run(sys.argv[1:] if arguments is None else arguments)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+
+
+def _run(arguments: Sequence[str]) -> int:
+    # These take most of the start-up, so they load where Ctrl-C is already handled.
+    from cyclopts import CycloptsError
+
+    from rankopt.cli.app import app
+    from rankopt.cli.terminal import say
+
+    try:
+        app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
+    except CycloptsError as error:
+        say(" ".join(str(error).split()))
+        return BAD_INPUT
+    except RankoptError as error:
+        say(str(error))
+        return BAD_INPUT if isinstance(error, InputError) else NO_RANKING
+    except MemoryError:
+        say("There is not enough memory for this data on this route.")
+        return NO_RANKING
+    return 0

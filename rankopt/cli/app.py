@@ -1,0 +1,22 @@
+"""The table of commands."""
+
+from cyclopts import App, Parameter
+
+from rankopt.cli.compare import compare
+from rankopt.cli.rank import rank
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"rankopt {version('rankopt')}"
+
+
+app = App(
+    name="rankopt",
+    help="Turn many judges' votes into one ranking, by a stated optimization model.",
+    version=_version,
+    default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
+)
+app.command(rank)
+app.command(compare)

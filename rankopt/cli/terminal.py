@@ -1,0 +1,65 @@
+"""Results go to stdout; notes, errors and progress go to stderr."""
+
+import logging
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rankopt.errors import InputError
+from rankopt.text import printable
+
+#: The least time between two lines of progress, in seconds.
+PROGRESS_INTERVAL = 0.1
+_ERASE_LINE = "\r\x1b[K"
+
+
+def say(message: str) -> None:
+    """One line on stderr."""
+    print(printable(message), file=sys.stderr)
+
+
+def show(result: str) -> None:
+    """A result on stdout: in UTF-8 for a file or a pipe, and free of control characters for a terminal."""
+    if sys.stdout.isatty():
+        data = "\n".join(map(printable, result.split("\n"))).encode(sys.stdout.encoding, "backslashreplace")
+    else:
+        data = result.encode()
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"The result cannot be written: {error.strerror}.") from None
+
+
+class _LatestLine(logging.Handler):
+    """Writes each line over the one before."""
+
+    due = 0.0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (now := time.monotonic()) >= self.due:
+            self.due = now + PROGRESS_INTERVAL
+            line = printable(record.getMessage())[: shutil.get_terminal_size().columns - 1]
+            print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Keep the latest line of progress on a terminal, and erase it at the end."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    logger, handler = logging.getLogger("rankopt.progress"), _LatestLine()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        print(_ERASE_LINE, end="", file=sys.stderr, flush=True)

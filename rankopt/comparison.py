@@ -1,0 +1,79 @@
+"""Several methods on the same data, side by side."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankopt.errors import InputError, quoted
+from rankopt.methods import Data, check_options, instance_of, options_of, rank
+from rankopt.models import Ranking
+
+DEFAULT_METHODS = ("close-rankings", "average", "pagerank")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What :func:`compare` found."""
+
+    rankings: Mapping[str, Ranking]
+    ranks: pd.DataFrame  #: items by methods, in the first method's order
+    reversals: pd.DataFrame  #: by method: reversals, split_ties, made_ties
+    agreement: pd.DataFrame  #: Kendall's tau-b between methods; NaN where one ties every item
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        tables = self.ranks.to_string(max_rows=20), self.reversals.to_string(), self.agreement.round(3).to_string()
+        return "\n".join(["\n\n".join(tables), *(f"Note: {note}" for note in self.notes)])
+
+
+def compare(
+    data: Data, methods: Iterable[str] | None = None, *, time_limit: float | None = None, **options: Any
+) -> Comparison:
+    """Rank by each method, and measure the rankings against the votes and against each other.
+
+    Args:
+        data: As for ``rankopt.rank``.
+        methods: By default Close Rankings, Average-Point and PageRank.
+        time_limit: In seconds, for each method.
+        options: Each goes to the methods that take it. A note names those that do not.
+    """
+    methods = DEFAULT_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
+    names = list(dict.fromkeys(methods))
+    if not names:
+        raise InputError("Name at least one method to compare.")
+    check_options(names, options)
+    instance = instance_of(data)
+    rankings = {}
+    for name in names:
+        own = {option: value for option, value in options.items() if option in options_of(name)}
+        rankings[name] = rank(instance, name, time_limit=time_limit, **own)
+    order = rankings[names[0]].ranks.index
+    ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
+    reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)
+    return Comparison(rankings, ranks, reversals, _agreement(ranks), _notes(rankings, options))
+
+
+def _agreement(ranks: pd.DataFrame) -> pd.DataFrame:
+    from scipy.stats import kendalltau
+
+    tau = pd.DataFrame(np.nan, ranks.columns, ranks.columns)
+    for one, other in itertools.combinations_with_replacement(ranks.columns[ranks.nunique() > 1], 2):
+        value = 1.0 if one == other else float(kendalltau(ranks[one], ranks[other]).statistic)
+        tau.loc[one, other] = tau.loc[other, one] = value
+    return tau
+
+
+def _notes(rankings: Mapping[str, Ranking], options: Iterable[str]) -> tuple[str, ...]:
+    """Each note once, under the names of its methods unless all have it."""
+    notes = []
+    for note in dict.fromkeys(note for ranking in rankings.values() for note in ranking.notes):
+        sources = [name for name, ranking in rankings.items() if note in ranking.notes]
+        notes.append(note if len(sources) == len(rankings) else f"{', '.join(sources)}: {note}")
+    for option in options:
+        if without := [name for name in rankings if option not in options_of(name)]:
+            notes.append(f"The option {quoted(option)} does not apply to {', '.join(without)}.")
+    return tuple(notes)

@@ -1,0 +1,84 @@
+"""The methods by name, and ``rankopt.rank``."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, TypeAlias, get_args
+
+import pandas as pd
+
+from rankopt.errors import InputError, listed, quoted
+from rankopt.instances import Ratings
+from rankopt.instances.readers import Source, read
+from rankopt.models import Average, CloseRankings, Model, PageRank, Ranking
+
+Data: TypeAlias = Ratings | Source
+
+METHODS: dict[str, type[Model]] = {model.method: model for model in (CloseRankings, Average, PageRank)}
+
+
+def rank(
+    data: Data,
+    method: str | None = None,
+    *,
+    backend: str = "auto",
+    solver: str | None = None,
+    time_limit: float | None = None,
+    start: "Ranking | pd.Series | Mapping[Any, float] | None" = None,
+    max_iterations: int | None = None,
+    trace: bool = False,
+    **options: Any,
+) -> Ranking:
+    """Rank the items.
+
+    Args:
+        data: Votes, or a path or DataFrame that ``rankopt.read`` takes with no options.
+        method: A key of ``METHODS``. By default, the one that suits the kind of data.
+        backend, solver, time_limit, start, max_iterations, trace: As for :meth:`Model.solve`.
+        options: The model's own, such as ``locks`` or ``damping``.
+    """
+    if method is not None:
+        check_options([method], options)  # before a large file is read
+    instance = instance_of(data)
+    method = method or default_method(instance)
+    check_options([method], options)
+    build: Any = METHODS[method]
+    model: Model = build(instance, **options)
+    return model.solve(backend, solver, time_limit, start=start, max_iterations=max_iterations, trace=trace)
+
+
+def instance_of(data: Data) -> Ratings:
+    """The data itself, or what its file or frame holds."""
+    return data if isinstance(data, Ratings) else read(data)
+
+
+def default_method(instance: Ratings) -> str:
+    """The method that suits this kind of data."""
+    return CloseRankings.method
+
+
+def options_of(method: str) -> set[str]:
+    """The options that a method takes, read from its model's signature."""
+    if method not in METHODS:
+        raise InputError(f"There is no method {quoted(method)}. The methods are {', '.join(METHODS)}.")
+    names = set()
+    for parameter in inspect.signature(METHODS[method]).parameters.values():
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            names.add(parameter.name)
+        elif parameter.kind is parameter.VAR_KEYWORD:  # Unpack of a TypedDict
+            names.update(get_args(parameter.annotation)[0].__annotations__)
+    return names
+
+
+def check_options(methods: list[str], options: Mapping[str, object]) -> None:
+    """Refuse an option that none of these methods takes."""
+    taken = set().union(*map(options_of, methods))
+    for option in options:
+        if option in taken:
+            continue
+        if others := [method for method in METHODS if option in options_of(method)]:
+            advice = f"It belongs to {', '.join(others)}."
+        elif option in inspect.signature(read).parameters:
+            advice = "Give it to rankopt.read."
+        else:
+            advice = f"The options are {listed(sorted(taken), 30)}."
+        raise InputError(f"{quoted(option)} is not an option of {' or '.join(methods)}. {advice}")

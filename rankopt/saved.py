@@ -1,0 +1,107 @@
+"""Rankings in files: writing them safely, and reading them back."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from rankopt.errors import InputError, quoted
+from rankopt.instances.columns import column, numbers, refuse
+from rankopt.instances.readers import cells
+from rankopt.instances.readers.tables import naming, table_of, text_of
+from rankopt.models import Ranking
+from rankopt.models.options import one_of
+from rankopt.output import FORMAT, PLAIN_FIELDS, Format, ranking_text
+from rankopt.text import unguarded
+
+EXTENSIONS: dict[str, Format] = {".csv": "csv", ".json": "json", ".txt": "table"}
+COLUMNS = ["rank", "item", "score", "votes"]
+
+
+def write_ranking(ranking: Ranking, path: str | os.PathLike[str], format: Format | None = None) -> None:
+    """Save a ranking as ``"csv"``, ``"json"`` or a ``"table"``; by default as the file's extension says."""
+    replace_file(Path(path), ranking_text(ranking, format_of(Path(path), format)))
+
+
+def read_ranking(path: str | os.PathLike[str]) -> Ranking:
+    """Read a ranking that rankopt saved as JSON or CSV. Labels come back as text; CSV does not record the method."""
+    with naming(Path(path)):
+        text = text_of(Path(path))
+        return _from_json(text) if text.lstrip().startswith("{") else _from_csv(text)
+
+
+def format_of(path: Path, format: Format | None) -> Format:
+    """The format that was asked for, or else the one that the extension names."""
+    one_of(format, "format", get_args(Format))
+    if format is None and path.suffix.lower() not in EXTENSIONS:
+        raise InputError(f"{path}: End the name in .csv, .json or .txt, or choose a format with --format.")
+    return format or EXTENSIONS[path.suffix.lower()]
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Write a file, leaving any earlier one whole until the new one is complete."""
+    try:
+        if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+            path.write_bytes(text.encode())
+            return
+        target = path.resolve()
+        draft = target.with_name(f".rankopt-{os.urandom(8).hex()}.tmp")
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _from_csv(text: str) -> Ranking:
+    table = table_of(text)
+    if not set(COLUMNS) <= set(table.columns):
+        raise InputError(f"This is not a ranking that rankopt saved as JSON, or as CSV with {', '.join(COLUMNS)}.")
+    rows = pd.DataFrame({name: cells.numbers(cells.trimmed(column(table, name))) for name in COLUMNS if name != "item"})
+    rows["item"] = column(table, "item").astype(str).map(unguarded)
+    rows = rows[(rows["item"] != "") | rows["rank"].notna()]
+    return _ranking(rows, method="saved", backend="file", solver="csv", status="computed")
+
+
+def _from_json(text: str) -> Ranking:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"This is not valid JSON: {error}.") from None
+    if document.get("format", FORMAT) != FORMAT:
+        raise InputError(f"This file has format {quoted(document['format'])}, and this rankopt reads format {FORMAT}.")
+    try:
+        fields = {field: document[field] for field in PLAIN_FIELDS}
+        fields["scale"] = document["scale"] and tuple(document["scale"])
+        if "locks" in document:
+            fields["locks"] = pd.DataFrame(document["locks"]).astype({"shadow_price": float})
+        if "groups" in document:
+            fields["groups"] = pd.DataFrame(document["groups"]).set_index("item")["group"]
+        if "judges" in document:
+            fields["judge_scores"] = pd.DataFrame(document["judges"]).set_index("judge")["score"].astype(float)
+        fields |= {"notes": tuple(document["notes"]), "details": document.get("details", {})}
+        rows = pd.DataFrame(document["ranking"])[COLUMNS].astype({"item": str, "score": float})
+    except (KeyError, TypeError, ValueError):
+        raise InputError("This is not a ranking that rankopt saved.") from None
+    return _ranking(rows.set_axis(rows.index + 1), **fields)
+
+
+def _ranking(rows: pd.DataFrame, **fields: Any) -> Ranking:
+    if rows.empty:
+        raise InputError("This ranking has no items.")
+    refuse(rows["item"], rows["item"].duplicated().to_numpy(), "is listed twice")
+    for name in ("rank", "votes"):
+        values = numbers(rows[name])
+        refuse(rows[name], (values % 1 != 0) | (values < 0) | (values > 2**53), "is not a whole number of 0 or more")
+    rows = rows.astype({"rank": int, "votes": int}).sort_values("rank", kind="stable").set_index("item")
+    return Ranking(rows["score"], rows["rank"], rows["votes"], **fields)
