@@ -2,9 +2,34 @@
 
 from rankopt.models.model import Model
 from rankopt.models.optimization.ali_cook_kress import AliCookKress
+from rankopt.models.optimization.chandran_golden_wasil import ChandranGoldenWasil
 from rankopt.models.optimization.close_rankings import CloseRankings
+from rankopt.models.optimization.footrule import Footrule
+from rankopt.models.optimization.log_least_squares import LogLeastSquares
+from rankopt.models.optimization.massey import Massey
+from rankopt.models.optimization.ratio_least_squares import RatioLeastSquares
 from rankopt.models.ranking import Ranking
 from rankopt.models.scoring.average import Average
+from rankopt.models.scoring.borda import Borda
+from rankopt.models.scoring.copeland import Copeland
+from rankopt.models.scoring.eigenvector import Eigenvector
+from rankopt.models.scoring.keener import Keener
 from rankopt.models.scoring.pagerank import PageRank
 
-__all__ = ["AliCookKress", "Average", "CloseRankings", "Model", "PageRank", "Ranking"]
+__all__ = [
+    "AliCookKress",
+    "Average",
+    "Borda",
+    "ChandranGoldenWasil",
+    "CloseRankings",
+    "Copeland",
+    "Eigenvector",
+    "Footrule",
+    "Keener",
+    "LogLeastSquares",
+    "Massey",
+    "Model",
+    "PageRank",
+    "Ranking",
+    "RatioLeastSquares",
+]

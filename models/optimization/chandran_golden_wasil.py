@@ -1,0 +1,129 @@
+"""Chandran, Golden and Wasil's two linear programs for a ratio matrix."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from rankopt.arrays import Floats
+from rankopt.errors import InputError, SolverError, TooLargeError
+from rankopt.instances import Instance
+from rankopt.models.model import Request
+from rankopt.models.optimization.forms import CvxpyForm, PyomoForm, StatedModel
+from rankopt.models.options import number
+from rankopt.models.ranking import Ranking
+from rankopt.models.ratios import Ratios
+from rankopt.solvers.budget import Budget, progress
+from rankopt.solvers.catalog import ProblemClass
+
+MAX_ITEMS = 1_000
+MAX_TERMS = 50_000
+#: The gap to a dual bound, in log error for each unit of confidence, that counts as none.
+PROOF = 1e-8
+
+
+class Errors(NamedTuple):
+    """The objectives of the two stages."""
+
+    total: float
+    largest: float
+
+
+class ChandranGoldenWasil(StatedModel):
+    r"""The weights with the least total log error and, among those, the least largest error.
+
+    .. math:: e_{ij} = |\log a_{ij} - (x_i - x_j)|, \qquad \min \sum_{i<j} e_{ij}, \text{ then } \min \max_{i<j} e_{ij}
+
+    The weights are :math:`e^x`, scaled to sum to 1.
+
+    Args:
+        data: Ratios.
+    """
+
+    method = "chandran-golden-wasil"
+    routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {"cvxpy": "LP"}
+
+    def __init__(self, data: Instance) -> None:
+        self.ratios, self.items = Ratios.of(data, self.method, MAX_ITEMS), data.items
+        if (terms := len(self.ratios.first)) > MAX_TERMS:
+            raise TooLargeError(
+                f"{self.method} takes at most {MAX_TERMS:,} ratios, not {terms:,}. log-least-squares has no such limit."
+            )
+
+    def to_cvxpy(self, *, total_error: float | None = None) -> CvxpyForm:
+        """State the first stage in cvxpy or, given the ``total_error`` to keep to, the second."""
+        import cvxpy as cp
+
+        ratios = self.ratios
+        log_weight = cp.Variable(len(self.items), name="log_weight")
+        error = cp.Variable(len(ratios.first), name="error")
+        miss = ratios.log_ratio - ratios.incidence() @ log_weight[ratios.judged]
+        constraints = [error >= miss, error >= -miss, log_weight[ratios.judged[0]] == 0]
+        if total_error is None:
+            return CvxpyForm(self, cp.Problem(cp.Minimize(ratios.confidence @ error), constraints), log_weight)
+        largest = cp.Variable(name="largest_error")
+        constraints += [error <= largest, ratios.confidence @ error <= number(total_error, "The total error")]
+        return CvxpyForm(self, cp.Problem(cp.Minimize(largest), constraints), log_weight)
+
+    def to_pyomo(self) -> PyomoForm:
+        raise InputError(f"{self.method} is stated in cvxpy only. Use to_cvxpy().")
+
+    def _solve(self, request: Request) -> Ranking:
+        return self._ranking(*self._two_stages(request.solver, request.budget), request.backend, request.solver)
+
+    def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
+        _, bounds = self._two_stages(self.solvers("cvxpy")[0], Budget())
+        return self._ranking(scores[self.ratios.judged], bounds, backend, "user")
+
+    def _two_stages(self, solver: str, budget: Budget) -> tuple[Floats, Errors]:
+        """The log weights, and a lower bound on each stage.
+
+        Both bounds rest on a circulation y, for which yᵀ log a = yᵀ miss whatever the weights. With confidences c
+        and any price μ ≥ 0, that is at most μ × total + Σ max(|y| − μc, 0) × largest.
+        """
+        log_ratio, confidence = self.ratios.log_ratio, self.ratios.confidence
+        x, y, _ = self._stage(None, solver, budget)
+        total, total_bound = self._errors(x).total, y @ log_ratio / max(1, (np.abs(y) / confidence).max())
+        try:
+            x, y, problem = self._stage(total, solver, budget)
+        except SolverError:  # the first stage's weights still stand, though without a proof for the second
+            return x, Errors(float(total_bound), 0.0)
+        price = max(float(problem.constraints[-1].dual_value), 0.0)
+        excess = np.maximum(np.abs(y) - price * confidence, 0).sum()
+        return x, Errors(float(total_bound), float((y @ log_ratio - price * total) / max(excess, 1)))
+
+    def _stage(self, total_error: float | None, solver: str, budget: Budget) -> tuple[Floats, Floats, Any]:
+        """Solve one stage. Returns the log weights, the duals made into an exact circulation, and the problem."""
+        from rankopt.solvers.cvxpy_runner import run_cvxpy
+
+        progress.info("Solving stage %d with %s", 1 if total_error is None else 2, solver)
+        form, incidence = self.to_cvxpy(total_error=total_error), self.ratios.incidence()[:, 1:]
+        if run_cvxpy(form.problem, solver, budget).claim == "infeasible":
+            raise SolverError(f"The solver {solver} calls the model infeasible, but it is not. Try another.")
+        over, under = (row.dual_value for row in form.problem.constraints[:2])
+        if over is None or not np.isfinite(x := form.values()[self.ratios.judged]).all():
+            raise SolverError(f"The solver {solver} returned no weights or no duals. Try another.")
+        y = over - under
+        return x, y - incidence @ np.linalg.solve((incidence.T @ incidence).toarray(), incidence.T @ y), form.problem
+
+    def _errors(self, log_weight: Floats) -> Errors:
+        error = np.abs(self.ratios.log_ratio - self.ratios.incidence() @ log_weight)
+        return Errors(float(self.ratios.confidence @ error), float(error.max()))
+
+    def _ranking(self, log_weight: Floats, bounds: Errors, backend: str, solver: str) -> Ranking:
+        total, largest = self._errors(log_weight)
+        is_least_total = total - bounds.total <= PROOF * self.ratios.confidence.sum()
+        is_optimal = is_least_total and largest - bounds.largest <= PROOF
+        unproven = "largest" if is_least_total else "total"
+        return self.ratios.ranking(
+            log_weight,
+            *([] if is_optimal else [f"The {unproven} error of these weights is not proven to be the least."]),
+            method=self.method,
+            backend=backend,
+            solver=solver,
+            status="optimal" if is_optimal else "feasible",
+            sense="min",
+            objective=total,
+            bound=total if is_least_total else max(bounds.total, 0.0),
+            details={"largest_error": largest, "largest_error_bound": max(bounds.largest, 0.0)},
+        )

@@ -1,0 +1,62 @@
+"""Logarithmic least squares: Close Rankings on the logarithms of ratios."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Floats
+from rankopt.errors import InputError
+from rankopt.instances import Instance
+from rankopt.models.locks import EarlierRanking, Lock
+from rankopt.models.model import Request
+from rankopt.models.optimization.close_rankings import CloseRankings
+from rankopt.models.optimization.confidence import EqualSay
+from rankopt.models.ranking import Ranking
+from rankopt.models.ratios import Ratios, weights_of
+
+
+class LogLeastSquares(CloseRankings):
+    r"""The weights whose ratios are closest to the given ones on a logarithmic scale.
+
+    .. math:: \min_w \sum_{i<j} (\log a_{ij} - \log w_i + \log w_j)^2 \quad \text{s.t. } \sum_i w_i = 1
+
+    The variables of ``to_cvxpy()`` and ``to_pyomo()`` are the logarithms of the weights.
+
+    Args:
+        data: Ratios.
+        equal_say, lock_to: As for :class:`CloseRankings`.
+        locks: Pairs (above, below), or triples with the logarithm of the least ratio between their weights.
+    """
+
+    method = "log-least-squares"
+
+    def __init__(
+        self,
+        data: Instance,
+        *,
+        equal_say: EqualSay | None = None,
+        locks: Iterable[Lock] = (),
+        lock_to: "EarlierRanking | None" = None,
+    ) -> None:
+        super().__init__(Ratios.of(data, self.method).data, equal_say=equal_say, locks=locks, lock_to=lock_to)
+
+    def _solve(self, request: Request) -> Ranking:
+        if (start := request.start_scores(self.items)) is not None:
+            if (start <= 0).any():
+                raise InputError(f"The warm start of {self.method} holds weights, which must be above 0.")
+            request = replace(request, start=pd.Series(np.log(start) - np.nanmean(np.log(start)), self.items))
+        ranking = super()._solve(request)
+        if ranking.trace is None:
+            return ranking
+        logs = ranking.trace.scores
+        path = weights_of(np.where(ranking.scores[logs.columns].isna(), np.nan, logs))
+        return replace(ranking, trace=replace(ranking.trace, scores=pd.DataFrame(path, logs.index, logs.columns)))
+
+    def _ranking(self, scores: Floats, prices: Floats | None, backend: str, solver: str, **fields: Any) -> Ranking:
+        logs = super()._ranking(scores, prices, backend, solver, **fields)
+        weights = pd.Series(weights_of(logs.scores.to_numpy()), logs.scores.index, name="score")
+        advice = self.panel.newcomer_notes(logs)  # it names control judges, which ratios do not have
+        return replace(logs, scores=weights, notes=tuple(note for note in logs.notes if note not in advice))

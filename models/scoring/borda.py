@@ -1,0 +1,69 @@
+"""The Borda count: a point for each item that a judge puts lower."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from rankopt.instances import Instance
+from rankopt.models.groups import connected_groups, group_report
+from rankopt.models.model import Model, Request
+from rankopt.models.optimization.confidence import EqualSay, say_of_judges
+from rankopt.models.panel import Panel, PanelOptions
+from rankopt.models.ranking import Ranking
+
+
+class Borda(Model):
+    r"""The Borda count.
+
+    .. math:: x_i = \sum_{j \ne i} (W_{ij} + \tfrac12 T_{ij})
+
+    Here W is the weight of the judges who put i above j, and T of those who tie them. No pair is ever formed.
+
+    Args:
+        data: Ballots, ratings or comparisons.
+        net: Count wins less losses instead, so that an item gains nothing by being listed more often.
+        equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
+        options: Default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+    """
+
+    method = "borda"
+    routes: ClassVar[Mapping[str, tuple[str, ...]]] = {"native": ("count",)}
+
+    def __init__(
+        self, data: Instance, *, net: bool = False, equal_say: EqualSay | None = None, **options: Unpack[PanelOptions]
+    ) -> None:
+        self.panel, self.net = Panel(data, **options), net
+        self._say = say_of_judges(self.panel, equal_say)
+
+    def _solve(self, request: Request) -> Ranking:
+        panel, ratings = self.panel, self.panel.written_out()
+        relevance = np.ones(len(ratings)) if ratings.vote_weight is None else ratings.vote_weight
+        order = np.lexsort((ratings.score, ratings.judge))  # this moves votes only within their judge's run
+        judge, item, score, relevance = ratings.judge, ratings.item[order], ratings.score[order], relevance[order]
+        begins_tier = np.r_[True, (np.diff(judge) != 0) | (np.diff(score) != 0)]
+        tier = begins_tier.cumsum() - 1
+        level = np.bincount(tier, relevance)
+        up_to = pd.Series(level).groupby(judge[begins_tier]).cumsum().to_numpy()
+
+        weight, n_items = self._say[judge] * relevance, len(ratings.items)
+        points = np.bincount(item, weight * (up_to[tier] - (level[tier] + relevance) / 2), n_items)
+        at_stake = np.bincount(item, weight * (np.bincount(judge, relevance)[judge] - relevance), n_items)
+        scores = 2 * points - at_stake if self.net else points
+        scores = np.where(np.abs(scores) <= 1e-12 * at_stake, 0.0, scores)  # near 0, rounding would pass for an order
+
+        groups, notes = group_report(ratings.items, connected_groups(panel), panel.is_judged)
+        if not self.net and np.ptp(at_stake[panel.is_judged]) > 1e-9 * at_stake.max():
+            notes.append("Some items were compared more often, and so could win more points. Net points allow for it.")
+        return Ranking.from_scores(
+            ratings.items,
+            np.where(panel.is_judged, scores, np.nan),
+            panel.data.votes_per_item,
+            method=self.method,
+            backend=request.backend,
+            solver=request.solver,
+            status="computed",
+            notes=(*panel.notes, *notes),
+            **groups,
+        )

@@ -1,0 +1,73 @@
+"""Copeland's rule: a point for each item beaten by a majority."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Unpack
+
+import numpy as np
+
+from rankopt.errors import quoted
+from rankopt.instances import Instance
+from rankopt.models.groups import connected_groups, group_report
+from rankopt.models.model import Model, Request
+from rankopt.models.optimization.confidence import EqualSay
+from rankopt.models.options import number
+from rankopt.models.panel import Panel, PanelOptions
+from rankopt.models.preferences import preferences
+from rankopt.models.ranking import Ranking
+
+#: A majority smaller than this share of the weight on a pair is rounding.
+ROUNDING = 1e-11
+
+
+class Copeland(Model):
+    r"""Copeland's rule.
+
+    .. math:: x_i = |\{j : W_{ij} > W_{ji}\}| + \alpha \, |\{j \ne i : W_{ij} = W_{ji}\}|
+
+    Here W is the weight of the judges who put i above j. Two items that nobody compared are level.
+
+    Args:
+        data: Ballots, ratings or comparisons.
+        tie_points: α, from 0 to 1.
+        equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
+        options: Default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+    """
+
+    method = "copeland"
+    routes: ClassVar[Mapping[str, tuple[str, ...]]] = {"native": ("count",)}
+
+    def __init__(
+        self,
+        data: Instance,
+        *,
+        tie_points: float = 0.5,
+        equal_say: EqualSay | None = None,
+        **options: Unpack[PanelOptions],
+    ) -> None:
+        self.panel, self.tie_points = Panel(data, **options), number(tie_points, "The points for a tie", most=1)
+        self.preferences = preferences(self.panel, equal_say)
+
+    def _solve(self, request: Request) -> Ranking:
+        panel, items, is_judged = self.panel, self.panel.data.items, self.panel.is_judged
+        wins = self.preferences.wins[np.ix_(is_judged, is_judged)]
+        beats = wins * (1 - ROUNDING) > wins.T
+        won, lost, rivals = beats.sum(axis=1), beats.sum(axis=0), len(wins) - 1
+        scores = np.full(len(items), np.nan)
+        scores[is_judged] = won + self.tie_points * (rivals - won - lost)
+
+        groups, notes = group_report(items, connected_groups(panel), is_judged)
+        winner = next(iter(items[is_judged][won == rivals]), None)
+        if winner is not None and rivals:
+            notes.append(f"{quoted(winner)} beats every other item by a majority: it is the Condorcet winner.")
+        return Ranking.from_scores(
+            items,
+            scores,
+            panel.data.votes_per_item,
+            method=self.method,
+            backend=request.backend,
+            solver=request.solver,
+            status="computed",
+            notes=(*panel.notes, *notes),
+            details={"condorcet_winner": None if winner is None else str(winner)},
+            **groups,
+        )
