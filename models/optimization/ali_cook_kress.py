@@ -40,7 +40,7 @@ class AliCookKress(StatedModel):
 
     .. math:: \min_x \sum_u \sum_{i<j} R \, |D - (x_i - x_j)|
 
-    Here :math:`D = w_{ui} - w_{uj}` and :math:`R = s_u r_{ui} r_{uj}`. Of the many optima, every route returns the same.
+    Here :math:`D = w_{ui} - w_{uj}` and :math:`R = s_u r_{ui} r_{uj}`. Every route returns the same optimum.
 
     Args:
         data: The votes.

@@ -68,7 +68,7 @@ def _mean_of_tightest(arcs: Differences, block: Codes, x: Floats) -> Floats:
         least = np.full(size, np.inf)
         np.minimum.at(least, block, room)
         tails, heads = np.r_[tails, np.full(size, size)], np.r_[heads, np.arange(size)]
-        moves.append(dijkstra(_lengths(size + 1, tails, heads, np.r_[-arcs.gap, least]), indices=size).ravel()[:size])
+        moves.append(dijkstra(_lengths(size + 1, tails, heads, np.r_[-arcs.gap, least]), indices=[size]).ravel()[:size])
     return np.asarray((moves[0] - moves[1]) / 2)
 
 

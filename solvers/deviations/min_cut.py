@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 from rankopt.arrays import Codes, Floats, Mask, Sparse
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.deviations.grid import common_step
-from rankopt.solvers.deviations.problem import Circulation, Deviations
+from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
 
 #: scipy counts flows in 32 bits, and an arc's residual capacity here stays below four times the total weight.
 MAX_TOTAL_WEIGHT = 2**29 - 1
@@ -25,9 +25,11 @@ COARSE_STEPS = 8
 def weight_step(problem: Deviations) -> float | None:
     """The unit in which all weights are whole numbers that a maximum flow can hold, if there is one."""
     step = common_step(problem.weight)
-    if step is None or problem.weight.min(initial=np.inf) < step / 2 or problem.weight.sum() > MAX_TOTAL_WEIGHT * step:
+    if step is None or problem.weight.sum() > MAX_TOTAL_WEIGHT * step:
         return None
-    return step
+    # A proof needs each weight to be right for its own size, however small it is beside the largest.
+    error = np.abs(problem.weight - step * np.rint(problem.weight / step))
+    return step if (error <= PROOF / 10 * problem.weight).all() else None
 
 
 def descend_by_cuts(
@@ -47,7 +49,8 @@ def descend_by_cuts(
         if dual is None:
             return rows.repaired(x * step), None
     assert dual is not None
-    return x * step, Circulation(dual.flow / weight * problem.weight, dual.prices * unit_weight)
+    flow = np.clip(dual.flow * (problem.weight / weight), -problem.weight, problem.weight)
+    return x * step, Circulation(flow, dual.prices * unit_weight)
 
 
 def _descend(problem: Deviations, x: Floats, budget: Budget) -> tuple[Floats, Circulation | None]:
@@ -91,7 +94,7 @@ def _circulation(problem: Deviations, flow: Floats, met: Codes, tight: Mask, arc
     capacity, rows, prices = csr_array(capacity + capacity.T), problem.constraints.rows(tight), np.zeros(len(tight))
     arcs.sort_indices()
     if len(met):
-        flow[met] = weight * np.clip(arcs[second, first] / capacity[second, first], -1, 1)
+        flow[met] = np.clip(weight * arcs[second, first] / capacity[second, first], -weight, weight)
     if len(rows):
         prices[tight] = np.maximum(arcs[rows.below, rows.above] - capacity[rows.below, rows.above], 0)
     return Circulation(flow, prices)

@@ -74,7 +74,7 @@ class Deviations:
 
     def net(self, flow: Floats) -> Floats:
         """Per variable: the flow of the terms in which it is first, less that of those in which it is second."""
-        return np.bincount(self.first, flow, self.size) - np.bincount(self.second, flow, self.size).astype(float)
+        return np.asarray(np.bincount(self.first, flow, self.size) - np.bincount(self.second, flow, self.size), float)
 
     def is_proven(self, x: Floats, dual: Circulation) -> bool:
         """Whether x is feasible, the dual is a circulation, and their values meet."""
