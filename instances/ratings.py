@@ -128,8 +128,8 @@ class Ratings:
     def votes_per_item(self) -> Codes:
         """How many votes each item has."""
         if self.count is not None:
-            counts: Floats = np.bincount(self.item, self.per_vote(self.count), len(self.items)).astype(float)
-            return np.ceil(counts - 1e-9).astype(np.int64)
+            counts = np.bincount(self.item, self.per_vote(self.count), len(self.items))
+            return np.array(np.ceil(counts - 1e-9), dtype=np.int64)
         votes = np.zeros(len(self.items), dtype=np.int64)
         for _, block in self.blocks():
             votes += np.bincount(self.item[block], minlength=len(votes))
