@@ -1,21 +1,27 @@
 """What a column of cells holds: labels or numbers. A blank cell is missing; no other text is."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Floats, Mask
+from rankopt.errors import listed
 from rankopt.instances.columns import refuse
 
 
 def trimmed(cells: pd.Series) -> pd.Series:
     """The cells without the spaces around them. Text comes back as a categorical, with blank cells missing."""
-    if cells.dtype.kind != "O" or (cells.dtype == object and not all(map(pd.api.types.is_scalar, cells))):
+    if cells.dtype.kind != "O":
         return cells
-    coded = cells.astype("category").cat
-    distinct = [(cell.strip() or None) if isinstance(cell, str) else cell for cell in coded.categories.tolist()]
-    code, labels = pd.factorize(pd.Index(distinct, dtype=object))
-    codes = np.append(code, -1).astype(coded.codes.dtype)[coded.codes.to_numpy()]
-    values = pd.Categorical.from_codes(codes, pd.Index(labels.tolist()), validate=False)
+    try:
+        raw, found = pd.factorize(cells)  # so that each distinct cell is trimmed and parsed only once
+    except TypeError:  # a DataFrame's cells may hold lists of categories
+        return cells
+    distinct = [(cell.strip() or None) if isinstance(cell, str) else cell for cell in found.tolist()]
+    code, labels = pd.factorize(pd.Index(distinct, dtype=object, tupleize_cols=False))
+    codes = np.append(code, -1).astype(np.int32)[raw]
+    values = pd.Categorical.from_codes(codes, pd.Index(labels.tolist(), tupleize_cols=False), validate=False)
     return pd.Series(values, cells.index, name=cells.name)
 
 
@@ -37,6 +43,17 @@ def numbers(cells: pd.Series) -> pd.Series:
     values, wrong = parsed(cells)
     refuse(cells, wrong, "is not a number")
     return pd.Series(values, cells.index, name=cells.name)
+
+
+def lookalike_notes(labels: pd.Index, noun: str) -> list[str]:
+    """A note on labels that differ only in case, in spacing, or in how a letter is encoded."""
+    if labels.inferred_type != "string":
+        return []
+    plain = pd.Index(["".join(unicodedata.normalize("NFKC", label).casefold().split()) for label in labels.tolist()])
+    alike = plain.duplicated(keep=False)
+    if not alike.any():
+        return []
+    return [f"These look alike, but count as different {noun}s: {listed(labels[alike][plain[alike].argsort()])}."]
 
 
 def _with_decimal_points(text: pd.Series) -> pd.Series:

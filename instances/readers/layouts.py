@@ -38,6 +38,12 @@ def usual_role(name: Hashable) -> str | None:
     return _ROLE_OF_NAME.get(re.sub(r"[\s_.-]", "", str(name)).casefold())
 
 
+def corner(header: pd.Index) -> int:
+    """Where a grid's row labels stand: first, unless unnamed columns come before a judge's or item's usual name."""
+    first_named = int((header != "").argmax())
+    return first_named if usual_role(header[first_named]) else 0
+
+
 def named_roles(header: pd.Index, asked: Roles) -> Roles:
     """The columns that the user named, in any case, and those that name themselves."""
     roles = {role: _named(header, name, role) for role, name in asked.items()}
@@ -51,7 +57,7 @@ def layout_of(header: pd.Index, named: Roles) -> Layout:
     if len(found) > 1 or "score" in found:
         return "long"
     for role in found:
-        if role in named or usual_role(header[0]) == role:
+        if role in named or usual_role(header[corner(header)]) == role:
             return "judges-in-rows" if role == "judge" else "judges-in-columns"
     raise InputError(
         f"The header ({listed(header, 5)}) does not tell where the judges are. For a grid of scores, give --layout "

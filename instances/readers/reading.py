@@ -13,7 +13,7 @@ from rankopt.errors import InputError, listed, quoted
 from rankopt.instances.columns import ColumnOrMapping
 from rankopt.instances.ratings import Ratings, Repeats
 from rankopt.instances.readers import shapes
-from rankopt.instances.readers.cells import numbers
+from rankopt.instances.readers.cells import lookalike_notes, numbers
 from rankopt.instances.readers.layouts import Layout, Roles, layout_of, long_roles, named_roles
 from rankopt.instances.readers.tables import naming, table_of, text_of
 
@@ -71,7 +71,8 @@ def read(
         ratings = Ratings.from_frame(
             _typed(votes), items=votes.items, scale=scale, lower_is_better=lower_is_better, repeats=repeats, **options
         )
-    return replace(ratings, notes=(shapes.summary(votes, len(ratings), ratings.scale), *ratings.notes))
+    alike = *lookalike_notes(ratings.judges, "judge"), *lookalike_notes(ratings.items, "item")
+    return replace(ratings, notes=(shapes.summary(votes, len(ratings), ratings.scale), *alike, *ratings.notes))
 
 
 def _votes(table: pd.DataFrame, layout: Layout | None, asked: Roles) -> shapes.Votes:

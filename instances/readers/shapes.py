@@ -9,7 +9,7 @@ import pandas as pd
 from rankopt.errors import InputError, counted, listed, quoted
 from rankopt.instances.columns import column, refuse
 from rankopt.instances.readers.cells import numbers, parsed, trimmed
-from rankopt.instances.readers.layouts import Layout, Roles, flag, usual_role
+from rankopt.instances.readers.layouts import Layout, Roles, corner, flag, usual_role
 
 #: A row or column of a grid under one of these names sums up the others.
 SUMMARIES = ("total", "totals", "sum", "average", "avg", "mean", "median")
@@ -43,7 +43,7 @@ def wide_votes(table: pd.DataFrame, layout: Layout, named: Roles, *, is_guess: b
     for role in named:
         if role not in (("judge", "judge_weight") if down == "judge" else ("item", "owner", "categories")):
             raise InputError(f"A table with {down}s in its rows can have no {role} column ({flag(role)}).")
-    label_place = table.columns.tolist().index(named[down]) if down in named else 0
+    label_place = int((table.columns == named[down]).argmax()) if down in named else corner(table.columns)
     labels = trimmed(table.iloc[:, label_place])
     facts = {role: trimmed(column(table, name)) for role, name in named.items() if role != down}
 
@@ -57,7 +57,8 @@ def wide_votes(table: pd.DataFrame, layout: Layout, named: Roles, *, is_guess: b
             f"vote a row, give --judge, --item and --score; for a grid of scores, give --layout {layout}."
         )
 
-    values, wrong = parsed(trimmed(pd.Series(grid.to_numpy().ravel())))
+    flat = grid.to_numpy().ravel()
+    values, wrong = parsed(trimmed(pd.Series(flat, dtype=flat.dtype)))
     if wrong.any():
         place = int(wrong.argmax()) % grid.shape[1]
         refuse(grid.iloc[:, place], wrong.reshape(grid.shape)[:, place], "is not a number")

@@ -18,8 +18,6 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
 #: The separator and the header are looked for in this many rows.
 FIRST_ROWS = 50
-#: Up to this width, a column is held as codes of its distinct cells, so that each is trimmed and parsed once.
-NARROW = 32
 
 
 @contextmanager
@@ -65,7 +63,7 @@ def table_of(text: str) -> pd.DataFrame:
             sep=separator,
             header=None,
             skiprows=above,
-            dtype="category" if len(rows[above]) <= NARROW else object,
+            dtype=object,  # not "category": pandas would make the number 7 of a category "007"
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,

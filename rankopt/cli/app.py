@@ -16,6 +16,7 @@ app = App(
     name="rankopt",
     help="Turn many judges' votes into one ranking, by a stated optimization model.",
     version=_version,
+    suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
 )
 app.command(rank)

@@ -143,7 +143,7 @@ class OutputFlags:
         if self.top is None or not (tied := ranking.tied_across(self.top)):
             return []
         places = counted(self.top - int(ranking.ranks[ranking.ranks <= self.top].max()) + 1, "place")
-        return [f"{len(tied):,} items are tied for the last {places} in the top {self.top}: {listed(tied)}."]
+        return [f"{len(tied):,} items are tied for {places} in the top {self.top}: {listed(tied)}."]
 
     def deliver(self, result: str, notes: Iterable[str]) -> None:
         """Send the notes and the result where they belong. Notes go first, so that a closed pipe cannot lose them."""
