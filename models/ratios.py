@@ -53,7 +53,8 @@ class Ratios:
         if (group := components(len(judged), first, second)).any():
             one, rest = (listed(data.items[judged[side]], 3) for side in (group == 0, group != 0))
             raise InputError(f"No ratio connects {one} with {rest}, so their weights cannot be compared.")
-        return cls(data, judged, first, second, terms[:, 2], np.bincount(term.ravel(), weight[weight > 0]))
+        confidence = np.bincount(term.ravel(), weight[weight > 0]).astype(float)
+        return cls(data, judged, first, second, terms[:, 2], confidence)
 
     @property
     def size(self) -> int:
@@ -70,7 +71,7 @@ class Ratios:
         """Each pair once: its two items, its total confidence, and the weighted means of these values."""
         cells, pair = np.unique(self.first * self.size + self.second, return_inverse=True)
         total: Floats = np.bincount(pair, self.confidence).astype(float)
-        means = [np.bincount(pair, self.confidence * values) / total for values in per_term]
+        means: list[Floats] = [np.bincount(pair, self.confidence * values) / total for values in per_term]
         return cells // self.size, cells % self.size, total, means
 
     def ranking(self, log_weight: Floats, *notes: str, **fields: Any) -> Ranking:

@@ -1,6 +1,7 @@
 """Least squares on ratios: local descent, and a lower bound that can prove a local minimum global."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,7 @@ class RatioFit:
             if budget.spent:
                 raise StopIteration
 
+        options: Any = {"gtol": 1e-9 * float(self.weight.max()), "max_trust_radius": 4.0}
         # F ignores a shift, so the first node is held at 0.
         rest = minimize(
             lambda rest: self.value(np.r_[0, rest]),
@@ -54,7 +56,7 @@ class RatioFit:
             hess=lambda rest: self.hessian(np.r_[0, rest])[1:, 1:],
             method="trust-exact",
             callback=step,
-            options={"gtol": 1e-9 * float(self.weight.max()), "max_trust_radius": 4.0},
+            options=options,
         ).x
         x: Floats = np.r_[0, rest]
         for _ in range(2):  # values of F cannot tell the last digits apart, but its gradient can
@@ -107,4 +109,5 @@ class RatioFit:
     def _laplacian(self, per_pair: Floats) -> Floats:
         matrix = np.zeros((self.size, self.size))
         matrix[self.first, self.second] = matrix[self.second, self.first] = -per_pair
-        return matrix - np.diag(matrix.sum(axis=1))
+        np.fill_diagonal(matrix, -matrix.sum(axis=1))
+        return matrix
