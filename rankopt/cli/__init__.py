@@ -1,8 +1,10 @@
 """The command line: one file a command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from rankopt.errors import InputError, RankoptError
 
@@ -13,6 +15,8 @@ BAD_INPUT, NO_RANKING, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit code."""
     try:
+        if arguments is None:
+            _load_for_good()
         return _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -20,6 +24,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Python flushes stdout once more as it exits, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
+
+
+def _load_for_good() -> None:
+    """Import the commands out of the garbage collector's sight: modules last as long as the process does."""
+    gc.disable()
+    import_module("rankopt.cli.app")
+    gc.freeze()
+    gc.enable()
 
 
 def _run(arguments: Sequence[str]) -> int:
