@@ -54,7 +54,7 @@ class RatioFit:
             start[1:] - start[0],
             jac=lambda rest: self.gradient(np.r_[0, rest])[1:],
             hess=lambda rest: self.hessian(np.r_[0, rest])[1:, 1:],
-            method="trust-exact",
+            method="Trust-Exact",
             callback=step,
             options=options,
         ).x

@@ -17,7 +17,7 @@ from rankopt.solvers.budget import Budget, progress
 from rankopt.solvers.catalog import ProblemClass
 
 MAX_ITEMS = 1_000
-MAX_TERMS = 50_000
+MAX_TERMS = 10_000
 #: The gap to a dual bound, in log error for each unit of confidence, that counts as none.
 PROOF = 1e-8
 

@@ -13,7 +13,7 @@ from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios
 from rankopt.solvers.ratio_fit import RatioFit
 
-MAX_ITEMS = 200
+MAX_ITEMS = 100
 MAX_RATIO = 1e6
 STARTS = 30
 #: The gap to the lower bound, as a share of the objective, that counts as none.
