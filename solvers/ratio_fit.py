@@ -42,8 +42,8 @@ class RatioFit:
         """A nearby stationary point, by a trust-region method."""
         from scipy.optimize import minimize
 
-        def step(point: Floats) -> None:
-            budget.step(point.copy)
+        def step(intermediate_result: Any) -> None:
+            budget.step(intermediate_result.x.copy)
             if budget.spent:
                 raise StopIteration
 
@@ -54,7 +54,7 @@ class RatioFit:
             start[1:] - start[0],
             jac=lambda rest: self.gradient(np.r_[0, rest])[1:],
             hess=lambda rest: self.hessian(np.r_[0, rest])[1:, 1:],
-            method="Trust-Exact",
+            method="trust-exact",
             callback=step,
             options=options,
         ).x
