@@ -49,7 +49,7 @@ class RatioFit:
 
         options: Any = {"gtol": 1e-9 * float(self.weight.max()), "max_trust_radius": 4.0}
         # F ignores a shift, so the first node is held at 0.
-        rest = minimize(
+        rest = minimize(  # type: ignore[call-overload]
             lambda rest: self.value(np.r_[0, rest]),
             start[1:] - start[0],
             jac=lambda rest: self.gradient(np.r_[0, rest])[1:],
