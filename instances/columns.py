@@ -44,7 +44,7 @@ def refuse(values: pd.Series, wrong: Mask, reason: str) -> None:
     """Raise for the first wrong cell, if there is one."""
     if wrong.any():
         row = int(wrong.argmax())
-        is_plain = names_cells(values.index) and values.name == "score"
+        is_plain = values.name is None or (names_cells(values.index) and values.name == "score")
         within = "" if is_plain else f" in column {quoted(values.name)}"
         raise InputError(f"{place(values.index, row)}: {quoted(values.iloc[row])}{within} {reason}.")
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rankopt.arrays import Codes, Floats, Mask
-from rankopt.errors import InputError, counted
+from rankopt.errors import counted
 from rankopt.instances import columns
 from rankopt.instances.ballots import Ballots
 from rankopt.instances.columns import ColumnOrMapping

@@ -5,8 +5,10 @@ from rankopt.models.optimization.ali_cook_kress import AliCookKress
 from rankopt.models.optimization.chandran_golden_wasil import ChandranGoldenWasil
 from rankopt.models.optimization.close_rankings import CloseRankings
 from rankopt.models.optimization.footrule import Footrule
+from rankopt.models.optimization.kemeny import Kemeny
 from rankopt.models.optimization.log_least_squares import LogLeastSquares
 from rankopt.models.optimization.massey import Massey
+from rankopt.models.optimization.order_constraints import Quota
 from rankopt.models.optimization.ratio_least_squares import RatioLeastSquares
 from rankopt.models.ranking import Ranking
 from rankopt.models.scoring.average import Average
@@ -26,10 +28,12 @@ __all__ = [
     "Eigenvector",
     "Footrule",
     "Keener",
+    "Kemeny",
     "LogLeastSquares",
     "Massey",
     "Model",
     "PageRank",
+    "Quota",
     "Ranking",
     "RatioLeastSquares",
 ]

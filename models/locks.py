@@ -58,15 +58,15 @@ class Locks:
         """Per item: whether any lock names it."""
         return np.isin(np.arange(len(self.items)), np.r_[self.rows.above, self.rows.below])
 
-    def check(self, width: float = np.inf) -> list[str]:
+    def check(self, width: float = np.inf, *, allows_ties: bool = True) -> list[str]:
         """Raise if no scores within a range of this width meet the locks. Returns notes on locks that force ties."""
         if not len(self):
             return []
         rows = self.rows
         component = graphs.components(rows.size, rows.above, rows.below, strong=True)
         on_cycle = component[rows.above] == component[rows.below]
-        if (on_cycle & (rows.gap > 0)).any():
-            cycle = self._cycle_through(int((on_cycle & (rows.gap > 0)).argmax()))
+        if (impossible := on_cycle & ((rows.gap > 0) | (not allows_ties))).any():
+            cycle = self._cycle_through(int(impossible.argmax()))
             raise InfeasibleError(f"These locks contradict each other: {cycle}.")
         if rows.gap.sum() > width:
             self._check_width(width)

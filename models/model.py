@@ -50,6 +50,8 @@ class Model(ABC):
     routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]]
     #: The solvers that take a warm start and an iteration limit, and can record a trace.
     iterative: ClassVar[tuple[str, ...]] = ()
+    #: In seconds, for the models whose search could run for ever.
+    default_time_limit: ClassVar[float | None] = None
 
     def solve(
         self,
@@ -72,7 +74,7 @@ class Model(ABC):
             trace: For iterative solvers, keep every iterate in ``Ranking.trace``.
         """
         budget = Budget(
-            None if time_limit is None else number(time_limit, "The time limit"),
+            self.default_time_limit if time_limit is None else number(time_limit, "The time limit"),
             None if max_iterations is None else whole_number(max_iterations, "The iteration limit"),
         )
         needs_iterative = start is not None or max_iterations is not None or trace

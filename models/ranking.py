@@ -67,6 +67,8 @@ class Ranking:
     locks: pd.DataFrame | None = None  #: above, below, gap, binding, shadow_price
     groups: pd.Series | None = None  #: by item, where there are several groups that no judge compared
     judge_scores: pd.Series | None = None  #: best first, where the method ranks judges too
+    optima: pd.DataFrame | None = None  #: on request, one row of ranks for each optimum
+    extra: pd.DataFrame | None = None  #: further columns by item, such as ``best_rank`` and ``worst_rank``
     trace: Trace | None = None
     details: Mapping[str, Any] = field(default_factory=dict)  #: figures particular to the method, fit for JSON
 
@@ -105,10 +107,12 @@ class Ranking:
         return list(self.scores.index.tolist())
 
     def to_frame(self) -> pd.DataFrame:
-        """One row an item, best first: rank, item, score, votes."""
-        return pd.concat([self.ranks, self.scores, self.votes], axis=1).reset_index()[
-            ["rank", "item", "score", "votes"]
-        ]
+        """One row an item, best first: rank, item, score, votes, and any extra columns."""
+        frame = pd.concat(
+            [self.scores, self.votes, *([] if self.extra is None else [self.extra])], axis=1
+        ).reset_index()
+        frame.insert(0, "rank", self.ranks.to_numpy())
+        return frame
 
     def with_notes(self, *notes: str) -> "Ranking":
         """The same ranking with further notes."""

@@ -3,27 +3,42 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Comparison", "Ranking", "Ratings", "compare", "rank", "read", "read_ranking", "write_ranking"]
+__all__ = [
+    "Ballots",
+    "Comparisons",
+    "Ranking",
+    "Ratings",
+    "SideBySide",
+    "compare",
+    "rank",
+    "read",
+    "read_ranking",
+    "write_preflib",
+    "write_ranking",
+]
 
 # Names load on first use, so that the command line is running, and can answer Ctrl-C, before pandas is imported.
 _HOMES = {
-    "Comparison": "comparison",
+    "SideBySide": "comparison",
     "Ranking": "models",
+    "Ballots": "instances",
+    "Comparisons": "instances",
     "Ratings": "instances",
     "compare": "comparison",
     "rank": "methods",
     "read": "instances.readers",
     "read_ranking": "saved",
+    "write_preflib": "saved",
     "write_ranking": "saved",
 }
 
 if TYPE_CHECKING:
-    from rankopt.comparison import Comparison, compare
-    from rankopt.instances import Ratings
+    from rankopt.comparison import SideBySide, compare
+    from rankopt.instances import Ballots, Comparisons, Ratings
     from rankopt.instances.readers import read
     from rankopt.methods import rank
     from rankopt.models import Ranking
-    from rankopt.saved import read_ranking, write_ranking
+    from rankopt.saved import read_ranking, write_preflib, write_ranking
 else:
 
     def __getattr__(name: str) -> object:

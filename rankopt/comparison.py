@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 from rankopt.errors import InputError, quoted
-from rankopt.methods import Data, check_options, instance_of, options_of, rank
+from rankopt.instances import Comparisons, Instance, Ratings
+from rankopt.methods import Data, check_options, default_method, instance_of, options_of, rank
 from rankopt.models import Ranking
-
-DEFAULT_METHODS = ("close-rankings", "average", "pagerank")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class SideBySide:
     """What :func:`compare` found."""
 
     rankings: Mapping[str, Ranking]
@@ -32,21 +31,21 @@ class Comparison:
 
 def compare(
     data: Data, methods: Iterable[str] | None = None, *, time_limit: float | None = None, **options: Any
-) -> Comparison:
+) -> SideBySide:
     """Rank by each method, and measure the rankings against the votes and against each other.
 
     Args:
         data: As for ``rankopt.rank``.
-        methods: By default Close Rankings, Average-Point and PageRank.
+        methods: By default a few that suit the kind of data.
         time_limit: In seconds, for each method.
         options: Each goes to the methods that take it. A note names those that do not.
     """
-    methods = DEFAULT_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
+    instance = instance_of(data)
+    methods = _usual_methods(instance) if methods is None else [methods] if isinstance(methods, str) else methods
     names = list(dict.fromkeys(methods))
     if not names:
         raise InputError("Name at least one method to compare.")
     check_options(names, options)
-    instance = instance_of(data)
     rankings = {}
     for name in names:
         own = {option: value for option, value in options.items() if option in options_of(name)}
@@ -54,7 +53,15 @@ def compare(
     order = rankings[names[0]].ranks.index
     ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
     reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)
-    return Comparison(rankings, ranks, reversals, _agreement(ranks), _notes(rankings, options))
+    return SideBySide(rankings, ranks, reversals, _agreement(ranks), _notes(rankings, options))
+
+
+def _usual_methods(instance: Instance) -> list[str]:
+    if isinstance(instance, Ratings):
+        return ["close-rankings", "average", "pagerank"]
+    if isinstance(instance, Comparisons) and instance.kind == "ratios":
+        return ["eigenvector", "log-least-squares", "chandran-golden-wasil"]
+    return [default_method(instance), "close-rankings", "borda", "copeland"]
 
 
 def _agreement(ranks: pd.DataFrame) -> pd.DataFrame:

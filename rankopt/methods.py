@@ -6,14 +6,20 @@ from typing import Any, TypeAlias, get_args
 
 import pandas as pd
 
+from rankopt import models
 from rankopt.errors import InputError, listed, quoted
-from rankopt.instances import Ratings
+from rankopt.instances import Ballots, Comparisons, Instance
 from rankopt.instances.readers import Source, read
-from rankopt.models import Average, CloseRankings, Model, PageRank, Ranking
+from rankopt.models import Model, Ranking
 
-Data: TypeAlias = Ratings | Source
+Data: TypeAlias = Instance | Source
 
-METHODS: dict[str, type[Model]] = {model.method: model for model in (CloseRankings, Average, PageRank)}
+#: Every model that ``rankopt.models`` exports, by its name in ``--method``.
+METHODS: dict[str, type[Model]] = {
+    model.method: model
+    for model in (getattr(models, name) for name in models.__all__)
+    if isinstance(model, type) and issubclass(model, Model) and not inspect.isabstract(model)
+}
 
 
 def rank(
@@ -46,14 +52,16 @@ def rank(
     return model.solve(backend, solver, time_limit, start=start, max_iterations=max_iterations, trace=trace)
 
 
-def instance_of(data: Data) -> Ratings:
+def instance_of(data: Data) -> Instance:
     """The data itself, or what its file or frame holds."""
-    return data if isinstance(data, Ratings) else read(data)
+    return data if isinstance(data, Instance) else read(data)
 
 
-def default_method(instance: Ratings) -> str:
+def default_method(instance: Instance) -> str:
     """The method that suits this kind of data."""
-    return CloseRankings.method
+    if isinstance(instance, Ballots) or (isinstance(instance, Comparisons) and instance.sense == "max"):
+        return "kemeny"
+    return "eigenvector" if isinstance(instance, Comparisons) and instance.kind == "ratios" else "close-rankings"
 
 
 def options_of(method: str) -> set[str]:

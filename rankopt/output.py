@@ -5,10 +5,10 @@ from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
-from rankopt.comparison import Comparison
+from rankopt.comparison import SideBySide
 from rankopt.errors import counted
 from rankopt.models import Ranking
-from rankopt.text import aligned, csv_text, json_text
+from rankopt.text import aligned, csv_text, json_text, printable
 
 Format: TypeAlias = Literal["table", "csv", "json"]
 
@@ -18,6 +18,7 @@ FORMAT = 1
 PLAIN_FIELDS = ("method", "backend", "solver", "status", "sense", "objective", "bound", "seconds", "iterations")
 #: A table shows this many of the binding locks, the dearest first.
 MOST_LOCKS_SHOWN = 20
+MOST_OPTIMA_SHOWN = 30
 
 
 def ranking_text(ranking: Ranking, format: Format, top: int | None = None) -> str:
@@ -31,10 +32,10 @@ def ranking_text(ranking: Ranking, format: Format, top: int | None = None) -> st
     if ranking.groups is not None:
         columns["group"] = ranking.groups.reindex(frame["item"]).tolist()
     table = _with_cut(aligned(columns, left=["item"]), top, len(ranking))
-    return "\n".join([_heading(ranking), "", *table, *_binding_locks(ranking.locks)]) + "\n"
+    return "\n".join([_heading(ranking), "", *table, *_binding_locks(ranking.locks), *_optima(ranking.optima)]) + "\n"
 
 
-def comparison_text(comparison: Comparison, format: Format, top: int | None = None) -> str:
+def comparison_text(comparison: SideBySide, format: Format, top: int | None = None) -> str:
     """A comparison in one of the formats. With ``top``, the table shows each item that any method puts there."""
     ranks, reversals, agreement = comparison.ranks, comparison.reversals, comparison.agreement
     if format == "csv":
@@ -71,6 +72,8 @@ def _document(ranking: Ranking) -> dict[str, Any]:
         document["groups"] = _labelled(ranking.groups.rename_axis("item").reset_index(name="group"), "item")
     if ranking.judge_scores is not None:
         document["judges"] = _labelled(ranking.judge_scores.rename_axis("judge").reset_index(name="score"), "judge")
+    if ranking.optima is not None:
+        document["optima"] = ranking.optima.rename(columns=str)
     if ranking.details:
         document["details"] = ranking.details
     return document
@@ -103,11 +106,24 @@ def _with_cut(lines: list[str], top: int | None, total: int) -> list[str]:
 
 
 def _figures(scores: pd.Series) -> list[str]:
-    """Scores with the same number of decimals: six, or more where all are small."""
+    """Scores with the same number of decimals: six, more where all are small, none where all are whole."""
     largest = scores.abs().max()
     decimals = max(6, 4 - math.floor(math.log10(largest))) if largest > 0 else 6
+    decimals *= bool((scores.dropna() % 1).any())
     style = f"z.{decimals}f" if decimals <= 12 and not largest >= 1e12 else ".6e"
     return ["-" if math.isnan(score) else format(score, style) for score in scores.tolist()]
+
+
+def _optima(optima: pd.DataFrame | None) -> list[str]:
+    """The first few optima, each as one line."""
+    if optima is None or len(optima) < 2:
+        return []
+    lines = ["", f"Optima listed: {len(optima):,}"]
+    for _, ranks in optima.head(MOST_OPTIMA_SHOWN).iterrows():
+        lines.append(" > ".join(" = ".join(map(printable, tier.index)) for _, tier in ranks.groupby(ranks)))
+    if len(optima) > MOST_OPTIMA_SHOWN:
+        lines.append(f"... and {len(optima) - MOST_OPTIMA_SHOWN:,} more, which --format json lists")
+    return lines
 
 
 def _binding_locks(locks: pd.DataFrame | None) -> list[str]:

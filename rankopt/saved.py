@@ -9,8 +9,9 @@ from typing import Any, get_args
 import pandas as pd
 
 from rankopt.errors import InputError, quoted
+from rankopt.instances import Instance
 from rankopt.instances.columns import column, numbers, refuse
-from rankopt.instances.readers import cells
+from rankopt.instances.readers import cells, preflib
 from rankopt.instances.readers.tables import naming, table_of, text_of
 from rankopt.models import Ranking
 from rankopt.models.options import one_of
@@ -19,11 +20,18 @@ from rankopt.text import unguarded
 
 EXTENSIONS: dict[str, Format] = {".csv": "csv", ".json": "json", ".txt": "table"}
 COLUMNS = ["rank", "item", "score", "votes"]
+EXTRA_COLUMNS = ["best_rank", "worst_rank"]
 
 
 def write_ranking(ranking: Ranking, path: str | os.PathLike[str], format: Format | None = None) -> None:
     """Save a ranking as ``"csv"``, ``"json"`` or a ``"table"``; by default as the file's extension says."""
     replace_file(Path(path), ranking_text(ranking, format_of(Path(path), format)))
+
+
+def write_preflib(data: Instance, path: str | os.PathLike[str]) -> None:
+    """Save data as ballots in a PrefLib file, whose extension is its type: soc, soi, toc, toi or cat."""
+    path = Path(path)
+    replace_file(path, preflib.text_of(data.to_ballots(), path.suffix.lower()[1:], path.name))
 
 
 def read_ranking(path: str | os.PathLike[str]) -> Ranking:
@@ -67,7 +75,8 @@ def _from_csv(text: str) -> Ranking:
     table = table_of(text)
     if not set(COLUMNS) <= set(table.columns):
         raise InputError(f"This is not a ranking that rankopt saved as JSON, or as CSV with {', '.join(COLUMNS)}.")
-    rows = pd.DataFrame({name: cells.numbers(cells.trimmed(column(table, name))) for name in COLUMNS if name != "item"})
+    names = [name for name in (*COLUMNS, *EXTRA_COLUMNS) if name != "item" and name in table.columns]
+    rows = pd.DataFrame({name: cells.numbers(cells.trimmed(column(table, name))) for name in names})
     rows["item"] = column(table, "item").astype(str).map(unguarded)
     rows = rows[(rows["item"] != "") | rows["rank"].notna()]
     return _ranking(rows, method="saved", backend="file", solver="csv", status="computed")
@@ -89,8 +98,10 @@ def _from_json(text: str) -> Ranking:
             fields["groups"] = pd.DataFrame(document["groups"]).set_index("item")["group"]
         if "judges" in document:
             fields["judge_scores"] = pd.DataFrame(document["judges"]).set_index("judge")["score"].astype(float)
+        if "optima" in document:
+            fields["optima"] = pd.DataFrame(document["optima"]).rename_axis(index="optimum", columns="item")
         fields |= {"notes": tuple(document["notes"]), "details": document.get("details", {})}
-        rows = pd.DataFrame(document["ranking"])[COLUMNS].astype({"item": str, "score": float})
+        rows = pd.DataFrame(document["ranking"]).astype({"item": str, "score": float, "rank": object, "votes": object})
     except (KeyError, TypeError, ValueError):
         raise InputError("This is not a ranking that rankopt saved.") from None
     return _ranking(rows.set_axis(rows.index + 1), **fields)
@@ -104,4 +115,5 @@ def _ranking(rows: pd.DataFrame, **fields: Any) -> Ranking:
         values = numbers(rows[name])
         refuse(rows[name], (values % 1 != 0) | (values < 0) | (values > 2**53), "is not a whole number of 0 or more")
     rows = rows.astype({"rank": int, "votes": int}).sort_values("rank", kind="stable").set_index("item")
-    return Ranking(rows["score"], rows["rank"], rows["votes"], **fields)
+    extra = rows.drop(columns=["score", "rank", "votes"])
+    return Ranking(rows["score"], rows["rank"], rows["votes"], extra=None if extra.empty else extra, **fields)

@@ -2,8 +2,11 @@
 
 import logging
 import math
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from threading import current_thread, main_thread
 from time import perf_counter
 
 from rankopt.arrays import Floats
@@ -20,6 +23,7 @@ class Budget:
     max_iterations: int | None = None
     on_step: Callable[[Floats], None] | None = None
     iterations: int = 0
+    interrupted: bool = False
     started: float = field(default_factory=perf_counter)
 
     @property
@@ -29,12 +33,31 @@ class Budget:
     @property
     def seconds_left(self) -> float:
         """Never negative; infinite without a limit."""
+        if self.interrupted:
+            return 0.0
         return math.inf if self.time_limit is None else max(self.time_limit - self.seconds_used, 0.0)
 
     @property
     def spent(self) -> bool:
         """Whether to stop now."""
         return self.seconds_left == 0 or (self.max_iterations is not None and self.iterations >= self.max_iterations)
+
+    @contextmanager
+    def ended_by_ctrl_c(self) -> Iterator[None]:
+        """Within this, Ctrl-C spends the budget, so that a search hands back its best. A second one raises as usual."""
+        if current_thread() is not main_thread() or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield  # the signal is someone else's to handle
+            return
+
+        def interrupt(*_: object) -> None:
+            self.interrupted = True
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def step(self, point: Callable[[], Floats]) -> None:
         """Count an iteration. The point is computed only if someone listens."""

@@ -15,16 +15,17 @@ TOLERANCE = 1e-12
 
 @dataclass(frozen=True)
 class Walk:
-    """With chance ``damping`` the walker follows an edge. Otherwise, or at a dead end, it jumps to any node."""
+    """With chance ``damping`` the walker follows an edge. Otherwise, or at a dead end, it jumps."""
 
     size: int
     follow: Callable[[Floats], Floats]  #: moves mass one step along the edges, dropping what stands at a dead end
     damping: float
+    landing: Floats  #: the chance that a jump ends at each node
 
     def step(self, x: Floats) -> Floats:
         """The distribution one step after x."""
         followed = self.damping * self.follow(x)
-        moved: Floats = followed + (1 - followed.sum()) / self.size
+        moved: Floats = followed + (1 - followed.sum()) * self.landing
         return moved
 
     def residual(self, x: Floats) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankopt.errors import InputError, listed, quoted
 
-Layout: TypeAlias = Literal["long", "judges-in-rows", "judges-in-columns"]
+Layout: TypeAlias = Literal["long", "judges-in-rows", "judges-in-columns", "preflib", "lolib"]
 #: The column that plays each role, such as "judge" or "vote_weight".
 Roles: TypeAlias = Mapping[str, Hashable]
 

@@ -10,9 +10,11 @@ from typing import Any, TypeAlias, get_args
 import pandas as pd
 
 from rankopt.errors import InputError, listed, quoted
+from rankopt.instances import Instance
+from rankopt.instances.ballots import Unlisted
 from rankopt.instances.columns import ColumnOrMapping
 from rankopt.instances.ratings import Ratings, Repeats
-from rankopt.instances.readers import shapes
+from rankopt.instances.readers import lolib, preflib, shapes
 from rankopt.instances.readers.cells import lookalike_notes, numbers
 from rankopt.instances.readers.layouts import Layout, Roles, layout_of, long_roles, named_roles
 from rankopt.instances.readers.tables import naming, table_of, text_of
@@ -35,8 +37,9 @@ def read(
     lower_is_better: bool = False,
     scale: tuple[float, float] | None = None,
     repeats: Repeats = "error",
+    unlisted: Unlisted | None = None,
     encoding: str | None = None,
-) -> Ratings:
+) -> Instance:
     """Read votes from a long or a wide table. The result's first note says how it was read.
 
     Args:
@@ -56,6 +59,25 @@ def read(
     given |= {"judge_weight": judge_weight, "owner": owner, "categories": categories}
     mappings = {role: value for role, value in given.items() if isinstance(value, Mapping | pd.Series)}
     asked = {role: name for role, name in given.items() if name is not None and role not in mappings}
+
+    extension = "" if isinstance(source, pd.DataFrame) else Path(source).suffix.lower()[1:]
+    if layout in ("preflib", "lolib") or (layout is None and extension in (*preflib.TYPES, "wmd")):
+        unused = given | {"lower_is_better": lower_is_better or None, "scale": scale}
+        unused |= {
+            "repeats": None if repeats == "error" else repeats,
+            "unlisted": unlisted if layout == "lolib" else None,
+        }
+        if isinstance(source, pd.DataFrame) or any(value is not None for value in unused.values()):
+            raise InputError("PrefLib and LOLIB data comes in files, and takes no options for columns or scores.")
+        with naming(Path(source)):
+            text = text_of(Path(source), encoding)
+            return (
+                lolib.comparisons_of(text)
+                if layout == "lolib"
+                else preflib.ballots_of(text, extension, unlisted or "ignored")
+            )
+    if unlisted is not None:
+        raise InputError("--unlisted is for ballots.")
 
     with nullcontext() if isinstance(source, pd.DataFrame) else naming(Path(source)):
         if not isinstance(source, pd.DataFrame):

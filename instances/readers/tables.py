@@ -26,7 +26,7 @@ def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        joint = ", " if re.match(r"rows? \d", str(error)) else ": "
+        joint = ", " if re.match(r"(rows?|line) \d", str(error)) else ": "
         raise type(error)(f"{path}{joint}{error}") from None
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
-from rankopt.instances import Ratings
+from rankopt.instances import Instance
 from rankopt.models.model import Model, Request
 from rankopt.models.options import number
 from rankopt.models.panel import Panel, PanelOptions
@@ -50,17 +50,23 @@ class PageRank(Model):
     iterative = ("power",)
 
     def __init__(
-        self, data: Ratings, *, damping: float = 0.85, big_brother: float | None = None, **options: Unpack[PanelOptions]
+        self,
+        data: Instance,
+        *,
+        damping: float = 0.85,
+        big_brother: float | None = None,
+        **options: Unpack[PanelOptions],
     ) -> None:
         self.panel = Panel(data, **options)
+        ratings = self.panel.ratings
         self.damping = number(damping, "The damping", most=MAX_DAMPING)
-        if big_brother is None and data.judge_weight is not None:
+        if big_brother is None and ratings.judge_weight is not None:
             big_brother = 0.5
         self.big_brother = None if big_brother is None else number(big_brother, "The big brother's share", most=1)
         self._all_cast_defaults = options.get("default_votes") == "all"
-        self._owner = np.full(len(data.items), -1) if data.owner is None else data.owner
+        self._owner = np.full(len(data.items), -1) if ratings.owner is None else ratings.owner
         #: Flow cannot be negative, so on a scale that reaches below 0 scores count from its low end.
-        self._floor = min(data.scale[0], 0.0)
+        self._floor = min(ratings.scale[0], 0.0)
         # The nodes are the judges, then the control judges, then the items, then the big brother.
         self._judges = slice(0, len(self.panel.judge_weight))
         self._items = slice(self._judges.stop, self._judges.stop + len(data.items))
@@ -87,7 +93,10 @@ class PageRank(Model):
                 moved[judges] += x[-1] * panel.judge_weight / panel.judge_weight.sum()
             return moved
 
-        return Walk(items.stop + (self.big_brother is not None), follow, self.damping)
+        nodes = np.ones(items.stop + (self.big_brother is not None))
+        if (count := panel.ratings.count) is not None:  # a ballot cast twice stands for two nodes
+            nodes[: len(count)] = count
+        return Walk(len(nodes), follow, self.damping, nodes / nodes.sum())
 
     def to_networkx(self) -> "nx.DiGraph[tuple[str, Hashable]]":
         """The weighted graph, with every default vote an edge. Nodes are ``("judge", label)``, ``("item", label)``."""
@@ -143,13 +152,13 @@ class PageRank(Model):
         ranking = Ranking.from_scores(
             ratings.items,
             np.where(self.panel.is_judged, x[self._items], np.nan),
-            ratings.votes_per_item,
+            self.panel.data.votes_per_item,
             method=self.method,
             backend=request.backend,
             solver=request.solver,
             status="computed" if error <= PROOF else "feasible",
             iterations=budget.iterations if path else None,
-            scale=ratings.scale,
+            scale=self.panel.scale,
             notes=tuple(notes),
             judge_scores=judge_scores.iloc[np.argsort(shared_ranks(judge_scores.to_numpy()), kind="stable")],
             trace=self._trace(path) if request.trace else None,
@@ -165,7 +174,8 @@ class PageRank(Model):
         change = max(TOLERANCE * (1 - self.damping), 1e-13)
         steps = 10 + math.ceil(math.log(change / 2) / math.log(max(self.damping, 0.1)))
         try:  # networkx multiplies its tolerance by the number of nodes
-            scores = nx.pagerank(graph, alpha=self.damping, tol=change / len(graph), max_iter=steps)
+            landing = dict(zip(graph, self.walk.landing, strict=True))
+            scores = nx.pagerank(graph, self.damping, landing, tol=change / len(graph), max_iter=steps)
         except nx.PowerIterationFailedConvergence:
             raise SolverError("networkx did not converge. Use the default route (--backend auto).") from None
         return np.array([scores[node] for node in graph])

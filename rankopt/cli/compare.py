@@ -23,7 +23,7 @@ def compare(
 
     Args:
         source: A CSV file, long or wide.
-        method: A method to include. May be repeated. By default close-rankings, average and pagerank.
+        method: A method to include. May be repeated. By default a few that suit the data.
         time_limit: In seconds, for each method.
     """
     format, options = out.checked_format(source), model.options()

@@ -1,5 +1,6 @@
 """The groups of flags that commands share. Each field's docstring is its line in ``--help``."""
 
+import csv
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,11 @@ from cyclopts import Group, Parameter
 
 from rankopt.cli.terminal import say, show
 from rankopt.errors import InputError, counted, listed
-from rankopt.instances import Ratings
+from rankopt.instances import Instance
+from rankopt.instances.ballots import Unlisted
 from rankopt.instances.ratings import Repeats
 from rankopt.instances.readers import Layout, read
-from rankopt.models import Ranking
+from rankopt.models import Quota, Ranking
 from rankopt.models.options import whole_number
 from rankopt.models.panel import DefaultVotes
 from rankopt.output import Format
@@ -20,6 +22,7 @@ from rankopt.saved import format_of, read_ranking, replace_file
 from rankopt.solvers.budget import progress
 
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
+Share = Annotated[list[tuple[int, int, str]] | None, Parameter(metavar="M K ITEMS")]
 Range = Annotated[tuple[float, float] | None, Parameter(metavar="LOW HIGH")]
 
 
@@ -55,10 +58,12 @@ class ReadingFlags:
     """The lowest and highest possible score."""
     repeats: Repeats | None = None
     """What to do when a judge votes twice on an item."""
+    unlisted: Unlisted | None = None
+    """Whether items that a ballot leaves out are ignored, which is the default, or tied last."""
     encoding: str | None = None
     """For a file that is not in UTF-8, UTF-16 or Windows-1252."""
 
-    def read(self, source: Path) -> Ratings:
+    def read(self, source: Path) -> Instance:
         progress.info("Reading %s", source)
         return read(source, **_given(self))
 
@@ -74,6 +79,30 @@ class ModelFlags:
     """Keep A's score at least GAP above B's. May be repeated."""
     lock_to: Path | None = None
     """Keep the ranking saved in this CSV or JSON file, while new items find their places."""
+    position: Annotated[
+        list[tuple[str, int, int]] | None, Parameter(metavar="ITEM BEST WORST", allow_leading_hyphen=True)
+    ] = None
+    """Kemeny: keep an item's rank within this range. May be repeated."""
+    at_least: Share = None
+    """Kemeny: at least M of the ITEMS, parted by commas, are in the top K. May be repeated."""
+    at_most: Share = None
+    """Kemeny: at most M of the ITEMS, parted by commas, are in the top K. May be repeated."""
+    ties: bool = False
+    """Kemeny: let the consensus have ties."""
+    tie_cost: float | None = None
+    """Kemeny: the cost of a pair that only one of the judge and the consensus ties. By default 0.5."""
+    optima: Annotated[int | None, Parameter(metavar="N")] = None
+    """Kemeny: list up to N optima, say whether there is only one, and give each item's best and worst rank."""
+    refine: bool = False
+    """Ali-Cook-Kress: order each tier by Close Rankings."""
+    integer: bool = False
+    """Ali-Cook-Kress: give an optimum on the grid of the votes."""
+    net: bool = False
+    """Borda: count items below less items above, which is fair to partial ballots."""
+    tie_points: float | None = None
+    """Copeland: the points for a drawn contest. By default 0.5."""
+    no_skew: bool = False
+    """Keener: leave out the function that damps large wins."""
     bounds: Range = None
     """The lowest and highest score that the result may give."""
     direction: float | None = None
@@ -108,8 +137,17 @@ class ModelFlags:
             options["locks"] = locks
         if self.lock_to is not None:
             options["lock_to"] = read_ranking(self.lock_to)
-        if options.pop("no_age_discount", False):
-            options["age_discount"] = False
+        if positions := options.pop("position", ()):
+            options["positions"] = {item: (best, worst) for item, best, worst in positions}
+            if len(options["positions"]) < len(positions):
+                raise InputError("--position names one item twice.")
+        for limit in ("at_least", "at_most"):
+            for number, top, items in options.pop(limit, ()):
+                members = next(csv.reader([items.replace("\n", " ").replace("\r", " ")], skipinitialspace=True))
+                options.setdefault("quotas", []).append(Quota(members, top, **{limit: number}))
+        for switch in ("age_discount", "skew"):
+            if options.pop(f"no_{switch}", False):
+                options[switch] = False
         return options
 
 

@@ -1,0 +1,147 @@
+"""Branch and cut for orders without ties: the cuts are cycles, and the heuristics are insertions."""
+
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, wait
+from functools import cached_property
+from importlib import import_module
+from threading import Thread
+from types import ModuleType
+
+import numpy as np
+
+from rankopt.arrays import Codes
+from rankopt.solvers import graphs
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.ordering import cycles, subsets
+from rankopt.solvers.ordering.insertion import improved, steered_margin
+from rankopt.solvers.ordering.problem import OrderingProblem, precedences
+from rankopt.solvers.ordering.relaxation import Relaxation
+from rankopt.solvers.ordering.tree import Node, TreeSearch
+
+#: The LP's work after which annealing gets its first turn. Later turns are about as long as the LP's.
+FIRST_ANNEALING = 150_000_000
+#: With arcs on less than this share of the pairs, the others get no variables.
+DENSE = 0.8
+MAX_CUTS_A_ROUND = 30_000
+
+
+class StrictSearch(TreeSearch):
+    """See :class:`TreeSearch`. ``start`` is an order to begin from."""
+
+    def __init__(
+        self, problem: OrderingProblem, budget: Budget, ceiling: float | None = None, start: Codes | None = None
+    ) -> None:
+        super().__init__(problem, budget, ceiling)
+        self._margin = steered_margin(problem, problem.margin)
+        self._rng = np.random.default_rng(0)
+        self._next_annealing = FIRST_ANNEALING if ceiling is None else np.inf
+        pairs = problem.size * (problem.size - 1) / 2
+        #: Pairs without a margin need no variables, unless they are counted or listed; a few do no harm.
+        self._is_dense = bool(problem.counts or ceiling is not None or problem.preferred.sum() >= DENSE * pairs)
+        #: The best order, or while none is feasible, the latest.
+        self._guide = problem.sorted_by(mean_margin(problem)) if start is None else start
+        self._offer_improved(self._guide)
+
+    @cached_property
+    def lp(self) -> Relaxation:  # type: ignore[override]
+        arcs = self.problem.preferred
+        if self._is_dense:
+            arcs = arcs | (~arcs.T & precedences(np.argsort(self._guide)))
+        return Relaxation(self.problem, arcs, self.budget)
+
+    def _offer_improved(self, order: Codes) -> None:
+        order = improved(self._margin, order, self.budget, self.problem.counts)
+        self.offer(np.argsort(order))
+        self._guide = order if self.best is None else np.argsort(self.best)
+
+    def _round(self) -> None:
+        before = self.lp.before
+        self.lp.work += 5 * before.size
+        if self._is_dense:
+            self._offer_improved(self.problem.sorted_by(before.sum(axis=1)))
+        elif self._doubt().max(initial=0) > 0.2:  # sums over a sparse matrix mislead, so fit an order to it
+            agreement = steered_margin(self.problem, np.subtract(before, before.T, dtype=float))
+            self._offer_improved(improved(agreement, self._guide, self.budget))
+        else:
+            self._offer_improved(self._whole_order())
+
+    def _whole_order(self) -> Codes:
+        """An order that holds every precedence which the LP mostly holds, if they have no cycle."""
+        held = self.lp.before > 0.5
+        if self._is_dense:
+            return self.problem.sorted_by(held.sum(axis=1, dtype=float))
+        depth = graphs.depths(len(held), *np.nonzero(held))
+        return self.problem.sorted_by(-depth - np.argsort(self._guide) / len(held))
+
+    def _pinned(self) -> tuple[Codes, Codes]:
+        order = self._whole_order()
+        if self._is_dense:  # neighbours fix an order
+            return np.argsort(order), self.lp.columns(order[:-1], order[1:])
+        # Reversing an arc that is in no row costs something and helps no row, so only the present columns matter.
+        return np.argsort(order), np.arange(len(self.lp.cost))
+
+    def _add_cuts(self) -> Generator[None, None, bool]:
+        lp, rows, least = self.lp, len(self.lp.need), cycles.VIOLATION + 1.01 * self.lp.error
+        order = np.argsort(-lp.before.sum(axis=1), kind="stable") if self._is_dense else self._guide
+        tail, head = cycles.backward_arcs(lp.before, order, least)
+        for batch in np.array_split(self._rng.permutation(len(tail)), len(tail) * len(order) // 30_000_000 + 1):
+            if len(lp.need) - rows < MAX_CUTS_A_ROUND:
+                self._forbid(cycles.triangles(lp.before, lp.resistance, tail[batch], head[batch], self._rng, least))
+                lp.work += len(batch) * len(order) // 4
+                yield
+        if not self._is_dense and len(tail) and len(lp.need) - rows <= len(tail) / 10:
+            for found in cycles.shortest_cycles(lp.before, lp.resistance, tail, head, least):
+                self._forbid(found)
+                yield
+            lp.work += len(order) * int(np.count_nonzero(lp.arcs)) // 5
+        return len(lp.need) > rows
+
+    def _forbid(self, found: cycles.Cycles) -> None:
+        """At least one arc of each cycle is reversed."""
+        if len(found.cycle):
+            ones = np.ones(len(found.cycle))
+            self.lp.require(found.cycle, found.head, found.tail, ones, ones[: found.cycle[-1] + 1])
+
+    def _children(self, node: Node) -> list[Node]:
+        problem = self.problem
+        if node.fixed or problem.counts or self.ceiling is not None or not 12 < problem.size <= subsets.MAX_SIZE:
+            return super()._children(node)
+        self.offer(np.argsort(subsets.best_order(np.where(problem.forced, 2 * problem.price.sum(), problem.price.T))))
+        return []
+
+    def _search_further(self) -> Iterator[None]:
+        """One run of simulated annealing, each time that the LP's work has doubled."""
+        yield
+        margins = self.problem.margin[self.problem.margin > 0] if self.lp.work >= self._next_annealing else np.zeros(0)
+        if not len(margins):
+            return
+        self._next_annealing = 2 * self.lp.work
+        loading = _load_annealing()
+        while not wait([loading], timeout=0.05).done:
+            if self.budget.spent:
+                return
+        heats = 1.2 * float(np.sqrt(np.mean(margins**2))), 0.1 * float(np.quantile(margins, 0.25))
+        order = self._guide
+        for order in loading.result().annealed(self._margin, self._guide, heats, 2 * self.lp.work, self.lp.work):  # noqa: B007
+            yield
+        self._offer_improved(order)
+
+
+def mean_margin(problem: OrderingProblem) -> np.ndarray:
+    """Each thing's margins as a share of all that is at stake in its pairs: a first guess at its merit."""
+    at_stake = np.abs(problem.price).sum(axis=0) + np.abs(problem.price).sum(axis=1)
+    return np.asarray(problem.margin.sum(axis=1) / np.where(at_stake > 0, at_stake, 1))
+
+
+def _load_annealing() -> "Future[ModuleType]":
+    """The first import ever compiles for some seconds. On another thread, that holds up no time limit or Ctrl-C."""
+    loading: Future[ModuleType] = Future()
+
+    def load() -> None:
+        try:
+            loading.set_result(import_module("rankopt.solvers.ordering.annealing"))
+        except BaseException as error:
+            loading.set_exception(error)
+
+    Thread(target=load, daemon=True).start()
+    return loading
