@@ -28,7 +28,7 @@ class Ballots:
     """Judges' orders. Build one with :meth:`from_orders`, :meth:`from_frame` or ``rankopt.read``.
 
     Ballot u lists ``item[starts[u]:starts[u + 1]]``, by item code, and was cast ``count[u]`` times. Position 1 is
-    best, and tied items have the same position. Items that a ballot does not list are ``"ignored"``, or tied ``"last"``.
+    best, and tied items have the same position. Items that it does not list are ``"ignored"``, or tied ``"last"``.
     """
 
     judges: pd.Index

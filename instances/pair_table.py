@@ -62,7 +62,7 @@ def comparisons_from(
 
 
 def matrix_cells(matrix: "pd.DataFrame | ArrayLike") -> pd.DataFrame:
-    """The filled cells off the diagonal, as ``row``, ``column`` and ``value``. ``attrs["items"]`` has all the labels."""
+    """The filled cells off the diagonal, as ``row``, ``column`` and ``value``. ``attrs["items"]`` has every label."""
     table = matrix if isinstance(matrix, pd.DataFrame) else pd.DataFrame(np.asarray(matrix))
     if table.shape[0] != table.shape[1]:
         raise InputError(f"The matrix is not square: it has {table.shape[0]} rows and {table.shape[1]} columns.")

@@ -60,7 +60,7 @@ def _add_long_lists(ratings: Ratings, judges: Codes, weight: float, wins: Floats
         for judge in batch:
             votes = slice(ratings.starts[judge], ratings.starts[judge + 1])
             scores, level = np.unique(ratings.score[votes], return_inverse=True)
-            # An unlisted item is below everything as a row, and above everything as a column: it wins and loses nothing.
+            # An unlisted item is lowest as a row and highest as a column, so it wins and loses nothing.
             row, column = np.full(n_items, -1, dtype=np.int16), np.full(n_items, n_items, dtype=np.int16)
             row[ratings.item[votes]] = column[ratings.item[votes]] = level
             above += (row[:, np.newaxis] > column).view(np.uint8)

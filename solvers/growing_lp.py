@@ -22,7 +22,8 @@ MANY_ITERATIONS = 3000
 FIRST_ORDER_STEPS = 100
 #: A row is dropped after being slack in this many solves running.
 PATIENCE = 5
-OMEGA = 0.4
+#: The first guess at the size of a price beside that of a value, and how quickly the guess follows what is seen.
+FIRST_BALANCE, ADAPTATION = 0.3, 0.1
 
 
 class GrowingLP:
@@ -33,10 +34,12 @@ class GrowingLP:
 
     def __init__(self, offset: float, unit: float, budget: Budget) -> None:
         self.offset, self.unit = offset, unit
-        self.cost, self.z, self.reduced_cost = np.zeros(0), np.zeros(0), np.zeros(0)
+        self.cost: Floats = np.zeros(0)
+        self.z, self.reduced_cost = self.cost, self.cost
         self.bounds = self._own_bounds = np.zeros((2, 0))
         self.rows: Sparse = csr_array((0, 0))
-        self.need, self.price, self._idle = np.zeros(0), np.zeros(0), np.zeros(0)
+        self.need, self.price, self._idle = self.cost, self.cost, self.cost
+        self._balance = FIRST_BALANCE
         #: The first rows, which are never dropped.
         self.permanent_rows = 0
         self.bound, self.value, self.error = offset, offset, 0.0
@@ -57,7 +60,7 @@ class GrowingLP:
             np.r_[self.reduced_cost, cost],
         )
         self._own_bounds, self.bounds = np.c_[self._own_bounds, [zeros, upper]], np.c_[self.bounds, [zeros, upper]]
-        self.rows.resize(len(self.need), len(self.cost))
+        self.rows = csr_array((self.rows.data, self.rows.indices, self.rows.indptr), (len(self.need), len(self.cost)))
 
     def add_rows(self, row: Codes, column: Codes, entry: Floats, need: Floats) -> None:
         """Add rows given entry by entry, with ``row`` counted from 0."""
@@ -86,7 +89,7 @@ class GrowingLP:
 
     def solve(self, cutoff: float, *, exactly: bool = False) -> None:
         """Make progress, stopping early if the bound passes the cutoff. ``exactly`` insists on the simplex method."""
-        self.is_exact &= np.count_nonzero(np.minimum(self.z, 1 - self.z) > 1e-3) <= MANY_FRACTIONS
+        self.is_exact &= int(np.count_nonzero(np.minimum(self.z, 1 - self.z) > 1e-3)) <= MANY_FRACTIONS
         if not self.rows.nnz:
             self.z = np.where(self.cost < 0, self.bounds[1], self.bounds[0])
         elif not ((self.is_exact or exactly) and self._run_simplex(cutoff, 10**9 if exactly else MANY_ITERATIONS)):
@@ -126,11 +129,18 @@ class GrowingLP:
     def _run_first_order(self) -> None:
         # A row's price is seldom above the cheapest cost in it, so that sets the scale of its steps.
         size = np.append(np.where(self.cost != 0, np.abs(self.cost), 1)[self.rows.indices], 1)
-        balance = OMEGA * np.sqrt(np.minimum.reduceat(size, self.rows.indptr[:-1]))
-        start = self.z, self.price
+        scale = np.sqrt(np.minimum.reduceat(size, self.rows.indptr[:-1]))
+        start, balance = (self.z, self.price), self._balance * scale
         self.z, self.price = primal_dual(
             self.cost, self.rows, self.need, self.bounds, start, balance, FIRST_ORDER_STEPS
         )
+        # The method is quickest when values and prices travel equally far, each measured in its own steps.
+        moved = ((abs(self.rows).T @ scale) * (self.z - start[0]) ** 2).sum()
+        repriced = (np.diff(self.rows.indptr) / scale * (self.price - start[1]) ** 2).sum()
+        if moved > 0 and repriced > 0:
+            self._balance = float(
+                np.clip(self._balance ** (1 - ADAPTATION) * (repriced / moved) ** (ADAPTATION / 2), 1e-3, 10)
+            )
         self.work += FIRST_ORDER_STEPS * (len(self.need) + 2000)
 
     def _lagrangian(self, cost: Floats, price: Floats) -> tuple[float, Floats]:

@@ -50,7 +50,8 @@ def _say_of_records(panel: Panel, data: Comparisons, equal_say: EqualSay) -> Flo
         raise InputError('Comparisons take only the equal say "judge", and need the judges\' column for it (--judge).')
     total = np.bincount(data.judge, data.count)[data.judge]
     every_pair = len(data.items) * (len(data.items) - 1) / 2
-    return panel.judge_weight / np.r_[np.where(total > 0, total, 1), np.full(panel.control_judges, every_pair)]
+    pairs = np.append(total, np.full(panel.control_judges, every_pair))
+    return panel.judge_weight / np.where(pairs > 0, pairs, 1)
 
 
 def pair_rules(confidence: Confidence | None, ratings: Ratings) -> list[PairRule]:

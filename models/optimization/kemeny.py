@@ -171,7 +171,7 @@ class Kemeny(StatedModel):
     def _positions(self, scores: Floats) -> Codes:
         """A solver's scores as positions, cut lines included, checked against every constraint."""
         ahead = np.round(len(self.items) - 1 - scores).astype(np.int64)
-        position = np.r_[2 * ahead + 1, 2 * np.array(self.constraints.tops, dtype=np.int64)]
+        position = np.append(2 * ahead + 1, 2 * np.array(self.constraints.tops, dtype=np.int64))
         is_order = (np.searchsorted(np.sort(ahead), ahead) == ahead).all()
         if not is_order or np.abs(scores - scores.round()).max() > 1e-3 or not self.problem.admits(position):
             raise SolverError("The solver's answer is not an order that meets the constraints.")
@@ -251,8 +251,8 @@ class Kemeny(StatedModel):
     def _refuse_if_large(self) -> None:
         if (size := len(self.items)) > (limit := MAX_TEXTBOOK_ITEMS[self.ties]):
             raise TooLargeError(
-                f"The textbook model has a row for each triple of items, and takes at most {limit} items, not {size:,}. "
-                "The default route (--backend auto) adds only the rows that it needs."
+                f"The textbook model has a row for each triple of items, and takes at most {limit} items, "
+                f"not {size:,}. The default route (--backend auto) adds only the rows that it needs."
             )
 
 

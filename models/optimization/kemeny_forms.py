@@ -4,7 +4,7 @@ The binary y_ij says that i comes strictly before j, at the price p_ij.
 
 .. math:: \min \sum_{i \ne j} p_{ij} y_{ij} \quad \text{s.t. } y_{ij} + y_{ji} = 1, \; y_{ij} + y_{jk} + y_{ki} \le 2
 
-With ties, neither need come first, and the rows are :math:`y_{ij} + y_{ji} \le 1` and :math:`y_{ik} \le y_{ij} + y_{jk}`.
+With ties, neither need come first: :math:`y_{ij} + y_{ji} \le 1` and :math:`y_{ik} \le y_{ij} + y_{jk}`.
 """
 
 from collections.abc import Hashable

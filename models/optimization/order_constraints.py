@@ -105,7 +105,7 @@ class OrderConstraints:
         )
 
     def start(self, problem: OrderingProblem, budget: Budget) -> Codes | None:
-        """An order of the problem's things to begin from. Raises if the constraints are seen to contradict each other."""
+        """An order to begin from. Raises if the constraints are seen to contradict each other."""
         if not self.ranges and not self.shares:
             return None
         from rankopt.solvers.ordering.strict import mean_margin

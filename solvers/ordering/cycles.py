@@ -81,11 +81,12 @@ def shortest_cycles(before: Floats, resistance: Floats, tail: Codes, head: Codes
             arcs.append((cycle, previous[source, u], u))
             going = arcs[-1][1] != batch[source]
             cycle, source, u = cycle[going], source[going], arcs[-1][1][going]
-        yield _distinct(*(np.concatenate(part) for part in zip(*arcs, strict=True)), len(before))
+        yield _distinct(Cycles(*(np.concatenate(part) for part in zip(*arcs, strict=True))), len(before))
 
 
-def _distinct(cycle: Codes, tail: Codes, head: Codes, size: int) -> Cycles:
+def _distinct(found: Cycles, size: int) -> Cycles:
     """Drop the cycles that were found again through another of their arcs."""
+    cycle, tail, head = found
     fingerprint = np.bincount(cycle, (np.sin(tail * float(size) + head) * 1e12).round())
     kept = np.flatnonzero(np.isin(cycle, np.unique(fingerprint, return_index=True)[1]))
     kept = kept[np.argsort(cycle[kept], kind="stable")]

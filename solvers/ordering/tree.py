@@ -13,8 +13,8 @@ from rankopt.solvers.ordering.problem import OrderingProblem
 
 #: An approximate LP answer guides branching once it misses no row by more than this.
 SETTLED = 0.01
-#: Cutting gives way to branching when a round closes less than this share of the gap.
-TAILING_OFF = 0.01
+#: Cutting gives way to branching when so many rounds close less than this share of the gap.
+LAST_ROUNDS, TAILING_OFF = 4, 0.03
 #: After this many rounds that add no cut and still do not settle, the first-order method yields to the simplex.
 STUCK = 200
 
@@ -103,12 +103,12 @@ class TreeSearch(ABC):
 
     def _tighten(self, node: Node) -> Iterator[None]:
         """Solve the node's LP and add cuts, until they stop paying or the node is cut off."""
-        lp, previous, idle_rounds, rounds, next_rounding = self.lp, -np.inf, 0, 0, 2
+        lp, bounds, idle_rounds, next_rounding = self.lp, [-np.inf] * LAST_ROUNDS, 0, 2
         lp.fix(node.fixed)
         while True:
             lp.solve(self.cutoff, exactly=idle_rounds >= STUCK)
-            node.bound, gain, previous = max(node.bound, lp.bound), lp.bound - previous, lp.bound
-            rounds += 1
+            bounds.append(lp.bound)
+            node.bound, gain, rounds = max(node.bound, lp.bound), lp.bound - bounds[-2], len(bounds) - LAST_ROUNDS
             if not node.fixed and rounds >= next_rounding and self._is_alive(node) and gain < self.cutoff - lp.bound:
                 next_rounding = rounds + 1 + rounds // 4
                 self._round()
@@ -120,11 +120,10 @@ class TreeSearch(ABC):
             has_cuts = yield from self._add_cuts()
             idle_rounds = 0 if has_cuts else idle_rounds + 1
             gap = self.cutoff - lp.bound
-            is_settled = lp.error < SETTLED and (
-                (lp.error < 1e-6 and lp.is_exact) or abs(lp.value - lp.bound) < gap / 10
-            )
-            is_tailing_off = not lp.is_exact and 0 <= gain < TAILING_OFF * gap and self._doubt().max() > 0.2
-            if (is_settled and (not has_cuts or is_tailing_off)) or (idle_rounds > STUCK and lp.error < SETTLED):
+            is_solved = (lp.is_exact and lp.error < 1e-6) or abs(lp.value - lp.bound) < gap / 10 or idle_rounds > STUCK
+            is_stalled = lp.bound - bounds[-1 - LAST_ROUNDS] < TAILING_OFF * gap < np.inf
+            is_done = not has_cuts or (is_stalled and not lp.is_exact and self._doubt().max() > 0.2)
+            if lp.error < SETTLED and is_solved and is_done:
                 self._round()
                 return
 
