@@ -64,12 +64,12 @@ def by_lsqr(frame):
     return pd.Series(solution[: len(items)], items).sort_values(ascending=False)
 
 
-def by_pyfixest(frame):
+def by_pyfixest(frame, tolerance=1e-6):
     import pyfixest
 
     weighted = frame.assign(weight=frame.groupby("judge")["score"].transform("size"))
     fit = pyfixest.feols("score ~ 1 | item + judge", weighted, weights="weight", fixef_rm="none")
-    effects = pd.Series(fit.fixef(atol=1e-11, btol=1e-11)["C(item)"])
+    effects = pd.Series(fit.fixef(atol=tolerance, btol=tolerance)["C(item)"])
     return effects.rename(int).sort_values(ascending=False)
 
 
@@ -109,11 +109,16 @@ def at_scale(size):
     yield Ratio(f"Memory, {growth}", *memory, unit="MB", at_most=12)
 
     seconds, expected = best_of(size.repeats, "direction 0", lambda: ours(frame, direction=0))
-    for name, peer, target in [("Scaled scipy LSQR", by_lsqr, 2), ("pyfixest", by_pyfixest, 20)]:
-        peer(make_votes(2000, 50))  # imports and compilation are not the peer's work
-        theirs, scores = best_of(size.peer_repeats, name, lambda peer=peer: peer(frame))
-        check(name, scores, expected, AGREEMENT["least squares"])
-        yield Ratio(f"{name} / ours", theirs, seconds, at_least=target)
+    theirs, scores = best_of(size.peer_repeats, "LSQR", lambda: by_lsqr(frame))
+    check("LSQR", scores, expected, AGREEMENT["least squares"])
+    yield Ratio("Scaled scipy LSQR / ours", theirs, seconds, at_least=2)
+
+    # At our accuracy pyfixest takes over ten minutes. So a small run shows that it solves the same problem, and the
+    # large one is timed at its own default tolerance, which favours it.
+    small = make_votes(2000, 50)
+    check("pyfixest", by_pyfixest(small, 1e-11), ours(small, direction=0), AGREEMENT["least squares"])
+    theirs, _ = best_of(size.peer_repeats, "pyfixest", lambda: by_pyfixest(frame))
+    yield Ratio("pyfixest / ours", theirs, seconds, at_least=20)
 
 
 def with_locks(size):

@@ -106,7 +106,9 @@ def load(folder, row):
 def closed_instances(folder, table, options):
     for row in table.dropna(subset="optimum").itertuples():
         data = load(folder, row)
-        seconds, ranking = best_of(options.repeats, row.file, lambda data=data: Kemeny(data).solve())
+        seconds, ranking = best_of(
+            options.repeats if row.trial_seconds < 1 else 1, row.file, lambda data=data: Kemeny(data).solve()
+        )
         if (ranking.status, ranking.objective) != ("optimal", row.optimum):
             sys.exit(f"{row.file}: {ranking.status} at {ranking.objective}, where the optimum is {row.optimum}.")
         wins = preferences(Panel(data)).wins

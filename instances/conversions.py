@@ -32,6 +32,10 @@ def ballots_of(ratings: Ratings) -> Ballots:
 
 def comparisons_of(ratings: Ratings) -> Comparisons:
     """Each judge's pairs. The margin is the difference of the scores, the count the product of the votes' weights."""
+    if ratings.time is not None:
+        raise InputError(
+            "A comparison cannot hold the times of its votes. Leave the times out to convert these ratings."
+        )
     total = count_pairs(np.diff(ratings.starts))
     if total > MAX_PAIRS:
         raise TooLargeError(f"These votes make {total:,} pairs, past the limit of {MAX_PAIRS:,}.")

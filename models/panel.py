@@ -31,7 +31,7 @@ class PanelOptions(TypedDict, total=False):
     control_judges: int
     age_discount: bool | None
     as_of: str | float | pd.Timestamp | None
-    seed: int
+    seed: int | None
 
 
 def age_relevance(days: Floats) -> Floats:
@@ -53,7 +53,7 @@ class Panel:
         control_judges: This many added judges, of average weight, cast the mean of all votes on every item.
         age_discount: Count old votes less. By default this is done when the votes have times.
         as_of: The date from which age is counted; by default that of the newest vote.
-        seed: For the draw of judges.
+        seed: For the draw of judges; 0 by default.
     """
 
     def __init__(
@@ -65,7 +65,7 @@ class Panel:
         control_judges: int = 0,
         age_discount: bool | None = None,
         as_of: str | float | pd.Timestamp | None = None,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> None:
         if not isinstance(data, Instance):
             raise InputError(
@@ -89,7 +89,13 @@ class Panel:
         self.default_score: Floats = np.zeros(len(self.judge_weight))
         if not self.is_judged.any():
             raise InputError("There are no votes with a weight above 0.")
-        self._add_default_votes(default_votes, whole_number(seed, "The seed"))
+        if default_votes not in ("sqrt", "log") and seed is not None:
+            raise InputError("A seed has no use unless judges are drawn (--default-votes sqrt or log).")
+        if default_votes in ("sqrt", "log") and ratings.count is not None:
+            raise InputError(
+                "Judges cannot be drawn from ballots with counts. Use --default-votes all, or control judges."
+            )
+        self._add_default_votes(default_votes, whole_number(seed or 0, "The seed"))
 
     @cached_property
     def is_judged(self) -> Mask:
@@ -180,7 +186,7 @@ class Panel:
     def newcomer_notes(self, ranking: Ranking, remedy: str | None = None) -> list[str]:
         """A warning of Newcomer's Rush: items at the top that have far fewer votes than is usual in this data."""
         votes = self.data.votes_per_item
-        typical = float(votes @ votes / votes.sum())  # the votes of the item that a random vote falls on
+        typical = float(votes @ votes / max(votes.sum(), 1))  # the votes of the item that a random vote falls on
         top = ranking.votes.iloc[: max(1, min(20, len(votes) // 5))]
         few = top[(top <= min(typical / 2.5, max(typical / 20, 2), 5)) & (top > 0)]
         if few.empty:

@@ -12,7 +12,9 @@ __all__ = [
     "compare",
     "rank",
     "read",
+    "read_by",
     "read_ranking",
+    "read_rankings",
     "write_preflib",
     "write_ranking",
 ]
@@ -27,7 +29,9 @@ _HOMES = {
     "compare": "comparison",
     "rank": "methods",
     "read": "instances.readers",
+    "read_by": "instances.readers",
     "read_ranking": "saved",
+    "read_rankings": "saved",
     "write_preflib": "saved",
     "write_ranking": "saved",
 }
@@ -35,10 +39,10 @@ _HOMES = {
 if TYPE_CHECKING:
     from rankopt.comparison import SideBySide, compare
     from rankopt.instances import Ballots, Comparisons, Ratings
-    from rankopt.instances.readers import read
+    from rankopt.instances.readers import read, read_by
     from rankopt.methods import rank
     from rankopt.models import Ranking
-    from rankopt.saved import read_ranking, write_preflib, write_ranking
+    from rankopt.saved import read_ranking, read_rankings, write_preflib, write_ranking
 else:
 
     def __getattr__(name: str) -> object:

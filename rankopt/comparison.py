@@ -58,7 +58,7 @@ def compare(
 
 def _usual_methods(instance: Instance) -> list[str]:
     if isinstance(instance, Ratings):
-        return ["close-rankings", "average", "pagerank"]
+        return [default_method(instance), "close-rankings", "average", "pagerank"]
     if isinstance(instance, Comparisons) and instance.kind == "ratios":
         return ["eigenvector", "log-least-squares", "chandran-golden-wasil"]
     return [default_method(instance), "close-rankings", "borda", "copeland"]

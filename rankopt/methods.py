@@ -4,15 +4,16 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, TypeAlias, get_args
 
+import numpy as np
 import pandas as pd
 
 from rankopt import models
 from rankopt.errors import InputError, listed, quoted
-from rankopt.instances import Ballots, Comparisons, Instance
-from rankopt.instances.readers import Source, read
+from rankopt.instances import Ballots, Comparisons, Instance, Ratings
+from rankopt.instances.readers import ReadOptions, Source, read
 from rankopt.models import Model, Ranking
 
-Data: TypeAlias = Instance | Source
+Data: TypeAlias = "Instance | Source"
 
 #: Every model that ``rankopt.models`` exports, by its name in ``--method``.
 METHODS: dict[str, type[Model]] = {
@@ -37,7 +38,7 @@ def rank(
     """Rank the items.
 
     Args:
-        data: Votes, or a path or DataFrame that ``rankopt.read`` takes with no options.
+        data: Votes, or anything that ``rankopt.read`` takes with no options.
         method: A key of ``METHODS``. By default, the one that suits the kind of data.
         backend, solver, time_limit, start, max_iterations, trace: As for :meth:`Model.solve`.
         options: The model's own, such as ``locks`` or ``damping``.
@@ -61,6 +62,8 @@ def default_method(instance: Instance) -> str:
     """The method that suits this kind of data."""
     if isinstance(instance, Ballots) or (isinstance(instance, Comparisons) and instance.sense == "max"):
         return "kemeny"
+    if isinstance(instance, Ratings) and np.diff(instance.starts).max() < 2:  # anonymous votes compare nothing
+        return "average"
     return "eigenvector" if isinstance(instance, Comparisons) and instance.kind == "ratios" else "close-rankings"
 
 
@@ -85,7 +88,7 @@ def check_options(methods: list[str], options: Mapping[str, object]) -> None:
             continue
         if others := [method for method in METHODS if option in options_of(method)]:
             advice = f"It belongs to {', '.join(others)}."
-        elif option in inspect.signature(read).parameters:
+        elif option in ReadOptions.__annotations__:
             advice = "Give it to rankopt.read."
         else:
             advice = f"The options are {listed(sorted(taken), 30)}."

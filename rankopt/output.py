@@ -1,16 +1,19 @@
-"""Results as a table, as CSV or as JSON."""
+"""Results as a table, as CSV, as JSON or as a workbook."""
 
 import math
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
 from rankopt.comparison import SideBySide
-from rankopt.errors import counted
+from rankopt.errors import counted, quoted
 from rankopt.models import Ranking
 from rankopt.text import aligned, csv_text, json_text, printable
 
-Format: TypeAlias = Literal["table", "csv", "json"]
+Format: TypeAlias = Literal["table", "csv", "json", "xlsx"]
 
 #: The version of the JSON. It rises when a key changes its meaning or goes.
 FORMAT = 1
@@ -21,32 +24,85 @@ MOST_LOCKS_SHOWN = 20
 MOST_OPTIMA_SHOWN = 30
 
 
-def ranking_text(ranking: Ranking, format: Format, top: int | None = None) -> str:
-    """A ranking in one of the formats. ``top`` shortens only the table."""
-    if format == "csv":
-        return csv_text(ranking.to_frame())
-    if format == "json":
-        return json_text(_document(ranking))
+@dataclass(frozen=True)
+class Output:
+    """One result in each of its shapes, of which only the one that is asked for gets built."""
+
+    table: Callable[[], str]
+    frame: Callable[[], pd.DataFrame]
+    document: Callable[[], dict[str, Any]]
+    notes: tuple[str, ...]
+    headings: tuple[str, ...] = ()
+
+    def content(self, format: Format) -> str | bytes:
+        if format == "xlsx":
+            from rankopt.workbook import xlsx_bytes
+
+            return xlsx_bytes(
+                {"Result": self.frame(), "Notes": pd.DataFrame({"notes": [*self.headings, *self.notes]}, dtype=str)}
+            )
+        if format == "json":
+            return json_text({"format": FORMAT} | self.document())
+        return csv_text(self.frame()) if format == "csv" else self.table()
+
+
+def ranking_output(ranking: Ranking, top: int | None = None) -> Output:
+    """``top`` shortens only the table."""
+    return Output(
+        partial(_ranking_table, ranking, top),
+        ranking.to_frame,
+        partial(_document, ranking),
+        ranking.notes,
+        (_heading(ranking),),
+    )
+
+
+def comparison_output(comparison: SideBySide, top: int | None = None) -> Output:
+    """With ``top``, the table shows each item that any method puts there."""
+    headings = tuple(map(_heading, comparison.rankings.values()))
+    table, document = partial(_comparison_table, comparison, top), partial(_comparison_document, comparison)
+    return Output(table, comparison.ranks.reset_index, document, comparison.notes, headings)
+
+
+def panels_output(by: str, panels: Mapping[Hashable, Output]) -> Output:
+    """One result for each value of the column ``by``."""
+
+    def each_panel(lines: Callable[[Output], tuple[str, ...]]) -> tuple[str, ...]:
+        return tuple(f"{by} {quoted(panel)}: {line}" for panel, output in panels.items() for line in lines(output))
+
+    def frame() -> pd.DataFrame:
+        frames = {panel: output.frame() for panel, output in panels.items()}
+        return pd.concat(frames, names=["panel"]).reset_index("panel").reset_index(drop=True)
+
+    return Output(
+        lambda: "\n".join(f"{printable(f'{by}: {panel}')}\n{output.table()}" for panel, output in panels.items()),
+        frame,
+        lambda: {"by": by, "panels": [{"panel": str(panel)} | output.document() for panel, output in panels.items()]},
+        each_panel(lambda output: output.notes),
+        each_panel(lambda output: output.headings),
+    )
+
+
+def _ranking_table(ranking: Ranking, top: int | None) -> str:
     frame = ranking.to_frame().iloc[: _rows_shown(ranking, top)]
     columns = {name: frame[name].tolist() for name in frame.columns} | {"score": _figures(frame["score"])}
     if ranking.groups is not None:
-        columns["group"] = ranking.groups.reindex(frame["item"]).tolist()
+        columns["group"] = [f"{group:.0f}" if group > 0 else "-" for group in ranking.groups.reindex(frame["item"])]
     table = _with_cut(aligned(columns, left=["item"]), top, len(ranking))
     return "\n".join([_heading(ranking), "", *table, *_binding_locks(ranking.locks), *_optima(ranking.optima)]) + "\n"
 
 
-def comparison_text(comparison: SideBySide, format: Format, top: int | None = None) -> str:
-    """A comparison in one of the formats. With ``top``, the table shows each item that any method puts there."""
+def _comparison_document(comparison: SideBySide) -> dict[str, Any]:
+    methods = [
+        {field: getattr(ranking, field) for field in PLAIN_FIELDS} | comparison.reversals.loc[name].to_dict()
+        for name, ranking in comparison.rankings.items()
+    ]
+    ranks = _labelled(comparison.ranks.reset_index(), "item")
+    return {"notes": comparison.notes, "methods": methods, "agreement": comparison.agreement.to_dict(), "ranks": ranks}
+
+
+def _comparison_table(comparison: SideBySide, top: int | None) -> str:
     ranks, reversals, agreement = comparison.ranks, comparison.reversals, comparison.agreement
-    if format == "csv":
-        return csv_text(ranks.reset_index())
-    if format == "json":
-        methods = [
-            {field: getattr(ranking, field) for field in PLAIN_FIELDS} | reversals.loc[name].to_dict()
-            for name, ranking in comparison.rankings.items()
-        ]
-        document = {"format": FORMAT, "notes": comparison.notes, "methods": methods, "agreement": agreement.to_dict()}
-        return json_text(document | {"ranks": _labelled(ranks.reset_index(), "item")})
     shown = ranks
     if top is not None:
         is_shown = (ranks <= top).any(axis=1)
@@ -64,7 +120,7 @@ def comparison_text(comparison: SideBySide, format: Format, top: int | None = No
 
 
 def _document(ranking: Ranking) -> dict[str, Any]:
-    document = {"format": FORMAT} | {field: getattr(ranking, field) for field in (*PLAIN_FIELDS, "scale", "notes")}
+    document = {field: getattr(ranking, field) for field in (*PLAIN_FIELDS, "scale", "notes")}
     document["ranking"] = _labelled(ranking.to_frame(), "item")
     if ranking.locks is not None:
         document["locks"] = _labelled(ranking.locks, "above", "below")

@@ -8,24 +8,25 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from rankopt.errors import InputError, quoted
+from rankopt.errors import InputError, listed, quoted
 from rankopt.instances import Instance
 from rankopt.instances.columns import column, numbers, refuse
-from rankopt.instances.readers import cells, preflib
-from rankopt.instances.readers.tables import naming, table_of, text_of
+from rankopt.instances.readers.cells import Notation
+from rankopt.instances.readers.formats import delimited, preflib
+from rankopt.instances.readers.sources import File, naming
 from rankopt.models import Ranking
 from rankopt.models.options import one_of
-from rankopt.output import FORMAT, PLAIN_FIELDS, Format, ranking_text
+from rankopt.output import FORMAT, PLAIN_FIELDS, Format, ranking_output
 from rankopt.text import unguarded
 
-EXTENSIONS: dict[str, Format] = {".csv": "csv", ".json": "json", ".txt": "table"}
+EXTENSIONS: dict[str, Format] = {".csv": "csv", ".json": "json", ".txt": "table", ".xlsx": "xlsx"}
 COLUMNS = ["rank", "item", "score", "votes"]
 EXTRA_COLUMNS = ["best_rank", "worst_rank"]
 
 
 def write_ranking(ranking: Ranking, path: str | os.PathLike[str], format: Format | None = None) -> None:
-    """Save a ranking as ``"csv"``, ``"json"`` or a ``"table"``; by default as the file's extension says."""
-    replace_file(Path(path), ranking_text(ranking, format_of(Path(path), format)))
+    """Save a ranking as ``"csv"``, ``"xlsx"``, ``"json"`` or a ``"table"``; by default as the file's extension says."""
+    replace_file(Path(path), ranking_output(ranking).content(format_of(Path(path), format)))
 
 
 def write_preflib(data: Instance, path: str | os.PathLike[str]) -> None:
@@ -35,25 +36,39 @@ def write_preflib(data: Instance, path: str | os.PathLike[str]) -> None:
 
 
 def read_ranking(path: str | os.PathLike[str]) -> Ranking:
-    """Read a ranking that rankopt saved as JSON or CSV. Labels come back as text; CSV does not record the method."""
-    with naming(Path(path)):
-        text = text_of(Path(path))
-        return _from_json(text) if text.lstrip().startswith("{") else _from_csv(text)
+    """Read a ranking that rankopt saved. Labels come back as text; only JSON records the method."""
+    rankings = read_rankings(path)
+    if None not in rankings:
+        raise InputError(f"{path} holds a ranking for each of {listed(rankings)}. Use --by, or rankopt.read_rankings.")
+    return rankings[None]
+
+
+def read_rankings(path: str | os.PathLike[str]) -> dict[str | None, Ranking]:
+    """Read the rankings that ``--by`` saved, by panel. A single ranking comes back under ``None``."""
+    with naming(path):
+        file = File(path)
+        if file.extension == "xlsx":
+            from rankopt.instances.readers.formats import workbooks
+
+            return _from_table(workbooks.table_of(file.content(), 1), "xlsx")
+        text = file.text()
+        return _from_json(text) if text.lstrip().startswith("{") else _from_table(delimited.table_of(text), "csv")
 
 
 def format_of(path: Path, format: Format | None) -> Format:
     """The format that was asked for, or else the one that the extension names."""
     one_of(format, "format", get_args(Format))
     if format is None and path.suffix.lower() not in EXTENSIONS:
-        raise InputError(f"{path}: End the name in .csv, .json or .txt, or choose a format with --format.")
+        raise InputError(f"{path}: End the name in .csv, .xlsx, .json or .txt, or choose a format with --format.")
     return format or EXTENSIONS[path.suffix.lower()]
 
 
-def replace_file(path: Path, text: str) -> None:
+def replace_file(path: Path, content: str | bytes) -> None:
     """Write a file, leaving any earlier one whole until the new one is complete."""
+    data = content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
     try:
         if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
-            path.write_bytes(text.encode())
+            path.write_bytes(data)
             return
         target = path.resolve()
         draft = target.with_name(f".rankopt-{os.urandom(8).hex()}.tmp")
@@ -61,7 +76,7 @@ def replace_file(path: Path, text: str) -> None:
             with draft.open("xb") as file:
                 if target.exists():
                     shutil.copymode(target, draft)
-                file.write(text.encode())
+                file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
@@ -71,24 +86,35 @@ def replace_file(path: Path, text: str) -> None:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def _from_csv(text: str) -> Ranking:
-    table = table_of(text)
+def _from_table(table: pd.DataFrame, format: str) -> dict[str | None, Ranking]:
     if not set(COLUMNS) <= set(table.columns):
-        raise InputError(f"This is not a ranking that rankopt saved as JSON, or as CSV with {', '.join(COLUMNS)}.")
+        raise InputError(f"This is not a ranking that rankopt saved as JSON, or as a table with {', '.join(COLUMNS)}.")
     names = [name for name in (*COLUMNS, *EXTRA_COLUMNS) if name != "item" and name in table.columns]
-    rows = pd.DataFrame({name: cells.numbers(cells.trimmed(column(table, name))) for name in names})
-    rows["item"] = column(table, "item").astype(str).map(unguarded)
+    rows = pd.DataFrame({name: Notation().numbers(column(table, name)) for name in names})
+    for name in table.columns.intersection(pd.Index(["item", "panel"])):
+        rows[name] = column(table, name).astype(str).map(unguarded if format == "csv" else str)
     rows = rows[(rows["item"] != "") | rows["rank"].notna()]
-    return _ranking(rows, method="saved", backend="file", solver="csv", status="computed")
+    fields = {"method": "saved", "backend": "file", "solver": format, "status": "computed"}
+    if "panel" not in rows or rows.empty:
+        return {None: _ranking(rows, **fields)}
+    return {
+        str(panel): _ranking(own.drop(columns="panel"), **fields) for panel, own in rows.groupby("panel", sort=False)
+    }
 
 
-def _from_json(text: str) -> Ranking:
+def _from_json(text: str) -> dict[str | None, Ranking]:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"This is not valid JSON: {error}.") from None
     if document.get("format", FORMAT) != FORMAT:
         raise InputError(f"This file has format {quoted(document['format'])}, and this rankopt reads format {FORMAT}.")
+    if not isinstance(panels := document.get("panels"), list) or not all(isinstance(each, dict) for each in panels):
+        return {None: _from_document(document)}
+    return {str(each.get("panel")): _from_document(each) for each in panels}
+
+
+def _from_document(document: dict[str, Any]) -> Ranking:
     try:
         fields = {field: document[field] for field in PLAIN_FIELDS}
         fields["scale"] = document["scale"] and tuple(document["scale"])
@@ -116,4 +142,5 @@ def _ranking(rows: pd.DataFrame, **fields: Any) -> Ranking:
         refuse(rows[name], (values % 1 != 0) | (values < 0) | (values > 2**53), "is not a whole number of 0 or more")
     rows = rows.astype({"rank": int, "votes": int}).sort_values("rank", kind="stable").set_index("item")
     extra = rows.drop(columns=["score", "rank", "votes"])
+    extra = extra.astype({name: int for name in extra if "rank" in str(name) and extra[name].notna().all()})
     return Ranking(rows["score"], rows["rank"], rows["votes"], extra=None if extra.empty else extra, **fields)

@@ -33,11 +33,17 @@ def aligned(columns: Mapping[str, Iterable[object]], *, left: Sequence[str] = ()
 
 
 def csv_text(frame: pd.DataFrame) -> str:
-    """A table as CSV. An apostrophe goes before any item that a spreadsheet would run."""
+    """A table as CSV. An apostrophe goes before any label that a spreadsheet would run."""
     columns = [
-        [name, *map(_label_cell if name == "item" else _number_cell, frame[name].tolist())] for name in frame.columns
+        [_label_cell(name), *map(_label_cell if holds_labels(cells) else _number_cell, cells.tolist())]
+        for name, cells in frame.items()
     ]
     return "".join(",".join(row) + "\n" for row in zip(*columns, strict=True))
+
+
+def holds_labels(cells: pd.Series) -> bool:
+    """Whether a column of a result is text, even where it looks like numbers."""
+    return cells.name in ("item", "judge", "panel") or cells.dtype.kind not in "iufb"
 
 
 def unguarded(cell: str) -> str:

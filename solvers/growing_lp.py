@@ -35,10 +35,12 @@ class GrowingLP:
     def __init__(self, offset: float, unit: float, budget: Budget) -> None:
         self.offset, self.unit = offset, unit
         self.cost: Floats = np.zeros(0)
-        self.z, self.reduced_cost = self.cost, self.cost
+        self.z: Floats = np.zeros(0)
+        self.price: Floats = np.zeros(0)
+        self.reduced_cost: Floats = np.zeros(0)
         self.bounds = self._own_bounds = np.zeros((2, 0))
         self.rows: Sparse = csr_array((0, 0))
-        self.need, self.price, self._idle = self.cost, self.cost, self.cost
+        self.need, self._idle = np.zeros(0), np.zeros(0)
         self._balance = FIRST_BALANCE
         #: The first rows, which are never dropped.
         self.permanent_rows = 0

@@ -1,6 +1,7 @@
-"""From a file to an instance, in two steps: bytes become a table of cells, and the table becomes votes."""
+"""From a file to an instance, in two steps: a format gives a table of cells, and its shape gives the votes."""
 
-from rankopt.instances.readers.layouts import Layout
-from rankopt.instances.readers.reading import Source, read
+from rankopt.instances.readers.options import ReadOptions
+from rankopt.instances.readers.reading import read, read_by
+from rankopt.instances.readers.sources import Source
 
-__all__ = ["Layout", "Source", "read"]
+__all__ = ["ReadOptions", "Source", "read", "read_by"]

@@ -1,90 +1,120 @@
-"""What a table's header says: its layout, and which column plays which role."""
+"""Which shape a table has. Where it could be two, the user is asked."""
 
-import re
-from collections.abc import Hashable, Mapping
-from typing import Literal, TypeAlias
-
+import numpy as np
 import pandas as pd
 
-from rankopt.errors import InputError, listed, quoted
-
-Layout: TypeAlias = Literal["long", "judges-in-rows", "judges-in-columns", "preflib", "lolib"]
-#: The column that plays each role, such as "judge" or "vote_weight".
-Roles: TypeAlias = Mapping[str, Hashable]
-
-USUAL_NAMES = {
-    "judge": "judge reviewer user rater voter referee juror evaluator assessor grader panelist respondent",
-    "item": "item proposal movie film candidate paper submission entry project product application alternative",
-    "score": "score rating grade points mark stars",
-}
-#: Columns of exactly these names play their role without being asked to.
-SELF_NAMED = ("owner", "vote_weight", "judge_weight")
-
-_ROLE_OF_NAME = {
-    name + ending: role
-    for role, names in USUAL_NAMES.items()
-    for name in names.split()
-    for ending in (("", "s") if role == "score" else ("", "s", "id", "name"))
-}
+from rankopt.arrays import Mask
+from rankopt.errors import InputError, listed
+from rankopt.instances.readers import names
+from rankopt.instances.readers.cells import Notation, trimmed
+from rankopt.instances.readers.options import Asked
+from rankopt.instances.readers.shapes import choices, grids, long, matrices, pairs, surveys
+from rankopt.instances.readers.shapes.votes import Read
 
 
-def flag(role: str) -> str:
-    """The flag that names a role's column."""
-    return "--" + role.replace("_", "-")
+def read_table(table: pd.DataFrame, asked: Asked) -> Read:
+    """The instance that a table holds."""
+    is_total = _total_rows(table, asked)
+    votes = table[~is_total] if is_total.any() else table
+    found = _read_as(asked.take("layout") or _layout_of(votes, asked), votes, asked)
+    if is_total.any():
+        found.details.append(f"leaving out the rows of {listed(table.iloc[:, 0][is_total].unique())}")
+    return found
 
 
-def usual_role(name: Hashable) -> str | None:
-    """The role that a column of this name usually plays: "Reviewer ID" is the judge."""
-    return _ROLE_OF_NAME.get(re.sub(r"[\s_.-]", "", str(name)).casefold())
+def _total_rows(table: pd.DataFrame, asked: Asked) -> Mask:
+    """Rows at the foot that begin with a word such as Total, whatever the first column holds."""
+    foot = table.iloc[-20:, 0].tolist() if table.shape[1] else []
+    totals = names.summaries(foot, asked)
+    return np.r_[
+        np.zeros(len(table) - len(foot), dtype=bool), [isinstance(cell, str) and cell in totals for cell in foot]
+    ].astype(bool)
 
 
-def corner(header: pd.Index) -> int:
-    """Where a grid's row labels stand: first, unless unnamed columns come before a judge's or item's usual name."""
-    first_named = int((header != "").argmax())
-    return first_named if usual_role(header[first_named]) else 0
+def _read_as(layout: str, table: pd.DataFrame, asked: Asked) -> Read:
+    if table.empty:
+        raise InputError("There are no votes.")
+    if layout == "long":
+        return long.read_long(table, asked)
+    if layout == "pairs":
+        return pairs.read_pairs(table, asked)
+    if layout == "choices":
+        return choices.read_choices(table, asked)
+    if layout in ("ratios", "wins"):
+        return matrices.read_matrix(table, layout, asked)
+    if layout == "judges-in-rows" and surveys.questions(table.columns):
+        return grids.read_survey(table, asked)
+    return grids.read_grid(table, layout, asked)
 
 
-def named_roles(header: pd.Index, asked: Roles) -> Roles:
-    """The columns that the user named, in any case, and those that name themselves."""
-    roles = {role: _named(header, name, role) for role, name in asked.items()}
-    return {role: role for role in SELF_NAMED if role in header and role not in roles.values()} | roles
-
-
-def layout_of(header: pd.Index, named: Roles) -> Layout:
-    """Long if the header has two of judge, item and score; else as the corner cell says."""
-    found = {usual_role(name) for name in header if name not in named.values()} | set(named)
-    found &= set(USUAL_NAMES)
-    if len(found) > 1 or "score" in found:
+def _layout_of(table: pd.DataFrame, asked: Asked) -> str:
+    header = table.columns
+    has = {
+        role: role in asked or bool(names.with_role(header, role))
+        for role in ("judge", "item", "score", "rank", "count")
+    }
+    if any(option in asked for option in ("sides", "outcome", "points", "wins", "margin", "ratio")):
+        return "pairs"
+    if any(option in asked for option in ("score", "rank", "criteria")):
         return "long"
-    for role in found:
-        if role in named or usual_role(header[corner(header)]) == role:
-            return "judges-in-rows" if role == "judge" else "judges-in-columns"
-    raise InputError(
-        f"The header ({listed(header, 5)}) does not tell where the judges are. For a grid of scores, give --layout "
-        "judges-in-rows or --layout judges-in-columns; for one vote a row, give --judge, --item and --score."
+    if has["judge"] and has["item"] and (has["score"] or has["rank"]):
+        return "long"
+    if pairs.holds_pairs(header):
+        return "pairs"
+    if has["judge"] and has["item"]:
+        return "long"
+    if choices.contests(header) and not has["item"]:
+        return "choices"
+    if surveys.questions(header):
+        return "judges-in-rows"
+    square = matrices.square_of(table)
+    if square is not None and matrices.holds_ratios(square):
+        return "ratios"
+    if square is not None and not has["judge"]:
+        raise InputError(
+            "The rows and the columns have the same labels. Give --layout wins if a cell counts the row's wins over "
+            "the column, --layout ratios for ratios, or --layout judges-in-rows or judges-in-columns for people who "
+            "score each other."
+        )
+    if (has["score"] or has["rank"]) and not _has_room_for_a_grid(table):
+        return "long"
+    if has["item"]:
+        return "judges-in-columns"
+    if has["judge"] or "count" in asked or any(len(str(name)) > 2 for name in names.with_role(header, "count")):
+        return "judges-in-rows"
+    return _by_labels(table)
+
+
+def _has_room_for_a_grid(table: pd.DataFrame) -> bool:
+    """Whether a column named Score or Rank only sums up a grid: one row a label, beside several columns of numbers."""
+    others = [
+        k
+        for k, name in enumerate(table.columns)
+        if not (names.usual_role(name) or names.is_bookkeeping(name) or names.is_id(name))
+    ]
+    labels = [k for k, name in enumerate(table.columns) if names.usual_role(name) in ("judge", "item")]
+    if not labels or not trimmed(table.iloc[:, labels[0]]).dropna().is_unique:
+        return False
+    return sum(Notation().holds_numbers(table.iloc[:, k]) for k in others[:10]) > 1
+
+
+def _by_labels(table: pd.DataFrame) -> str:
+    """With no word in the corner, labels such as "Judge 1" along one edge still tell."""
+    edges = (
+        [name for name in table.columns[1:50] if not names.is_summary(name)],
+        trimmed(table.iloc[:50, 0]).dropna().tolist(),
     )
-
-
-def long_roles(header: pd.Index, named: Roles) -> Roles:
-    """Every role of a long table. A judge, item or score that was not named is found by its usual names."""
-    roles = {}
-    for role in USUAL_NAMES:
-        fitting = [name for name in header if usual_role(name) == role and name not in named.values()]
-        if role in named or (role in fitting and role != "score"):
-            roles[role] = named.get(role, role)
-        elif len(fitting) == 1:
-            roles[role] = fitting[0]
-        elif fitting:
-            raise InputError(f"Each of {listed(fitting)} could hold the {role}. Choose one with {flag(role)}.")
-        else:
-            raise InputError(f"Name the {role}'s column with {flag(role)}. The columns are {listed(header, 20)}.")
-    return {**roles, **named}
-
-
-def _named(header: pd.Index, name: Hashable, role: str) -> Hashable:
-    if name in header:
-        return name
-    alike: list[Hashable] = [other for other in header if str(other).casefold() == str(name).strip().casefold()]
-    if len(alike) != 1:
-        raise InputError(f"There is no column {quoted(name)} ({flag(role)}). The columns are {listed(header, 20)}.")
-    return alike[0]
+    roles = [
+        {names.usual_role((names.words(label) or ("",))[0]) for label in edge if not names.is_summary(label)}
+        for edge in edges
+    ]
+    across, down = (next(iter(each)) if len(each) == 1 else None for each in roles)
+    if across != down and (across == "judge" or down == "item"):
+        return "judges-in-columns"
+    if across != down and (across == "item" or down == "judge"):
+        return "judges-in-rows"
+    raise InputError(
+        f"The header ({listed(table.columns, 5)}) does not tell where the judges are. For a grid, give --layout "
+        "judges-in-rows or --layout judges-in-columns; for one vote a row, --judge, --item and --score; "
+        "for pairs, --sides."
+    )

@@ -1,123 +1,120 @@
-"""``rankopt.read``."""
+"""``rankopt.read`` and ``rankopt.read_by``."""
 
 from collections.abc import Hashable, Mapping
-from contextlib import nullcontext
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
-from typing import Any, TypeAlias, get_args
+from typing import Any, Unpack
 
 import pandas as pd
 
-from rankopt.errors import InputError, listed, quoted
-from rankopt.instances import Instance
-from rankopt.instances.ballots import Unlisted
-from rankopt.instances.columns import ColumnOrMapping
-from rankopt.instances.ratings import Ratings, Repeats
-from rankopt.instances.readers import lolib, preflib, shapes
-from rankopt.instances.readers.cells import lookalike_notes, numbers
-from rankopt.instances.readers.layouts import Layout, Roles, layout_of, long_roles, named_roles
-from rankopt.instances.readers.tables import naming, table_of, text_of
+from rankopt.errors import InputError, TooLargeError, counted, quoted
+from rankopt.instances import Ballots, Instance
+from rankopt.instances.columns import column
+from rankopt.instances.labels import encode
+from rankopt.instances.readers import names
+from rankopt.instances.readers.cells import filled, lookalike_notes, trimmed
+from rankopt.instances.readers.formats import lolib, objects, preflib
+from rankopt.instances.readers.layouts import read_table
+from rankopt.instances.readers.options import Asked, ReadOptions
+from rankopt.instances.readers.shapes.surveys import without_qualtrics_rows
+from rankopt.instances.readers.shapes.votes import Read
+from rankopt.instances.readers.sources import File, Source, is_file, naming
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+MAX_PANELS = 10_000
 
 
-def read(
-    source: Source,
-    *,
-    judge: Hashable | None = None,
-    item: Hashable | None = None,
-    score: Hashable | None = None,
-    vote_weight: Hashable | None = None,
-    judge_weight: "ColumnOrMapping | None" = None,
-    time: Hashable | None = None,
-    owner: "ColumnOrMapping | None" = None,
-    categories: "ColumnOrMapping | None" = None,
-    layout: Layout | None = None,
-    lower_is_better: bool = False,
-    scale: tuple[float, float] | None = None,
-    repeats: Repeats = "error",
-    unlisted: Unlisted | None = None,
-    encoding: str | None = None,
-) -> Instance:
-    """Read votes from a long or a wide table. The result's first note says how it was read.
+def read(source: Source, **options: Unpack[ReadOptions]) -> Instance:
+    """Read votes as Ratings, Ballots or Comparisons. The result's first note says how they were read.
 
     Args:
-        source: The path of a CSV file, or a DataFrame.
-        judge, item, score: Names of columns, where they are not the usual ones.
-        vote_weight, time: Names of columns.
-        judge_weight, owner, categories: Names of columns, or mappings by judge or item.
-        layout: ``"long"``, ``"judges-in-rows"`` or ``"judges-in-columns"``, where the header does not tell.
-        lower_is_better, scale, repeats: As for :meth:`Ratings.from_frame`.
-        encoding: For a file that is not in UTF-8, UTF-16 or Windows-1252.
+        source: A path, ``"-"`` for standard input, an open file, a pandas or Polars frame, an array, a dict or a list.
+        options: Needed only where the data could mean two things; the error then names the one to give.
     """
-    if not isinstance(source, str | PathLike | pd.DataFrame):
-        raise InputError(f"Give the path of a CSV file or a DataFrame, not a {type(source).__name__}.")
-    if layout is not None and layout not in get_args(Layout):
-        raise InputError(f"layout must be one of {listed(get_args(Layout))}, not {quoted(layout)}.")
-    given: dict[str, Any] = {"judge": judge, "item": item, "score": score, "vote_weight": vote_weight, "time": time}
-    given |= {"judge_weight": judge_weight, "owner": owner, "categories": categories}
-    mappings = {role: value for role, value in given.items() if isinstance(value, Mapping | pd.Series)}
-    asked = {role: name for role, name in given.items() if name is not None and role not in mappings}
+    asked = Asked(options)
+    with naming(source):
+        loaded = _loaded(source, asked)
+        return _instance(loaded, asked) if isinstance(loaded, pd.DataFrame) else loaded
 
-    extension = "" if isinstance(source, pd.DataFrame) else Path(source).suffix.lower()[1:]
-    if layout in ("preflib", "lolib") or (layout is None and extension in (*preflib.TYPES, "wmd")):
-        unused = given | {"lower_is_better": lower_is_better or None, "scale": scale}
-        unused |= {
-            "repeats": None if repeats == "error" else repeats,
-            "unlisted": unlisted if layout == "lolib" else None,
-        }
-        if isinstance(source, pd.DataFrame) or any(value is not None for value in unused.values()):
-            raise InputError("PrefLib and LOLIB data comes in files, and takes no options for columns or scores.")
-        with naming(Path(source)):
-            text = text_of(Path(source), encoding)
-            return (
-                lolib.comparisons_of(text)
-                if layout == "lolib"
-                else preflib.ballots_of(text, extension, unlisted or "ignored")
+
+def read_by(source: Source, by: Hashable, **options: Unpack[ReadOptions]) -> dict[Hashable, Instance]:
+    """Read each panel, or category, apart: one instance for each value in the column ``by``."""
+    asked = Asked(options)
+    with naming(source):
+        table = _loaded(source, asked)
+        if not isinstance(table, pd.DataFrame):
+            raise InputError("This data has no columns, so --by has nothing to part it by.")
+        name = names.named(table.columns, by, "by")
+        panel, table = trimmed(column(table, name)), table.drop(columns=name)
+        if (is_unplaced := panel.isna().to_numpy()).any():  # an empty row, or a title, belongs to no panel
+            is_vote = (
+                table[is_unplaced].map(lambda cell: bool(str(cell).strip()), na_action="ignore").eq(True).sum(axis=1)
+                > 1
             )
-    if unlisted is not None:
-        raise InputError("--unlisted is for ballots.")
-
-    with nullcontext() if isinstance(source, pd.DataFrame) else naming(Path(source)):
-        if not isinstance(source, pd.DataFrame):
-            table = table_of(text_of(Path(source), encoding))
-        elif encoding is not None:
-            raise InputError("An encoding has no use with a DataFrame.")
-        else:
-            table = source if source.empty else shapes.with_index_as_column(source, layout, asked)
-        if table.empty:
-            raise InputError("There are no votes.")
-        votes = _votes(table, layout, asked)
-        options: dict[str, Any] = {**votes.roles, **mappings}
-        ratings = Ratings.from_frame(
-            _typed(votes), items=votes.items, scale=scale, lower_is_better=lower_is_better, repeats=repeats, **options
-        )
-    alike = *lookalike_notes(ratings.judges, "judge"), *lookalike_notes(ratings.items, "item")
-    return replace(ratings, notes=(shapes.summary(votes, len(ratings), ratings.scale), *alike, *ratings.notes))
-
-
-def _votes(table: pd.DataFrame, layout: Layout | None, asked: Roles) -> shapes.Votes:
-    named = named_roles(table.columns, asked)
-    chosen = layout or layout_of(table.columns, named)
-    if chosen == "long":
-        return shapes.long_votes(table, long_roles(table.columns, named))
-    return shapes.wide_votes(table, chosen, named, is_guess=layout is None)
+            filled(panel[is_unplaced][is_vote.to_numpy()])
+            panel, table = panel[~is_unplaced], table[~is_unplaced]
+        panels = encode(panel)
+        if len(panels.labels) > MAX_PANELS:
+            raise TooLargeError(
+                f"The column {quoted(name)} makes {len(panels.labels):,} panels; the limit is {MAX_PANELS:,}."
+            )
+        instances = {}
+        for label, (_, rows) in zip(panels.labels.tolist(), table.groupby(panels.codes()), strict=True):
+            rows.attrs = table.attrs
+            try:
+                instances[label] = _instance(rows, asked)
+            except InputError as error:
+                raise type(error)(f"{error} ({name} {quoted(label)})") from None
+        if len({type(instance) for instance in instances.values()}) != 1:
+            raise InputError(
+                "Some panels read as ranks and some as scores. Say which with --cells."
+                if instances
+                else "There are no votes."
+            )
+        return instances
 
 
-def _typed(votes: shapes.Votes) -> pd.DataFrame:
-    """The votes, with each further column in the form that ``Ratings.from_frame`` takes."""
-    frame = votes.frame.copy(deep=False)
-    for role, name in votes.roles.items():
-        if role in ("vote_weight", "judge_weight", "time") and (is_blank := frame[name].isna()).any():
-            raise InputError(f"row {is_blank.idxmax()}: column {quoted(name)} is empty.")
-        if role in ("vote_weight", "judge_weight"):
-            frame[name] = numbers(frame[name])
-        elif role in ("time", "owner", "categories") and isinstance(frame[name].dtype, pd.CategoricalDtype):
-            cells = frame[name].astype(object)
-            frame[name] = cells.map(_split) if role == "categories" else cells
-    return frame
+def _loaded(source: Source, asked: Asked) -> pd.DataFrame | Instance:
+    """A table; or the instance itself, where the format leaves no shape to find."""
+    layout, file = asked.peek("layout"), File(source) if is_file(source) else None
+    if (
+        file is not None
+        and layout is None
+        and "input_format" not in asked
+        and file.extension in (*preflib.TYPES, "wmd")
+    ):
+        layout = "preflib"
+    if layout in ("preflib", "lolib"):
+        if file is None:
+            raise InputError("PrefLib and LOLIB data comes in files.")
+        asked.take("layout")
+        text = file.text(asked.take("encoding"))
+        unlisted = asked.take("unlisted", "ignored") if layout == "preflib" else None
+        asked.refuse_unused(f"a {layout} file")
+        return lolib.comparisons_of(text) if unlisted is None else preflib.ballots_of(text, file.extension, unlisted)
+    table = objects.table_of(source, asked) if file is None else file.table(asked)
+    if isinstance(table, Mapping):
+        ballots = Ballots.from_orders(table.values(), unlisted=asked.take("unlisted", "ignored"))
+        size = f"{counted(len(ballots), 'ballot')} on {counted(len(ballots.items), 'item')}"
+        ballots = replace(ballots, judges=pd.Index(list(table), tupleize_cols=False)[ballots.judges - 1])
+        return _finished(Read(ballots, "orders of items, best first", [size]), asked)
+    if table.empty:
+        raise InputError("There are no votes.")
+    table = without_qualtrics_rows(table)
+    ignored = [names.named(table.columns, name, "ignore") for name in asked.take_list("ignore")]
+    return table.drop(columns=ignored) if ignored else table
 
 
-def _split(cell: object) -> object:
-    return [part.strip() for part in cell.split("|") if part.strip()] if isinstance(cell, str) else cell
+def _instance(table: pd.DataFrame, asked: Asked) -> Instance:
+    if table.empty:
+        raise InputError("There are no votes.")
+    found = read_table(table, asked)
+    if "sheet" in table.attrs:
+        found.details.append(f"on sheet {quoted(table.attrs['sheet'])}")
+    return _finished(found, asked)
+
+
+def _finished(found: Read, asked: Asked) -> Instance:
+    asked.refuse_unused(found.shape.partition(":")[0].partition(",")[0])
+    instance: Any = found.instance
+    alike = [] if instance.judges is None else lookalike_notes(instance.judges, "judge")
+    notes = f"Read as {'; '.join([found.shape, *found.details])}.", *alike, *lookalike_notes(instance.items, "item")
+    return replace(found.instance, notes=(*notes, *found.notes, *instance.notes))

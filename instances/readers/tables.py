@@ -1,105 +1,69 @@
-"""From a file to a table of text cells. Nothing here knows what a judge or a score is."""
+"""Finding the table in a sheet: its header, below any titles, and its rows, without the empty ones."""
 
-import csv
-import io
-import itertools
-import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Sequence
+from statistics import median_low
 
-import charset_normalizer
+import numpy as np
 import pandas as pd
 
-from rankopt.errors import InputError, quoted
+from rankopt.errors import InputError, TooLargeError
+from rankopt.instances.readers.names import usual_role
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-SEPARATORS = ",;\t|"
-#: The separator and the header are looked for in this many rows.
+#: The header is looked for in this many rows.
 FIRST_ROWS = 50
+MAX_COLUMNS = 100_000
+#: For a table that is held cell by cell. A regular CSV file or a Parquet file may have ten times as many.
+MAX_CELLS = 100_000_000
 
 
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Begin the message of any input error with the file's name."""
-    try:
-        yield
-    except InputError as error:
-        joint = ", " if re.match(r"(rows?|line) \d", str(error)) else ": "
-        raise type(error)(f"{path}{joint}{error}") from None
-
-
-def text_of(path: Path, encoding: str | None = None) -> str:
-    """A file's text."""
-    try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{error.strerror}.") from None
-    try:
-        text = raw.decode(encoding) if encoding else charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS).best()
-    except LookupError:
-        raise InputError(f"There is no encoding {quoted(encoding)}.") from None
-    except UnicodeError:
-        text = None
-    if text is None or "\0" in str(text):
-        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
-        raise InputError(f"This is not text in {tried}. Save it as CSV, or name its encoding with --encoding.")
-    return str(text).removeprefix("\ufeff")
-
-
-def table_of(text: str) -> pd.DataFrame:
-    """The cells below the header, as typed. The index numbers the rows as a spreadsheet does."""
-    if not text or text.isspace():
-        raise InputError("The file is empty.")
-    separator, rows = max(((mark, _first_rows(text, mark)) for mark in SEPARATORS), key=lambda way: _fit(way[1]))
-    # Rows above the header are empty, or hold a title in one cell.
-    above = next((number for number, row in enumerate(rows) if _is_table_row(row)), None)
-    if above is None:
-        raise InputError("There is no header of columns parted by commas, semicolons or tabs.")
-    try:
-        cells = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=separator,
-            header=None,
-            skiprows=above,
-            dtype=object,  # not "category": pandas would make the number 7 of a category "007"
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
+def refuse_if_large(rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
+    if columns > MAX_COLUMNS or rows * columns > most_cells:
+        raise TooLargeError(
+            f"The table has {rows:,} rows of {columns:,} columns; "
+            f"the limits are {MAX_COLUMNS:,} columns and {most_cells:,} cells."
         )
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise InputError(_explained(str(error))) from None
-    cells.columns = pd.Index([name.strip() for name in cells.iloc[0]])
-    cells.index += above + 1
-    return cells.iloc[1:]
 
 
-def _first_rows(text: str, separator: str) -> list[list[str]]:
-    lines = io.StringIO(text[: 1 << 20], newline="")
-    try:
-        return list(itertools.islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), FIRST_ROWS))
-    except csv.Error:  # a cell of over 128 KB: this is not the separator
-        return []
+def header_row(rows: Sequence[Sequence[str]]) -> int | None:
+    """The first row that is as wide as those below it. A title is narrower, or has a row of usual names under it."""
+    filled = {k: [place for place, cell in enumerate(row) if cell.strip()] for k, row in enumerate(rows)}
+    filled = {k: places for k, places in filled.items() if places}
+    for k, places in filled.items():
+        below = [other for later, other in filled.items() if later > k and len(other) > 1]
+        if len(places) < 2 and not (below and all(other == [places[0] - 1, places[0]] for other in below)):
+            continue
+        if not any(usual_role(rows[k][place]) for place in places):
+            later = (row for row in filled if k < row <= k + 10)
+            named = next((row for row in later if len({usual_role(cell) for cell in rows[row]} - {None}) > 1), None)
+            if named is not None and not any(cell.strip().isdecimal() for cell in rows[named]):
+                return named
+        has_usual_names = len({usual_role(cell) for cell in rows[k]} - {None}) > 1
+        reach, width = (median_low(map(measure, below or [places])) for measure in (max, len))
+        if has_usual_names or (places[-1] >= reach and len(places) >= width - 1):
+            return k
+    return next((k for k, places in filled.items() if len(places) > 1), None)
 
 
-def _fit(rows: list[list[str]]) -> tuple[int, int]:
-    """How many rows have the commonest width, and that width."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+def table_of_rows(rows: Sequence[Sequence[str]]) -> pd.DataFrame:
+    """The table in a sheet of text cells."""
+    if (above := header_row(rows[:FIRST_ROWS])) is None:
+        raise InputError("There is no table with a header of two or more columns.")
+    refuse_if_large(len(rows), max(map(len, rows)))
+    cells = pd.DataFrame(list(rows[above:]), dtype=object).fillna("")
+    return below_header(cells.iloc[1:], cells.iloc[0].tolist(), above)
 
 
-def _is_table_row(row: list[str]) -> bool:
-    filled = sum(bool(cell.strip()) for cell in row)
-    return filled > 1 or (len(row) == 2 and bool(row[1].strip()))
-
-
-def _explained(complaint: str) -> str:
-    if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", complaint):
-        return (
-            f"row {found[2]}: there are {found[3]} cells, and the header has {found[1]}. "
-            "A cell that holds the separator needs quotation marks."
-        )
-    if found := re.search(r"EOF inside string starting at row (\d+)", complaint):
-        return f"row {int(found[1]) + 1}: a quotation mark is never closed."
-    return f"This is not a CSV table: {quoted(complaint.strip())}."
+def below_header(body: pd.DataFrame, header: Sequence[str], above: int) -> pd.DataFrame:
+    """Name the columns, and number the rows as a spreadsheet does. Empty columns go, as do repeats of the header."""
+    names = pd.Index([name.strip() for name in header], dtype=object)
+    body = body.set_axis(names, axis=1).set_axis(pd.RangeIndex(above + 2, above + 2 + len(body)))
+    if unnamed := [
+        k for k in np.flatnonzero(names == "").tolist() if not any(cell.strip() for cell in body.iloc[:, k].unique())
+    ]:
+        body = body.iloc[:, np.setdiff1d(np.arange(len(names)), unnamed)]
+    # Files that were pasted together repeat the header. A grid's own numbers may equal a header of numbers.
+    if len(body.columns) and not str(body.columns[-1]).isdecimal():
+        suspects = body[(body.iloc[:, -1] == body.columns[-1]).to_numpy()]
+        repeats = suspects.index[(suspects.to_numpy() == body.columns.to_numpy()).all(axis=1)]
+        body = body.drop(index=repeats) if len(repeats) else body
+    return body

@@ -157,7 +157,9 @@ class CloseRankings(StatedModel):
             x, report = self._run_stated(request)
         if x is None or report.claim == "infeasible":
             raise SolverError(f"The solver {request.solver} calls the model infeasible, but it is not. Try another.")
-        solution, distance = polished(self.quadratic, self._constraints, x, Budget(request.budget.time_limit))
+        solution, distance = polished(
+            self.quadratic, self._constraints, x, Budget(max(request.budget.seconds_left, 1.0))
+        )
         notes = []
         if distance > POLISH_REACH and not request.is_auto:
             solution = Solution(self._constraints.repaired(x), None)

@@ -79,6 +79,10 @@ class Kemeny(StatedModel):
     ) -> None:
         if tie_cost is not None and not ties:
             raise InputError("A tie cost has no use unless the consensus may have ties (--ties).")
+        if options.get("control_judges") and not ties:
+            raise InputError(
+                "Control judges tie every pair, which costs Kemeny nothing unless it may tie too (--ties)."
+            )
         self.panel, self.equal_say, self.ties = Panel(data, **options), equal_say, bool(ties)
         self.tie_cost = 0.5 if tie_cost is None else number(tie_cost, "The tie cost", most=1)
         self.optima = whole_number(optima, "The number of optima to list", most=MAX_OPTIMA)
@@ -128,7 +132,7 @@ class Kemeny(StatedModel):
             if not outcome.is_proven and budget.spent:
                 cause = "Interrupted" if budget.interrupted else "The time limit was reached"
                 gap = (self.problem.cost(outcome.position) - outcome.bound) / (ranking.objective or 1)
-                ranking = ranking.with_notes(f"{cause}: this is the best order found, within {gap:.3%} of the bound.")
+                ranking = ranking.with_notes(f"{cause}: this order is within {gap:.3%} of the bound.")
             return self._with_optima(ranking, outcome, budget)
 
     def _search(self, budget: Budget, start: Codes | None) -> Outcome:
@@ -156,6 +160,8 @@ class Kemeny(StatedModel):
             notes.append(
                 f"{request.solver} called its order optimal, but one reaches {self._reported(best_known):.10g}."
             )
+        elif best_known < cost - slack:
+            notes.append(f"The default route, run as a check, reached {self._reported(best_known):.10g}.")
         is_credible = report.bound is not None and report.bound <= best_known + slack
         bound = max(own.bound, report.bound or 0.0) if is_credible else own.bound
         return Outcome(position, bound, bound >= cost - slack, report.iterations or 0)
@@ -242,7 +248,8 @@ class Kemeny(StatedModel):
         ).with_notes(_optima_note(found))
 
     def _reported(self, cost: float) -> float:
-        return self._total - cost if self._is_maximised else max(cost, 0.0)
+        value = self._total - cost if self._is_maximised else max(cost, 0.0)
+        return float(f"{value:.13g}") if value % 1 else value  # so that a sum of tenths reads as tenths
 
     @cached_property
     def _codes(self) -> Codes:

@@ -70,6 +70,9 @@ class OrderConstraints:
         shares = [_checked_share(labels, quota) for quota in ([quotas] if isinstance(quotas, Quota) else quotas)]
         takes_part = is_judged | locks.is_locked
         takes_part[[each.item for each in ranges] + [item for each in shares for item in each.members]] = True
+        # Items that nobody judged fill in where a rank is asked for that the others could not reach.
+        lacking = max((each.best for each in ranges), default=0) - int(takes_part.sum())
+        takes_part[np.flatnonzero(~takes_part)[: max(lacking, 0)]] = True
         code, size, rows = np.cumsum(takes_part) - 1, int(takes_part.sum()), locks.rows
         return cls(
             labels[takes_part],
@@ -114,7 +117,7 @@ class OrderConstraints:
         order = problem.sorted_by(mean_margin(problem))
         wish = np.argsort(order[order < size])
         if (segment := self._segments(wish, budget)) is None:
-            if self.allows_ties:  # with ties there may be room all the same
+            if self.allows_ties and not self._lock_defies_ranges():  # with ties there may be room all the same
                 return None
             raise self.contradiction(budget)
         return np.insert(np.lexsort((wish, segment)), self.tops, size + np.arange(len(self.tops)))
@@ -154,6 +157,13 @@ class OrderConstraints:
         unhurried = Budget(max(budget.seconds_left, 1.0))
         return segments_meeting(windows, (self.locks.above, self.locks.below), wish, unhurried)
 
+    def _lock_defies_ranges(self) -> bool:
+        """Whether the locks push some item past the worst rank that it may have, even if ties are allowed."""
+        best = np.ones(len(self.items))
+        best[[each.item for each in self.ranges]] = [each.best for each in self.ranges]
+        pushed = Differences(self.locks.size, self.locks.below, self.locks.above, self.locks.gap).repaired(best)
+        return any(pushed[item] > worst for item, _, worst in self.ranges)
+
     def _is_impossible(self, budget: Budget) -> bool:
         """Whether it is proven that no order meets the constraints."""
         from rankopt.solvers.ordering.solve import solve_ordering
@@ -161,6 +171,8 @@ class OrderConstraints:
         size = len(self.items)
         if budget.spent:
             return False
+        if self._lock_defies_ranges():
+            return True
         if not self.allows_ties:
             if self._segments(np.arange(size), budget) is None:
                 return True

@@ -1,16 +1,21 @@
 """``rankopt compare``."""
 
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 from rankopt import comparison
-from rankopt.cli.flags import MODEL, OUTPUT, READING, ModelFlags, OutputFlags, ReadingFlags
+from rankopt.cli.flags import SourcePath
+from rankopt.cli.model_flags import MODEL, ModelFlags
+from rankopt.cli.output_flags import OUTPUT, OutputFlags
+from rankopt.cli.panels import on_each_panel
+from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import showing_progress
-from rankopt.output import comparison_text
+from rankopt.instances import Instance
+from rankopt.output import Output, comparison_output
 
 
 def compare(
-    source: Path,
+    source: SourcePath,
     /,
     *,
     method: list[str] | None = None,
@@ -22,13 +27,17 @@ def compare(
     """Rank by several methods, side by side.
 
     Args:
-        source: A CSV file, long or wide.
+        source: A file of votes, or - for standard input.
         method: A method to include. May be repeated. By default a few that suit the data.
         time_limit: In seconds, for each method.
     """
     format, options = out.checked_format(source), model.options()
+
+    def compared(data: Instance, own: dict[str, Any]) -> Output:
+        found = comparison.compare(data, method, time_limit=time_limit, **own)
+        ties = [f"{name}: {note}" for name, ranking in found.rankings.items() for note in out.tie_notes(ranking)]
+        return comparison_output(replace(found, notes=(*found.notes, *ties)), out.top)
+
     with showing_progress():
-        result = comparison.compare(reading.read(source), method, time_limit=time_limit, **options)
-    ties = [f"{name}: {note}" for name, ranking in result.rankings.items() for note in out.tie_notes(ranking)]
-    result = replace(result, notes=(*result.notes, *ties))
-    out.deliver(comparison_text(result, format, out.top), result.notes)
+        result = on_each_panel(reading.by, reading.read(source), options, compared)
+    out.deliver(result, format)

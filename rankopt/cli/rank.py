@@ -1,18 +1,22 @@
 """``rankopt rank``."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from rankopt import methods
-from rankopt.cli.flags import MODEL, OUTPUT, READING, ModelFlags, OutputFlags, ReadingFlags
+from rankopt.cli.flags import SourcePath
+from rankopt.cli.model_flags import MODEL, ModelFlags
+from rankopt.cli.output_flags import OUTPUT, OutputFlags
+from rankopt.cli.panels import on_each_panel
+from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import showing_progress
-from rankopt.output import ranking_text
+from rankopt.instances import Instance
+from rankopt.output import Output, ranking_output
 
 
 def rank(
-    source: Path,
+    source: SourcePath,
     /,
     *,
     method: Annotated[str | None, Parameter(help=f"One of {', '.join(methods.METHODS)}.")] = None,
@@ -27,22 +31,20 @@ def rank(
     """Rank the items in a file of votes.
 
     Args:
-        source: A CSV file, long or wide.
+        source: A file of votes, or - for standard input.
         backend: auto (the fastest exact route), native, highspy, cvxpy, pyomo or networkx.
         solver: One of the backend's solvers, such as cg, newton or clarabel.
         time_limit: In seconds.
         max_iterations: For iterative solvers.
     """
     format, options = out.checked_format(source), model.options()
-    with showing_progress():
+
+    def ranked(data: Instance, own: dict[str, Any]) -> Output:
         ranking = methods.rank(
-            reading.read(source),
-            method,
-            backend=backend,
-            solver=solver,
-            time_limit=time_limit,
-            max_iterations=max_iterations,
-            **options,
+            data, method, backend=backend, solver=solver, time_limit=time_limit, max_iterations=max_iterations, **own
         )
-    ranking = ranking.with_notes(*out.tie_notes(ranking))
-    out.deliver(ranking_text(ranking, format, out.top), ranking.notes)
+        return ranking_output(ranking.with_notes(*out.tie_notes(ranking)), out.top)
+
+    with showing_progress():
+        result = on_each_panel(reading.by, reading.read(source), options, ranked)
+    out.deliver(result, format)

@@ -24,6 +24,8 @@ def improved(margin: Floats, order: Codes, budget: Budget, counts: tuple[Count, 
     least_gain = rounding * (size if counts else 1)
 
     def move(thing: int) -> bool:
+        if counts and budget.spent:  # with counts, one sweep can take seconds
+            return False
         here = position[thing]
         # Slot k is just before the k-th thing. Each thing passed on the way down costs its margin.
         margin[thing].take(order).cumsum(out=slots[1:])

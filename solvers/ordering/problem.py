@@ -3,6 +3,7 @@
 A solution is given as *positions*: thing i comes before thing j when ``position[i] < position[j]``.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,6 +35,27 @@ class Count:
     def holds(self, position: Codes) -> bool:
         earlier, later, sign = self.terms
         return bool(self.low <= sign @ (position[earlier] < position[later]) <= self.high)
+
+
+def implied_rows(count: Count, before: Floats, least: float) -> Iterator[tuple[Codes, Codes, Floats, float]]:
+    """Rows that follow from a count and that fractional precedences miss, as (earlier, later, sign, at least).
+
+    Whatever comes after the pivot has at least ``low`` members before it, and whatever comes before the pivot has at
+    most ``high``. The count's own row says neither: an LP can meet it by spreading the pivot thinly over all places.
+    """
+    if count.since is not None:
+        return
+    pivot, members = count.pivot, count.members
+    is_member, ahead = np.isin(np.arange(len(before)), members), before[members].sum(axis=0)
+    fewest, excess = count.low + is_member[pivot], len(members) - count.high
+    least = 0.05 + least * len(members)
+    for thing in np.flatnonzero(fewest * before[pivot] - ahead > least):
+        others = members[members != thing]
+        yield np.r_[others, pivot], np.full(len(others) + 1, thing), np.r_[np.ones(len(others)), -fewest], 0.0
+    for thing in np.flatnonzero(ahead + is_member + excess * before[:, pivot] - len(members) > least):
+        others = members[members != thing]
+        later = np.r_[np.full(len(others), thing), pivot]
+        yield np.r_[others, thing], later, np.r_[-np.ones(len(others)), -excess], -float(len(others))
 
 
 @dataclass(frozen=True)
@@ -104,6 +126,15 @@ class OrderingProblem:
         if not self.allows_ties and len(np.unique(position)) < self.size:
             return False
         return not (self.forced & precedences(-position)).any() and all(c.holds(position) for c in self.counts)
+
+    def missed_rows(self, before: Floats, least: float) -> tuple[Codes, Codes, Codes, Floats, Floats] | None:
+        """The counts' :func:`implied_rows` together, each entry with the number of its row."""
+        rows = [row for count in self.counts for row in implied_rows(count, before, least)][: 4 * self.size]
+        if not rows:
+            return None
+        earlier, later, sign, at_least = zip(*rows, strict=True)
+        number = np.repeat(np.arange(len(rows)), [len(each) for each in sign])
+        return number, np.concatenate(earlier), np.concatenate(later), np.concatenate(sign), np.array(at_least)
 
     def sorted_by(self, merit: Floats) -> Codes:
         """The order of falling merit, with each thing lifted above all that it is forced to precede."""

@@ -83,6 +83,8 @@ class StrictSearch(TreeSearch):
     def _add_cuts(self) -> Generator[None, None, bool]:
         lp, rows, least = self.lp, len(self.lp.need), cycles.VIOLATION + 1.01 * self.lp.error
         order = np.argsort(-lp.before.sum(axis=1), kind="stable") if self._is_dense else self._guide
+        if missed := self.problem.missed_rows(lp.before, least):
+            lp.require(*missed)
         tail, head = cycles.backward_arcs(lp.before, order, least)
         for batch in np.array_split(self._rng.permutation(len(tail)), len(tail) * len(order) // 30_000_000 + 1):
             if len(lp.need) - rows < MAX_CUTS_A_ROUND:

@@ -53,6 +53,8 @@ class WeakSearch(TreeSearch):
     def _add_cuts(self) -> Generator[None, None, bool]:
         lp, size, rows = self.lp, self.problem.size, len(self.lp.need)
         y, least = lp.z.reshape(size, size).astype(np.float32), VIOLATION + 1.01 * lp.error
+        if missed := self.problem.missed_rows(y, least):
+            lp.add_rows(missed[0], missed[1] * size + missed[2], *missed[3:])
         i, j = np.nonzero(np.triu(y + y.T > 1 + least))
         if len(i):
             both_ways = np.column_stack([i * size + j, j * size + i]).ravel()

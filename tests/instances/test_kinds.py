@@ -22,6 +22,7 @@ def test_tied_items_share_a_rank_and_unlisted_ones_can_come_last():
 @pytest.mark.parametrize("method", ["close-rankings", "average", "pagerank", "kemeny", "ali-cook-kress", "borda"])
 @pytest.mark.parametrize("options", [{}, {"control_judges": 1}])
 def test_a_ballot_counted_twice_is_two_ballots(method, options):
+    options = options | ({"ties": True} if options and method == "kemeny" else {})
     counted, repeated = (
         Ballots.from_orders(ORDERS, count=[1, 3, 1]),
         Ballots.from_orders([*ORDERS, ORDERS[1], ORDERS[1]]),

@@ -32,7 +32,9 @@ def test_age_counts_from_the_newest_vote_or_a_date():
 @pytest.mark.parametrize(("how_many", "casters"), [("all", 50), ("sqrt", 8), ("log", 4)])
 def test_who_casts_default_votes(how_many, casters):
     votes = ratings_of(pd.DataFrame({"judge": range(50), "item": range(50), "score": 2}))
-    first, again, other = (Panel(votes, default_votes=how_many, seed=seed) for seed in (0, 0, 1))
+    first, again, other = (
+        Panel(votes, default_votes=how_many, seed=None if how_many == "all" else seed) for seed in (0, 0, 1)
+    )
     assert first.casts_defaults.sum() == casters
     assert len(first.written_out()) == 50 + 49 * casters
     assert np.array_equal(first.casts_defaults, again.casts_defaults)

@@ -13,12 +13,8 @@ HEADER = "# DATA TYPE: toi\n# NUMBER ALTERNATIVES: 4\n# NUMBER VOTERS: 5\n" + ""
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(text, name="votes.toi", **options):
-        (tmp_path / name).write_bytes(text.encode())
-        return rankopt.read(tmp_path / name, **options)
-
-    return read
+def read(read):
+    return lambda text, name="votes.toi", **options: read(text, name, **options)
 
 
 def tally(ballots):

@@ -274,3 +274,10 @@ def test_users_extend_the_model_in_either_language():
     pyo.SolverFactory("highs").solve(in_pyomo.problem)
     for ranking in (in_cvxpy.ranking(), in_pyomo.ranking()):
         assert (ranking.status, ranking.objective, ranking.bound) == ("feasible", expected, 50)
+
+
+def test_items_that_nobody_judged_make_room_for_a_rank():
+    ballots = Ballots.from_orders([list("ABC")], items=list("DEF"))
+    assert Kemeny(ballots, positions={"D": 5}).solve().ranks["D"] == 5
+    with pytest.raises(InputError, match="--ties"):
+        Kemeny(ballots, control_judges=5)

@@ -1,0 +1,111 @@
+"""What people call their columns."""
+
+import re
+from collections.abc import Hashable, Iterable
+
+import pandas as pd
+
+from rankopt.errors import InputError, listed, quoted
+from rankopt.instances.readers.options import Asked, flag
+
+USUAL_NAMES = {
+    "judge": "judge reviewer user rater voter referee juror evaluator assessor grader panelist panellist respondent "
+    "worker annotator critic expert marker examiner customer participant ballot race",
+    "item": "item proposal movie film candidate paper submission entry project product application applicant "
+    "alternative option abstract book song image photo wine restaurant lecturer teacher course driver player team "
+    "athlete contestant competitor model",
+    "score": "score rating grade points mark stars",
+    "rank": "rank ranking position place placing",
+    "count": "count frequency freq n",
+    "criterion": "criterion criteria aspect dimension",
+}
+_ROLE_OF_WORD = {
+    word + plural: role for role, words in USUAL_NAMES.items() for word in words.split() for plural in ("", "s")
+}
+_ID_WORDS = ("id", "no", "nr", "number", "code", "ref")
+_LABEL_WORDS = (*_ID_WORDS, "name", "title")
+
+_SUMMARY = re.compile(
+    r"((grand|overall|weighted|final|row|column|panel|judge|reviewer) )?"
+    r"(totals?|sum|average|averages|avg|mean|median|std|stdev|std dev|standard deviation|variance|overall)"
+    r"( (all|scores?|points|ratings?|marks?|grades?|rank|votes))?"
+    r"|(final|min|max|lowest|highest) (score|rating|grade|rank)|minimum|maximum"
+)
+_BOOKKEEPING = re.compile(
+    r"(id|no|nr|index|timestamp|date|time|year|email( address)?|comments?|notes?|remarks?|unnamed \d+)?"
+)
+
+
+def words(name: Hashable) -> tuple[str, ...]:
+    """A name in lower-case words: "movieId" and "Movie ID" are the same."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+
+
+def usual_role(name: Hashable) -> str | None:
+    """The role that a column of just this name plays: "Reviewer ID" is the judge, and "Score (1-10)" the score."""
+    joined = "".join(words(re.sub(r"\(.*\)\s*$", "", str(name))))
+    if joined in _ROLE_OF_WORD:
+        return _ROLE_OF_WORD[joined]
+    roles = (_ROLE_OF_WORD.get(joined.removesuffix(ending)) for ending in _LABEL_WORDS)
+    return next((role for role in roles if role in ("judge", "item")), None)
+
+
+def with_role(header: Iterable[Hashable], role: str) -> list[Hashable]:
+    return [name for name in header if usual_role(name) == role]
+
+
+def mentions(name: Hashable, role: str) -> bool:
+    """Whether one word of a name is usual for a role, as in "num_grade"."""
+    return any(_ROLE_OF_WORD.get(word) == role for word in words(name))
+
+
+def is_id(name: Hashable) -> bool:
+    return "".join(words(name)).endswith(_ID_WORDS)
+
+
+def is_summary(name: Hashable) -> bool:
+    """Whether a row or column of this name sums up the others."""
+    return isinstance(name, str) and len(name) < 40 and bool(_SUMMARY.fullmatch(" ".join(words(name))))
+
+
+def summaries(labels: Iterable[Hashable], asked: Asked) -> list[Hashable]:
+    """The labels that only sum up the others. "SD", "Min" and "Max" may be people, unless they stand beside one."""
+    if asked.take("keep_totals"):
+        return []
+    short = [label for label in labels if isinstance(label, str) and len(label) < 40 and not label[-1:].isdigit()]
+    found: list[Hashable] = [label for label in short if is_summary(label)]
+    plain = {label.casefold().strip(". "): label for label in short}
+    doubtful = ["sd", "min", "max"] if {"min", "max"} <= set(plain) else ["sd"]
+    return found + [plain[word] for word in doubtful if found and word in plain]
+
+
+def is_decision(name: Hashable) -> bool:
+    """Whether a column of this name records what came of the votes."""
+    return any(
+        re.fullmatch("(fund|accept|award|select|shortlist)(ed)?|decision|status|outcome", word) for word in words(name)
+    )
+
+
+def is_bookkeeping(name: Hashable) -> bool:
+    """Whether a column of this name holds neither votes nor their judge or item."""
+    return name == "#" or (bool(words(name)) and bool(_BOOKKEEPING.fullmatch(" ".join(words(name)))))
+
+
+def numbered(name: Hashable) -> tuple[str, int] | None:
+    """The stem and the number of a name such as "Review 2"."""
+    parts = words(name)
+    is_numbered = parts and parts[-1].isdecimal() and len(parts[-1]) < 4
+    return (" ".join(parts[:-1]), int(parts[-1])) if is_numbered else None
+
+
+def named(header: pd.Index, name: Hashable, option: str) -> Hashable:
+    """The column that an option names, in any case."""
+    if not isinstance(name, Hashable):
+        raise InputError(f"{option} takes the name of a column.")
+    if name in header:
+        return name
+    alike: list[Hashable] = [other for other in header if str(other).casefold() == str(name).strip().casefold()]
+    if len(alike) != 1:
+        raise InputError(f"There is no column {quoted(name)} ({flag(option)}). The columns are {listed(header, 20)}.")
+    return alike[0]

@@ -1,0 +1,160 @@
+"""Where data comes from: a path, standard input, an open file, or an object."""
+
+import bz2
+import gzip
+import io
+import lzma
+import math
+import os
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path, PurePath
+from typing import IO, Any, TypeAlias
+
+import charset_normalizer
+import pandas as pd
+
+from rankopt.errors import InputError, TooLargeError, listed, quoted
+from rankopt.instances.readers.formats import delimited, objects
+from rankopt.instances.readers.options import Asked
+
+#: A path, "-" for standard input, an open file, a pandas or Polars frame, an array, a dict or a list of rows.
+Source: TypeAlias = Any
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+MAX_BYTES = 2_000_000_000
+
+_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_FORMATS = {"xlsm": "xlsx", "xls": "xlsx", "pq": "parquet", "ndjson": "jsonl"}
+
+
+def is_file(source: Source) -> bool:
+    return isinstance(source, str | PathLike | io.IOBase)
+
+
+@contextmanager
+def naming(source: Source) -> Iterator[None]:
+    """Begin the message of any input error with the file's name."""
+    try:
+        yield
+    except InputError as error:
+        if not isinstance(source, str | PathLike):
+            raise
+        joint = ", " if re.match(r"(rows?|line) \d", str(error)) else ": "
+        raise type(error)(f"{'standard input' if str(source) == '-' else source}{joint}{error}") from None
+
+
+class File:
+    """A file's content, unpacked if it is compressed, and the extension that says what it holds."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._name = PurePath(source if isinstance(source, str | PathLike) else str(getattr(source, "name", "")))
+        self._content = self._unpacked() if self._name.suffix.lower() in (*_UNPACKERS, ".zip") else None
+
+    @property
+    def extension(self) -> str:
+        return self._name.suffix.lower()[1:]
+
+    def content(self) -> bytes:
+        if self._content is None:
+            with self._opened() as stream:
+                self._content = _limited(stream)
+        return self._content
+
+    def text(self, encoding: str | None = None) -> str:
+        if isinstance(self._source, io.TextIOBase):
+            return _limited(self._source).removeprefix("\ufeff")  # type: ignore[no-any-return]
+        raw = self.content()
+        try:
+            found = raw.decode(encoding) if encoding else _decoded(raw)
+        except LookupError:
+            raise InputError(f"There is no encoding {quoted(encoding)}.") from None
+        except UnicodeError:
+            found = None
+        if found is None or "\0" in (text := str(found)):
+            raise InputError(
+                f"This is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+                "Name its encoding with --encoding, or its format with --input-format."
+            )
+        return text.removeprefix("\ufeff")
+
+    def table(self, asked: Asked) -> "pd.DataFrame | Mapping[Any, Any]":
+        """The table in the file; or, for JSON that holds ballots, the orders by judge."""
+        format = asked.take("input_format", _FORMATS.get(self.extension, self.extension))
+        if format in ("xlsx", "ods"):
+            from rankopt.instances.readers.formats import workbooks
+
+            return workbooks.table_of(self.content(), asked.take("sheet"))
+        if format == "parquet":
+            with self._opened() as stream:  # a file on disk is read piece by piece, whatever its size
+                frame = objects.from_parquet(
+                    stream
+                    if self._content is None and stream.seekable()
+                    else io.BytesIO(self._content or _limited(stream))
+                )
+            return objects.table_of(frame, asked)
+        text = self.text(asked.take("encoding"))
+        self._content = None
+        if format in ("json", "jsonl"):
+            return objects.table_of(objects.from_json(text, one_a_line=format == "jsonl"), asked)
+        if re.match(r'\s*(\[\s*[\[{]|\{\s*")', text):
+            raise InputError("This looks like JSON. Give --input-format json, or jsonl for one object a line.")
+        return delimited.table_of(text)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        try:
+            with ExitStack() as stack:
+                if not isinstance(self._source, str | PathLike):
+                    yield self._source
+                elif str(self._source) == "-":
+                    yield sys.stdin.buffer
+                else:
+                    yield stack.enter_context(Path(self._source).open("rb"))
+        except InputError:
+            raise
+        except (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"{getattr(error, 'strerror', None) or f'This cannot be read: {quoted(error)}'}."
+            ) from None
+
+    def _unpacked(self) -> bytes:
+        with self._opened() as stream:
+            if (suffix := self._name.suffix.lower()) in _UNPACKERS:
+                self._name = self._name.with_suffix("")
+                return bytes(_limited(_UNPACKERS[suffix](stream), is_packed=True))
+            archive = zipfile.ZipFile(stream)
+            members = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX|(^|/)\.", name)]
+            if len(members) != 1:
+                raise InputError(f"An archive must hold one file, and this one holds {listed(members) or 'none'}.")
+            self._name = PurePath(members[0])
+            return bytes(_limited(archive.open(members[0]), is_packed=True))
+
+
+def _decoded(raw: bytes) -> object:
+    """Of the encodings that fit, the strictest. Left to judge by looks, the library takes short UTF-8 for cp1252."""
+    fitting = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    return min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+
+
+def _limited(stream: Any, *, is_packed: bool = False) -> Any:
+    """All that a stream holds, read so that too much is refused before it fills memory."""
+    too_large = TooLargeError(
+        f"The file holds more than {MAX_BYTES:,} bytes, which is the limit. Parquet has no such limit."
+    )
+    if not is_packed and isinstance(stream, io.BufferedReader) and (size := os.fstat(stream.fileno()).st_size):
+        if size > MAX_BYTES:
+            raise too_large
+        return stream.read()
+    pieces, size = [stream.read(0)], 0
+    while piece := stream.read(1 << 24):
+        pieces.append(piece)
+        if (size := size + len(piece)) > MAX_BYTES:
+            raise too_large
+    return pieces[0].join(pieces)

@@ -1,0 +1,100 @@
+"""The flags that set a model's options."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from rankopt.cli.flags import Range, comma_list, given
+from rankopt.errors import InputError
+from rankopt.models import Quota
+from rankopt.models.panel import DefaultVotes
+from rankopt.saved import read_rankings
+
+Share = Annotated[list[tuple[int, int, str]] | None, Parameter(metavar="M K ITEMS")]
+
+
+@Parameter(name="*", group=Group("Model", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class ModelFlags:
+    lock: Annotated[list[tuple[str, str]] | None, Parameter(metavar="A B", allow_leading_hyphen=True)] = None
+    """Keep item A at or above item B. May be repeated."""
+    lock_gap: Annotated[
+        list[tuple[str, str, float]] | None, Parameter(metavar="A B GAP", allow_leading_hyphen=True)
+    ] = None
+    """Keep A's score at least GAP above B's. May be repeated."""
+    lock_to: Path | None = None
+    """Keep the ranking saved in this file, while new items find their places."""
+    position: Annotated[
+        list[tuple[str, int, int]] | None, Parameter(metavar="ITEM BEST WORST", allow_leading_hyphen=True)
+    ] = None
+    """Kemeny: keep an item's rank within this range. May be repeated."""
+    at_least: Share = None
+    """Kemeny: at least M of the ITEMS, parted by commas, are in the top K. May be repeated."""
+    at_most: Share = None
+    """Kemeny: at most M of the ITEMS, parted by commas, are in the top K. May be repeated."""
+    ties: bool = False
+    """Kemeny: let the consensus have ties."""
+    tie_cost: float | None = None
+    """Kemeny: the cost of a pair that only one of the judge and the consensus ties. By default 0.5."""
+    optima: Annotated[int | None, Parameter(metavar="N")] = None
+    """Kemeny: list up to N optima, say whether there is only one, and give each item's best and worst rank."""
+    refine: bool = False
+    """Ali-Cook-Kress: order each tier by Close Rankings."""
+    integer: bool = False
+    """Ali-Cook-Kress: give an optimum on the grid of the votes."""
+    net: bool = False
+    """Borda: count items below less items above, which is fair to partial ballots."""
+    tie_points: float | None = None
+    """Copeland: the points for a drawn contest. By default 0.5."""
+    no_skew: bool = False
+    """Keener: leave out the function that damps large wins."""
+    bounds: Range = None
+    """The lowest and highest score that the result may give."""
+    direction: float | None = None
+    """How much the direction of a preference counts beside its size, from 0 to 1. By default 0.25."""
+    deviation: float | None = None
+    """The weight that draws scores toward the votes themselves. By default 0."""
+    confidence: list[Literal["intensity", "categories"]] | None = None
+    """Trust a pair more when its scores differ more, or its items share categories. May be repeated."""
+    equal_say: Literal["vote", "judge"] | None = None
+    """Give each vote, or each judge, the same say. By default each pair has the same."""
+    normalize: bool = False
+    """Stretch each judge's scores over the whole scale."""
+    default_votes: DefaultVotes | None = None
+    """These judges cast their own mean on each item that they did not score."""
+    control_judges: int | None = None
+    """Add this many judges who cast the mean of all votes on every item."""
+    no_age_discount: bool = False
+    """Count old votes in full."""
+    as_of: Annotated[str | None, Parameter(metavar="DATE")] = None
+    """Count age from this date. By default, from the newest vote."""
+    seed: int | None = None
+    """For the draw of judges who cast default votes. By default 0."""
+    damping: float | None = None
+    """PageRank's chance of following an edge. By default 0.85."""
+    big_brother: float | None = None
+    """The share of each item's flow that PageRank hands to the judges by their weights."""
+
+    def options(self) -> dict[str, Any]:
+        """The flags as the models' options, but that ``lock_to`` holds a ranking for each panel."""
+        options = given(self)
+        if locks := [*options.pop("lock", ()), *options.pop("lock_gap", ())]:
+            options["locks"] = locks
+        if self.lock_to is not None:
+            options["lock_to"] = read_rankings(self.lock_to)
+        if positions := options.pop("position", ()):
+            options["positions"] = {item: (best, worst) for item, best, worst in positions}
+            if len(options["positions"]) < len(positions):
+                raise InputError("--position names one item twice.")
+        for limit in ("at_least", "at_most"):
+            for number, top, items in options.pop(limit, ()):
+                options.setdefault("quotas", []).append(Quota(comma_list(items), top, **{limit: number}))
+        for switch in ("age_discount", "skew"):
+            if options.pop(f"no_{switch}", False):
+                options[switch] = False
+        return options
+
+
+MODEL = ModelFlags()

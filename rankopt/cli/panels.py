@@ -1,0 +1,58 @@
+"""Running a command on each panel of ``--by``, or on the whole file."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+from rankopt.errors import InputError, RankoptError, quoted
+from rankopt.instances import Instance
+from rankopt.instances.labels import positions
+from rankopt.output import Output, panels_output
+
+
+def on_each_panel(
+    by: str | None,
+    panels: Mapping[Hashable, Instance],
+    options: dict[str, Any],
+    work: Callable[[Instance, dict[str, Any]], Output],
+) -> Output:
+    """Each panel gets the constraints on its own items."""
+    earlier = options.pop("lock_to", None)
+    if by is None:
+        if earlier is not None and None not in earlier:
+            raise InputError("--lock-to holds a ranking for each of several panels. Give --by.")
+        return work(panels[None], options | ({"lock_to": earlier[None]} if earlier else {}))
+
+    own: dict[Hashable, dict[str, Any]] = {panel: {} for panel in panels}
+    for kind, constraint, items in _constraints(options):
+        homes = [panel for panel, data in panels.items() if (positions(data.items, items) >= 0).all()]
+        if not homes:
+            raise InputError(f"No one {by} has all of {', '.join(map(quoted, items))}, which a constraint names.")
+        for panel in homes:
+            own[panel][kind] = (
+                own[panel].get(kind, {}) | constraint
+                if kind == "positions"
+                else [*own[panel].get(kind, []), constraint]
+            )
+    for panel, data in panels.items() if earlier else ():
+        kept = earlier.get(str(panel), earlier.get(None))
+        if kept is not None and (positions(data.items, kept.ranks.index) >= 0).any():
+            own[panel]["lock_to"] = kept
+    if earlier and not any("lock_to" in each for each in own.values()):
+        raise InputError("The ranking to keep and the data have no item in common.")
+
+    results = {}
+    for panel, data in panels.items():
+        try:
+            results[panel] = work(data, options | own[panel])
+        except RankoptError as error:
+            raise type(error)(f"{by} {quoted(panel)}: {error}") from None
+    return panels_output(by, results)
+
+
+def _constraints(options: dict[str, Any]) -> list[tuple[str, Any, list[Hashable]]]:
+    """Take the constraints out of the options, each with the items that it names."""
+    return [
+        *(("locks", lock, list(lock[:2])) for lock in options.pop("locks", ())),
+        *(("positions", {item: span}, [item]) for item, span in options.pop("positions", {}).items()),
+        *(("quotas", quota, list(quota.items)) for quota in options.pop("quotas", ())),
+    ]

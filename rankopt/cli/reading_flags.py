@@ -1,0 +1,118 @@
+"""The flags that say how to read the votes."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from rankopt.cli.flags import Column, Range, comma_list, given
+from rankopt.errors import InputError
+from rankopt.instances import Instance
+from rankopt.instances.ballots import Unlisted
+from rankopt.instances.ratings import Repeats
+from rankopt.instances.readers import read, read_by
+from rankopt.instances.readers.options import Cells, DateOrder, Decimal, InputFormat, Layout
+from rankopt.solvers.budget import progress
+
+Columns = Annotated[list[str] | None, Parameter(metavar="COLUMN")]
+TwoColumns = Annotated[tuple[str, str] | None, Parameter(metavar="FIRST SECOND")]
+
+
+@Parameter(name="*", group=Group("Reading", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class ReadingFlags:
+    by: Column = None
+    """Treat each panel or category in this column apart."""
+    layout: Layout | None = None
+    """The table's shape, where its header does not tell."""
+    cells: Cells | None = None
+    """Whether a grid holds scores (more is better) or ranks (1 is best)."""
+    judge: Column = None
+    """The column of judges, where it has no usual name."""
+    item: Column = None
+    """The column of items, where it has no usual name."""
+    score: Column = None
+    """The column of scores, where it has no usual name."""
+    rank: Column = None
+    """The column of ranks, where it has no usual name."""
+    criterion: Annotated[list[tuple[str, float]] | None, Parameter(metavar="NAME WEIGHT")] = None
+    """Score each vote by the weighted mean of its criteria. Repeat for each."""
+    grades: Annotated[str | None, Parameter(metavar="A,B,C")] = None
+    """The scores are these grades, best first."""
+    lower_is_better: bool = False
+    """A low score is a good one."""
+    scale: Range = None
+    """The lowest and highest possible score."""
+    count: Column = None
+    """The column that says how many times a ballot or a comparison occurs."""
+    unlisted: Unlisted | None = None
+    """Whether items that a ballot leaves out are ignored, which is the default, or tied last."""
+    repeats: Repeats | None = None
+    """What to do when a judge votes twice on an item."""
+    vote_weight: Column = None
+    """The column of each vote's weight."""
+    judge_weight: Column = None
+    """The column of each judge's weight."""
+    time: Column = None
+    """The column of each vote's date. Old votes then count less."""
+    owner: Column = None
+    """The column of the judge who owns each item."""
+    categories: Column = None
+    """The column of each item's categories, parted by a vertical bar."""
+    judge_table: Path | None = None
+    """A file with each judge's weight."""
+    item_table: Path | None = None
+    """A file with each item's owner or categories."""
+    sides: TwoColumns = None
+    """Pairs: the columns of the two items. With no other result, the first won."""
+    outcome: Column = None
+    """Pairs: the column that says who won."""
+    first_wins: Annotated[str | None, Parameter(metavar="VALUE", allow_leading_hyphen=True)] = None
+    """Pairs: the outcome that means a win for the first side."""
+    points: TwoColumns = None
+    """Pairs: the columns of each side's points."""
+    wins: TwoColumns = None
+    """Pairs: the columns of each side's number of wins."""
+    draws: Columns = None
+    """Pairs: a column with the number of draws. May be repeated."""
+    margin: Column = None
+    """Pairs: the column of the first side's points less the second's."""
+    ratio: Column = None
+    """Pairs: the column of how many times better the first side is."""
+    home: bool = False
+    """Pairs: the first side plays at home."""
+    question: str | None = None
+    """The question to take from a survey that has several."""
+    ignore: Columns = None
+    """A column to leave out. May be repeated."""
+    no_row_labels: bool = False
+    """A grid's first column holds votes, not labels."""
+    keep_totals: bool = False
+    """A row or column named Total, Average or the like is a real judge or item."""
+    sheet: str | None = None
+    """A workbook's sheet, by name or by number from 1."""
+    input_format: InputFormat | None = None
+    """For standard input, or a file whose extension does not tell. By default CSV."""
+    encoding: str | None = None
+    """For a file that is not in UTF-8, UTF-16 or Windows-1252."""
+    decimal: Decimal | None = None
+    """The decimal mark, for numbers such as 1,250."""
+    dates: DateOrder | None = None
+    """The order in dates such as 01/02/2024."""
+
+    def read(self, source: Path) -> dict[Hashable, Instance]:
+        """The instance of each panel; without ``--by``, the one instance under ``None``."""
+        progress.info("Reading %s", source)
+        options = given(self)
+        if self.grades is not None:
+            options["grades"] = comma_list(self.grades)
+        if criteria := options.pop("criterion", None):
+            options["criteria"] = dict(criteria)
+            if len(options["criteria"]) < len(criteria):
+                raise InputError("--criterion names one criterion twice.")
+        return {None: read(source, **options)} if self.by is None else read_by(source, **options)
+
+
+READING = ReadingFlags()
