@@ -63,6 +63,8 @@ class Ballots:
             position = 1
             for entry in order:
                 tier = entry if isinstance(entry, set | frozenset | list | tuple) else [entry]
+                if not all(isinstance(item, Hashable) for item in tier):
+                    raise InputError(f"ballot {number}: {quoted(entry)} is neither an item nor a tie of items.")
                 rows += [(number, item, position) for item in tier]
                 position += len(tier)
         frame = pd.DataFrame(rows, columns=["judge", "item", "rank"])
