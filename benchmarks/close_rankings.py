@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import Ratio, best_of, peak_megabytes, report
+from harness import Ratio, best_of, peak_megabytes, report, timed_within
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import lsqr
 
@@ -73,6 +73,12 @@ def by_pyfixest(frame, tolerance=1e-6):
     return effects.rename(int).sort_values(ascending=False)
 
 
+def pyfixest_steps(frame):
+    by_pyfixest(make_votes(2000, 50))  # imports and compilation are not the peer's work
+    yield
+    yield by_pyfixest(frame)
+
+
 def by_clarabel(frame, order):
     """The form with one offset a judge, which is far smaller than the one with a square for each pair."""
     import cvxpy as cp
@@ -113,12 +119,12 @@ def at_scale(size):
     check("LSQR", scores, expected, AGREEMENT["least squares"])
     yield Ratio("Scaled scipy LSQR / ours", theirs, seconds, at_least=2)
 
-    # At our accuracy pyfixest takes over ten minutes. So a small run shows that it solves the same problem, and the
-    # large one is timed at its own default tolerance, which favours it.
+    # pyfixest takes many minutes at this size, so it is stopped once well past the target. A small run shows that it
+    # solves the same problem.
     small = make_votes(2000, 50)
     check("pyfixest", by_pyfixest(small, 1e-11), ours(small, direction=0), AGREEMENT["least squares"])
-    theirs, _ = best_of(size.peer_repeats, "pyfixest", lambda: by_pyfixest(frame))
-    yield Ratio("pyfixest / ours", theirs, seconds, at_least=20)
+    theirs, _ = timed_within(limit := 30 * seconds, pyfixest_steps, frame)
+    yield Ratio(f"pyfixest{' (stopped)' * (theirs > limit)} / ours", min(theirs, limit), seconds, at_least=20)
 
 
 def with_locks(size):

@@ -2,9 +2,12 @@
 
 import math
 import multiprocessing
+import os
+import signal
 import sys
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -41,6 +44,32 @@ def best_of(repeats, label, work):
         result = work()
         best = min(best, perf_counter() - started)
     return best, result
+
+
+def timed_within(limit, steps, *arguments):
+    """Run a peer in a child process: seconds and result, or (infinity, None) if it passes the limit.
+
+    ``steps(*arguments)`` is a generator that yields once when it is ready to be timed, and then its result.
+    """
+    ours, theirs = multiprocessing.Pipe()
+    child = multiprocessing.get_context("forkserver").Process(target=_timed, args=(steps, arguments, theirs))
+    child.start()
+    theirs.close()
+    ours.recv()
+    outcome = ours.recv() if ours.poll(limit) else (math.inf, None)
+    with suppress(ProcessLookupError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.join()
+    return outcome
+
+
+def _timed(steps, arguments, pipe):
+    os.setsid()  # so that a solver which the peer starts is stopped with it
+    running = steps(*arguments)
+    pipe.send(next(running))
+    started = perf_counter()
+    result = next(running)
+    pipe.send((perf_counter() - started, result))
 
 
 def peak_megabytes(work, make_input, *arguments):

@@ -7,15 +7,13 @@ Needs RANKOPT_SHARED, the folder with reference/kemeny.csv and the data that it 
 import argparse
 import multiprocessing
 import os
-import signal
 import sys
 from itertools import combinations
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from harness import Ratio, best_of, report
+from harness import Ratio, best_of, report, timed_within
 from scipy.sparse import csr_array
 
 import rankopt
@@ -71,27 +69,10 @@ def by_corankco(data, wins):
 PEERS = {"igraph": by_igraph, "full ILP": by_full_ilp, "corankco": by_corankco}
 
 
-def _child(peer, data, wins, pipe):
-    os.setsid()  # so that a solver which the peer starts is stopped with it
-    steps = peer(data, wins)
-    pipe.send(next(steps))
-    started = perf_counter()
-    cost = next(steps)
-    pipe.send((perf_counter() - started, cost))
-
-
 def peer_seconds(name, data, wins, least, limit):
     """The peer's time, or infinity if it passes the limit. Imports and conversions are not counted."""
-    ours, theirs = multiprocessing.Pipe()
-    child = multiprocessing.get_context("forkserver").Process(target=_child, args=(PEERS[name], data, wins, theirs))
-    child.start()
-    theirs.close()
-    ours.recv()
-    seconds, cost = ours.recv() if ours.poll(limit) else (np.inf, least)
-    if child.is_alive():
-        os.killpg(child.pid, signal.SIGKILL)
-    child.join()
-    if abs(cost - least) > 0.01:
+    seconds, cost = timed_within(limit, PEERS[name], data, wins)
+    if cost is not None and abs(cost - least) > 0.01:
         print(
             f"{name} returned {cost:.10g} where the optimum is {least:.10g}; its time does not count.", file=sys.stderr
         )

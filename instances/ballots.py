@@ -116,7 +116,8 @@ class Ballots:
     @cached_property
     def votes_per_item(self) -> Codes:
         """On how many ballots each item is listed."""
-        return np.ceil(np.bincount(self.item, self.count[self.judge], len(self.items)) - 1e-9).astype(np.int64)
+        votes: Floats = np.ceil(np.bincount(self.item, self.count[self.judge], len(self.items)) - 1e-9)
+        return votes.astype(np.int64)
 
     def orders(self) -> list[list[list[Hashable]]]:
         """Each ballot as a list of tiers, best first."""

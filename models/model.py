@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Floats
-from rankopt.errors import InputError, listed, quoted
+from rankopt.errors import InputError, listed, missing_extra, quoted
 from rankopt.instances import columns
 from rankopt.instances.labels import positions
 from rankopt.models.options import number, whole_number
 from rankopt.models.ranking import Ranking
 from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass, installed_solvers
+from rankopt.solvers.catalog import EXTRAS, ProblemClass, installed_solvers
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Model(ABC):
             others = f"Use one of {listed(self.iterative)}." if self.iterative else f"No solver of {self.method} does."
             raise InputError(f"The solver {quoted(solver)} takes no warm start, iteration limit or trace. {others}")
         ranking = self._solve(Request(backend, solver, budget, start, trace, is_auto))
-        return replace(ranking, seconds=budget.seconds_used)
+        return replace(ranking, seconds=budget.seconds_used, build_seconds=budget.build_seconds)
 
     @classmethod
     def solvers(cls, backend: str) -> tuple[str, ...]:
@@ -110,6 +110,9 @@ class Model(ABC):
             if names and (solver is None or solver.lower() in names):
                 return candidate, names[0] if solver is None else solver.lower()
             able.append(f"{', '.join(names) or 'none'} ({candidate})")
+        extra = EXTRAS.get(str(solver).lower())
+        if extra and not any(str(solver).lower() in installed_solvers("cvxpy", kind) for kind in ("LP", "QP")):
+            raise missing_extra(f"The solver {quoted(solver)}, unlike {'; '.join(able)},", extra)
         raise InputError(
             f"The solver {quoted(solver)} is not installed, or cannot take {self.method}"
             f"{'' if backend == 'auto' else f' through {backend}'}. These can: {'; '.join(able)}."

@@ -193,7 +193,8 @@ class Panel:
             return []
         remedy = remedy or ("More control judges" if self.control_judges else "Control judges (--control-judges 5)")
         who = f"{len(few)} of the top {len(top)} items have" if len(few) > 1 else "An item at the top has"
-        return [f"{who} at most {counted(few.max(), 'vote')}: {listed(few.index, 3)}. {remedy} hold such items back."]
+        found = f"{who} at most {counted(few.max(), 'vote')}: {listed(few.index, 3)}."
+        return [f"{found} {remedy} draw such items toward the mean."]
 
     @cached_property
     def _real_votes(self) -> Sparse:

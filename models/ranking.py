@@ -61,6 +61,7 @@ class Ranking:
     objective: float | None = None
     bound: float | None = None
     seconds: float = 0.0
+    build_seconds: float = 0.0  #: the part of ``seconds`` that went on stating the model in cvxpy or Pyomo
     iterations: int | None = None
     scale: tuple[float, float] | None = None
     notes: tuple[str, ...] = ()

@@ -5,16 +5,20 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "Ballots",
+    "Benchmark",
     "Comparisons",
     "Ranking",
     "Ratings",
     "SideBySide",
+    "bench",
     "compare",
+    "export",
     "rank",
     "read",
     "read_by",
     "read_ranking",
     "read_rankings",
+    "read_runs",
     "write_preflib",
     "write_ranking",
 ]
@@ -26,7 +30,11 @@ _HOMES = {
     "Ballots": "instances",
     "Comparisons": "instances",
     "Ratings": "instances",
+    "Benchmark": "benchmarking",
+    "bench": "benchmarking",
     "compare": "comparison",
+    "export": "exporting",
+    "read_runs": "benchmarking",
     "rank": "methods",
     "read": "instances.readers",
     "read_by": "instances.readers",
@@ -37,7 +45,9 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from rankopt.benchmarking import Benchmark, bench, read_runs
     from rankopt.comparison import SideBySide, compare
+    from rankopt.exporting import export
     from rankopt.instances import Ballots, Comparisons, Ratings
     from rankopt.instances.readers import read, read_by
     from rankopt.methods import rank

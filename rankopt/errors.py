@@ -41,3 +41,8 @@ def listed(values: Iterable[object], most: int = 8) -> str:
 def counted(number: int, noun: str) -> str:
     """Show a count with its noun: "1 vote", "2,000 votes"."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    """The error for a feature whose package is not installed."""
+    return InputError(f'{what} needs an extra. In a clone of rankopt, run: pip install ".[{extra}]"')

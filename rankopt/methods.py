@@ -1,7 +1,7 @@
 """The methods by name, and ``rankopt.rank``."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -43,14 +43,19 @@ def rank(
         backend, solver, time_limit, start, max_iterations, trace: As for :meth:`Model.solve`.
         options: The model's own, such as ``locks`` or ``damping``.
     """
+    model = model_of(data, method, options)
+    return model.solve(backend, solver, time_limit, start=start, max_iterations=max_iterations, trace=trace)
+
+
+def model_of(data: Data, method: str | None, options: Mapping[str, Any]) -> Model:
+    """The model that a method's name stands for, with its options checked."""
     if method is not None:
         check_options([method], options)  # before a large file is read
     instance = instance_of(data)
     method = method or default_method(instance)
     check_options([method], options)
-    build: Any = METHODS[method]
-    model: Model = build(instance, **options)
-    return model.solve(backend, solver, time_limit, start=start, max_iterations=max_iterations, trace=trace)
+    build: Callable[..., Model] = METHODS[method]
+    return build(instance, **options)
 
 
 def instance_of(data: Data) -> Instance:

@@ -18,7 +18,18 @@ Format: TypeAlias = Literal["table", "csv", "json", "xlsx"]
 #: The version of the JSON. It rises when a key changes its meaning or goes.
 FORMAT = 1
 #: The fields of a Ranking that JSON holds as they are.
-PLAIN_FIELDS = ("method", "backend", "solver", "status", "sense", "objective", "bound", "seconds", "iterations")
+PLAIN_FIELDS = (
+    "method",
+    "backend",
+    "solver",
+    "status",
+    "sense",
+    "objective",
+    "bound",
+    "seconds",
+    "build_seconds",
+    "iterations",
+)
 #: A table shows this many of the binding locks, the dearest first.
 MOST_LOCKS_SHOWN = 20
 MOST_OPTIMA_SHOWN = 30

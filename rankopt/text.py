@@ -72,7 +72,7 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(entry) for entry in value]
-    return value if value is None or isinstance(value, int) else str(value)
+    return None if value is pd.NA else value if value is None or isinstance(value, int) else str(value)
 
 
 def _width(cell: str) -> int:
@@ -90,4 +90,4 @@ def _label_cell(label: object) -> str:
 
 
 def _number_cell(number: float) -> str:
-    return "" if math.isnan(number) else repr(number)
+    return "" if pd.isna(number) else repr(number)

@@ -24,6 +24,8 @@ class Budget:
     on_step: Callable[[Floats], None] | None = None
     iterations: int = 0
     interrupted: bool = False
+    #: The part of the time that went on stating the model in cvxpy or Pyomo.
+    build_seconds: float = 0.0
     started: float = field(default_factory=perf_counter)
 
     @property

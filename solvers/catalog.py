@@ -9,6 +9,16 @@ ProblemClass: TypeAlias = Literal["LP", "QP", "MILP"]
 #: scores by whole points, and it calls an integer program solved while a gap of 0.01% remains.
 HIGHS_OPTIONS: dict[str, float] = {"qp_regularization_value": 1e-12, "mip_rel_gap": 0.0, "mip_abs_gap": 1e-9}
 
+#: SCIP bounds a quadratic by cuts, which close the last of the gap slowly or never. The model's own check does that.
+SCIP_QP_OPTIONS: dict[str, float] = {
+    "limits/gap": 1e-6,
+    "limits/time": 60.0,
+    "constraints/nonlinear/tightenlpfeastol": False,
+}
+
+#: Solvers that an extra of rankopt installs.
+EXTRAS = {"scip": "scip", "piqp": "piqp", "glop": "ortools", "pdlp": "ortools"}
+
 
 @cache
 def installed_solvers(backend: str, problem_class: ProblemClass) -> tuple[str, ...]:

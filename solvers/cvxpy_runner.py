@@ -8,7 +8,7 @@ import cvxpy as cp
 from cvxpy.reductions.solvers import defines
 
 from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import HIGHS_OPTIONS, ProblemClass
+from rankopt.solvers.catalog import HIGHS_OPTIONS, SCIP_QP_OPTIONS, ProblemClass
 from rankopt.solvers.report import Report, no_answer
 
 #: Default accuracies are too coarse to tell which constraints are tight.
@@ -49,9 +49,10 @@ def run_cvxpy(problem: Any, solver: str, budget: Budget) -> Report:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")  # the model checks every answer
-            problem.solve(solver=solver.upper(), **_options(solver, budget))
+            problem.solve(solver=solver.upper(), **_options(solver, budget, is_linear=problem.objective.expr.is_pwl()))
     except cp.SolverError:
         raise no_answer(solver, "out of time" if budget.spent else "it failed") from None
+    budget.build_seconds += problem.compilation_time or 0.0
     if problem.status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE):
         return Report("infeasible")
     stats = problem.solver_stats
@@ -66,8 +67,8 @@ def run_cvxpy(problem: Any, solver: str, budget: Budget) -> Report:
     return Report("optimal" if problem.status == cp.OPTIMAL else "stopped", bound, stats.num_iters, stats.solve_time)
 
 
-def _options(solver: str, budget: Budget) -> dict[str, Any]:
-    options = dict(_OPTIONS.get(solver, {}))
+def _options(solver: str, budget: Budget, *, is_linear: bool) -> dict[str, Any]:
+    options = dict(SCIP_QP_OPTIONS if solver == "scip" and not is_linear else _OPTIONS.get(solver, {}))
     if math.isfinite(budget.seconds_left) and solver in _TIME_OPTION:
         options[_TIME_OPTION[solver]] = max(budget.seconds_left, 1e-3)  # to some solvers 0 means no limit
     if solver == "scipy":

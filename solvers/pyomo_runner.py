@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-import pyomo.environ  # noqa: F401  Registers the solvers.
 from pyomo.contrib.solver.common.factory import SolverFactory
 from pyomo.contrib.solver.common.results import SolutionStatus, TerminationCondition
+from pyomo.environ import Objective  # importing this registers the solvers, too
 
 from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import HIGHS_OPTIONS, ProblemClass
+from rankopt.solvers.catalog import HIGHS_OPTIONS, SCIP_QP_OPTIONS, ProblemClass
 from rankopt.solvers.report import Report, no_answer
 
 #: Our name for a solver, and Pyomo's.
@@ -23,14 +23,23 @@ def able_solvers(problem_class: ProblemClass) -> tuple[str, ...]:
 
 def run_pyomo(model: Any, solver: str, budget: Budget) -> Report:
     """Solve, leaving the answer in the model's variables."""
-    results = SolverFactory(_INTERFACES[solver]).solve(
-        model,
-        time_limit=budget.seconds_left if math.isfinite(budget.seconds_left) else None,
-        solver_options={"highs": HIGHS_OPTIONS, "gurobi": {"MIPGap": 0}}.get(solver, {}),
-        # Otherwise a run that ends at its limit raises, or loads values that are not there.
-        load_solutions=False,
-        raise_exception_on_nonoptimal_result=False,
-    )
+    time_limit = budget.seconds_left if math.isfinite(budget.seconds_left) else None
+    options = {"highs": HIGHS_OPTIONS, "gurobi": {"MIPGap": 0}}.get(solver, {})
+    if solver == "scip" and next(model.component_data_objects(Objective, active=True)).expr.polynomial_degree() == 2:
+        options = SCIP_QP_OPTIONS | ({} if time_limit is None else {"limits/time": time_limit})
+    if solver == "scip":  # SCIP holds the GIL, so a long log fills Pyomo's pipe and both wait for ever
+        options = options | {"display/verblevel": 0}
+    try:
+        results = SolverFactory(_INTERFACES[solver]).solve(
+            model,
+            time_limit=time_limit,
+            solver_options=options,
+            # Otherwise a run that ends at its limit raises, or loads values that are not there.
+            load_solutions=False,
+            raise_exception_on_nonoptimal_result=False,
+        )
+    except Exception as error:  # SCIP reports its failures as bare exceptions
+        raise no_answer(solver, error) from error
     if results.termination_condition == TerminationCondition.provenInfeasible:
         return Report("infeasible")
     if results.solution_status not in (SolutionStatus.optimal, SolutionStatus.feasible):

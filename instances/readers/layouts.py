@@ -26,9 +26,9 @@ def _total_rows(table: pd.DataFrame, asked: Asked) -> Mask:
     """Rows at the foot that begin with a word such as Total, whatever the first column holds."""
     foot = table.iloc[-20:, 0].tolist() if table.shape[1] else []
     totals = names.summaries(foot, asked)
-    return np.r_[
-        np.zeros(len(table) - len(foot), dtype=bool), [isinstance(cell, str) and cell in totals for cell in foot]
-    ].astype(bool)
+    is_total = np.zeros(len(table), dtype=bool)
+    is_total[len(table) - len(foot) :] = [isinstance(cell, str) and cell in totals for cell in foot]
+    return is_total
 
 
 def _read_as(layout: str, table: pd.DataFrame, asked: Asked) -> Read:

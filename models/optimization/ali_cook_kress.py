@@ -13,10 +13,12 @@ from rankopt.instances import Instance
 from rankopt.models.groups import Anchoring, group_report
 from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
+from rankopt.models.optimization import formulas
 from rankopt.models.optimization.close_rankings import CloseRankings
 from rankopt.models.optimization.close_routes import POLISH_REACH
 from rankopt.models.optimization.confidence import Confidence, EqualSay, pair_rules, say_of_judges, weighted_pairs
-from rankopt.models.optimization.forms import CvxpyForm, PyomoForm, StatedModel
+from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
+from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.optimization.merged_terms import merged_terms
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
@@ -88,6 +90,17 @@ class AliCookKress(StatedModel):
         """The objective, with the pairs that ask for the same difference of the same two items merged."""
         instead = "Close Rankings (--method close-rankings) forms no pairs."
         return merged_terms(weighted_pairs(self.panel, self._say, self._rules, instead), self.locks.rows)
+
+    def mathematics(self) -> Mathematics:
+        items, terms = len(self.items), len(self.terms)
+        return formulas.ali_cook_kress(Size(items, items + 2 * terms, terms + len(self.locks)), bool(self.locks))
+
+    def prepare(self) -> None:
+        _ = self.terms
+
+    def _evaluate(self, scores: Floats) -> Evaluation:
+        x = np.where(np.isnan(scores) & ~self.panel.is_judged, 0, scores)
+        return Evaluation(self.terms.value(x), self.locks.rows.violation(x) / self.terms.unit)
 
     def to_cvxpy(self) -> CvxpyForm:
         r"""State the model in cvxpy.

@@ -6,10 +6,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from rankopt.arrays import Floats
-from rankopt.errors import InputError, SolverError, TooLargeError
+from rankopt.errors import SolverError, TooLargeError
 from rankopt.instances import Instance
 from rankopt.models.model import Request
-from rankopt.models.optimization.forms import CvxpyForm, PyomoForm, StatedModel
+from rankopt.models.optimization import formulas
+from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
+from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.options import number
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios
@@ -50,6 +52,14 @@ class ChandranGoldenWasil(StatedModel):
                 f"{self.method} takes at most {MAX_TERMS:,} ratios, not {terms:,}. log-least-squares has no such limit."
             )
 
+    def mathematics(self) -> Mathematics:
+        items, terms = len(self.items), len(self.ratios.first)
+        return formulas.chandran_golden_wasil(Size(items, items + terms, 2 * terms))
+
+    def _evaluate(self, scores: Floats) -> Evaluation:
+        weights = scores[self.ratios.judged]
+        return Evaluation(self._errors(np.log(np.maximum(weights, 1e-300))).total, float(not (weights > 0).all()))
+
     def to_cvxpy(self, *, total_error: float | None = None) -> CvxpyForm:
         """State the first stage in cvxpy or, given the ``total_error`` to keep to, the second."""
         import cvxpy as cp
@@ -66,7 +76,19 @@ class ChandranGoldenWasil(StatedModel):
         return CvxpyForm(self, cp.Problem(cp.Minimize(largest), constraints), log_weight)
 
     def to_pyomo(self) -> PyomoForm:
-        raise InputError(f"{self.method} is stated in cvxpy only. Use to_cvxpy().")
+        """State the first stage in Pyomo. The scores are the logarithms of the weights."""
+        import pyomo.environ as pyo
+
+        ratios, model = self.ratios, pyo.ConcreteModel("Chandran-Golden-Wasil")
+        model.item, model.ratio = pyo.Set(initialize=self.items.tolist()), pyo.Set(initialize=range(len(ratios.first)))
+        model.score, model.miss = pyo.Var(model.item, initialize=0), pyo.Var(model.ratio, bounds=(0, None))
+        x = np.array(list(model.score.values()), dtype=object)[ratios.judged]
+        error = ratios.log_ratio - (x[ratios.first] - x[ratios.second])
+        model.total_error = pyo.Objective(expr=pyo.quicksum(ratios.confidence[t] * model.miss[t] for t in model.ratio))
+        model.over = pyo.Constraint(model.ratio, rule=lambda m, t: m.miss[t] >= error[t])
+        model.under = pyo.Constraint(model.ratio, rule=lambda m, t: m.miss[t] >= -error[t])
+        model.anchor = pyo.Constraint(expr=x[0] == 0)
+        return PyomoForm(self, model)
 
     def _solve(self, request: Request) -> Ranking:
         return self._ranking(*self._two_stages(request.solver, request.budget), request.backend, request.solver)

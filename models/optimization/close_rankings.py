@@ -16,10 +16,18 @@ from rankopt.instances.pairs import count_pairs
 from rankopt.models.groups import Anchoring, group_report
 from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
-from rankopt.models.optimization import close_objective
-from rankopt.models.optimization.close_routes import NATIVE_SOLVERS, POLISH_REACH, polished, run_highs_qp, run_native
+from rankopt.models.optimization import close_objective, formulas
+from rankopt.models.optimization.close_routes import (
+    NATIVE_SOLVERS,
+    POLISH_REACH,
+    harmless_box,
+    polished,
+    run_highs_qp,
+    run_native,
+)
 from rankopt.models.optimization.confidence import Confidence, EqualSay, pair_rules, say_of_judges, weighted_pairs
-from rankopt.models.optimization.forms import CvxpyForm, PyomoForm, StatedModel
+from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
+from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.options import number
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking, Trace
@@ -98,6 +106,17 @@ class CloseRankings(StatedModel):
         f = self._separation
         return close_objective.with_deviation(f, self.panel, self.deviation) if self.deviation else f
 
+    def mathematics(self) -> Mathematics:
+        size, (low, high) = Size(len(self.items), len(self.items), len(self.locks)), self.panel.ratings.scale
+        return formulas.close_rankings(size, self.direction, high - low, self.deviation, bool(self.locks), self.bounds)
+
+    def prepare(self) -> None:
+        _ = self.quadratic
+
+    def _evaluate(self, scores: Floats) -> Evaluation:
+        f, x = self.quadratic, np.where(np.isnan(scores) & ~self.panel.is_judged, np.clip(0, *self.bounds), scores)
+        return Evaluation(f.value(x - (0 if self.deviation else x.mean())), self._constraints.violation(x) / f.unit)
+
     def to_cvxpy(self) -> CvxpyForm:
         r"""State the model in cvxpy. QP solvers do far better with the Laplacian H than with a square for each pair.
 
@@ -138,6 +157,14 @@ class CloseRankings(StatedModel):
         )
         return PyomoForm(self, model)
 
+    def for_export(self) -> Any:
+        """With a harmless box around the scores, without which SCIP never finds a lower bound."""
+        model = self.to_pyomo().problem
+        box = harmless_box(self.quadratic, self.locks.rows, self.bounds, self.panel.ratings.scale)
+        for score in model.score.values():
+            score.bounds = box
+        return model
+
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
         is_chain, fits = tiers_of(self.locks.rows) is not None, self._item_pairs <= MAX_ITEM_PAIRS["pyomo"]
         if not is_chain and len(self.locks) > MANY_LOCKS and fits and not needs_iterative:
@@ -154,7 +181,8 @@ class CloseRankings(StatedModel):
             scale, anchors = self.panel.ratings.scale, self._anchoring.rows()
             x, report = run_highs_qp(self.quadratic, self.locks.rows, self.bounds, scale, anchors, request.budget)
         else:
-            x, report = self._run_stated(request)
+            is_boxed = (request.backend, request.solver) == ("pyomo", "scip")
+            x, report = self._run_stated(request, (lambda: PyomoForm(self, self.for_export())) if is_boxed else None)
         if x is None or report.claim == "infeasible":
             raise SolverError(f"The solver {request.solver} calls the model infeasible, but it is not. Try another.")
         solution, distance = polished(

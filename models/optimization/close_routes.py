@@ -48,13 +48,18 @@ def run_highs_qp(
     highs_runner.load_hessian(highs, 2 * f.matrix())
     report = highs_runner.run_highs(highs, budget)
     if report.claim == "infeasible" and not np.isfinite(bounds).all():
-        # HiGHS calls about one QP in 200 infeasible when its variables are free. A box cures that but slows it, so it
-        # is a second try. No two neighbours at the optimum lie further apart than a gap or twice the scale.
-        reach = len(f.linear) * (2 * f.unit + locks.gap.max(initial=0))
-        centres = np.r_[scale, np.compress(np.isfinite(bounds), bounds)]
-        box = max(bounds[0], centres.min() - reach), min(bounds[1], centres.max() + reach)
-        return run_highs_qp(f, locks, box, scale, anchors, budget)
+        # HiGHS calls about one QP in 200 infeasible when its variables are free. A box cures that, but slows it.
+        return run_highs_qp(f, locks, harmless_box(f, locks, bounds, scale), scale, anchors, budget)
     return np.array(highs.getSolution().col_value), report
+
+
+def harmless_box(
+    f: Quadratic, locks: Differences, bounds: tuple[float, float], scale: tuple[float, float]
+) -> tuple[float, float]:
+    """Finite bounds that keep an optimum: there, no two neighbours lie further apart than a gap or twice the scale."""
+    reach = len(f.linear) * (2 * f.unit + locks.gap.max(initial=0))
+    centres = np.r_[0, scale, np.compress(np.isfinite(bounds), bounds)]
+    return float(max(bounds[0], centres.min() - reach)), float(min(bounds[1], centres.max() + reach))
 
 
 def polished(f: Quadratic, constraints: Differences, x: Floats, budget: Budget) -> tuple[Solution, float]:

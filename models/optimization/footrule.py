@@ -12,7 +12,9 @@ from rankopt.errors import InputError, SolverError, TooLargeError, counted, list
 from rankopt.instances import Comparisons, Instance
 from rankopt.models.groups import connected_groups, group_report
 from rankopt.models.model import Request
-from rankopt.models.optimization.forms import CvxpyForm, PyomoForm, StatedModel
+from rankopt.models.optimization import formulas
+from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
+from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
 from rankopt.solvers.assignment import certify
@@ -72,6 +74,19 @@ class Footrule(StatedModel):
         cost[:, :-1] += table[:, ::-1].cumsum(axis=1).cumsum(axis=1)[:, ::-1][:, 1:]
         return cost
 
+    def mathematics(self) -> Mathematics:
+        return formulas.footrule(Size(len(self.items), len(self.placed) ** 2, 2 * len(self.placed)))
+
+    def prepare(self) -> None:
+        _ = self.cost
+
+    def _evaluate(self, scores: Floats) -> Evaluation:
+        """Only the order of the scores counts. The violation is 1 if they tie or lack an item."""
+        own = scores[self.placed]
+        position = np.argsort(np.argsort(-own))
+        is_order = len(np.unique(own[~np.isnan(own)])) == len(own)
+        return Evaluation(float(self.cost[np.arange(len(own)), position].sum()), float(not is_order))
+
     def to_cvxpy(self, *, integer: bool = False) -> CvxpyForm:
         r"""State the model in cvxpy. Its vertices are orders; ask for ``integer`` if you add constraints.
 
@@ -89,7 +104,26 @@ class Footrule(StatedModel):
         return CvxpyForm(self, cp.Problem(objective, [one_position_each, one_item_each]), score)
 
     def to_pyomo(self) -> PyomoForm:
-        raise InputError("footrule is stated in cvxpy only. Use to_cvxpy().")
+        """State the model in Pyomo. ``form.problem.stands_at[item, p]`` says that an item has position p."""
+        self._refuse_if_large("cvxpy")
+        import pyomo.environ as pyo
+
+        model, n = pyo.ConcreteModel("Footrule"), len(self.items)
+        model.item, model.thing = (
+            pyo.Set(initialize=self.items.tolist()),
+            pyo.Set(initialize=self.items[self.placed].tolist()),
+        )
+        model.position = pyo.RangeSet(len(self.placed))
+        y = model.stands_at = pyo.Var(model.thing, model.position, bounds=(0, None))
+        model.distance = pyo.Objective(
+            expr=pyo.quicksum(c * cell for c, cell in zip(self.cost.flat, y.values(), strict=True))
+        )
+        model.one_position = pyo.Constraint(model.thing, rule=lambda m, i: sum(y[i, p] for p in m.position) == 1)
+        model.one_item = pyo.Constraint(model.position, rule=lambda m, p: sum(y[i, p] for i in m.thing) == 1)
+        model.score = pyo.Expression(
+            model.item, rule=lambda m, i: sum((n - p) * y[i, p] for p in m.position) if i in m.thing else 0
+        )
+        return PyomoForm(self, model)
 
     def _solve(self, request: Request) -> Ranking:
         if request.backend == "native":

@@ -1,26 +1,66 @@
 """A model stated in cvxpy or Pyomo, for users to read, extend and solve their own way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Floats
-from rankopt.errors import InputError, SolverError
-from rankopt.instances.labels import locate
+from rankopt.errors import InputError, SolverError, listed
+from rankopt.instances import columns
+from rankopt.instances.labels import locate, positions
 from rankopt.models.model import Model, Request
+from rankopt.models.optimization.formulas import Mathematics
 from rankopt.models.ranking import Ranking
 from rankopt.solvers.budget import progress
 from rankopt.solvers.report import Report
 
 
-class StatedModel(Model):
-    """A model that can state itself in both modeling languages, and judge any scores that come back."""
+class Evaluation(NamedTuple):
+    """The objective at some scores, and by how much they break the constraints, as a share of the scale."""
+
+    objective: float
+    violation: float
+    sense: str = "min"
+
+
+class OptimizationModel(Model):
+    """A model with an objective. A notebook shows its mathematics and its size."""
 
     items: pd.Index
+
+    @abstractmethod
+    def mathematics(self) -> Mathematics:
+        """The model as it stands with its options."""
+
+    def prepare(self) -> None:
+        """Compute the coefficients now. Otherwise the first solve does, and its time includes that."""
+
+    def _repr_markdown_(self) -> str:
+        return self.mathematics().markdown()
+
+
+class StatedModel(OptimizationModel):
+    """A model that can state itself in both modeling languages, and judge any scores that come back."""
+
+    def evaluate(self, scores: "Ranking | pd.Series | Mapping[Any, float]") -> Evaluation:
+        """Recompute the objective and the violation for a ranking, or for scores by item, from any source."""
+        given = columns.by_label(scores.scores if isinstance(scores, Ranking) else scores, "item", "score")
+        place = positions(given.index, self.items)
+        if (place < 0).any():
+            raise InputError(f"There is no score for {listed(self.items[place < 0])}.")
+        return self._evaluate(given.to_numpy(dtype=float)[place])
+
+    def for_export(self) -> Any:
+        """The Pyomo model whose optimum is the objective that ``solve`` reports."""
+        return self.to_pyomo().problem
+
+    @abstractmethod
+    def _evaluate(self, scores: Floats) -> Evaluation:
+        """For scores by item code, which are NaN where nobody judged the item."""
 
     @abstractmethod
     def to_cvxpy(self) -> "CvxpyForm":
@@ -34,10 +74,13 @@ class StatedModel(Model):
     def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
         """Check and rank the scores of a user's own solve, to which they may have added anything."""
 
-    def _run_stated(self, request: Request) -> tuple[Floats | None, Report]:
+    def _run_stated(
+        self, request: Request, in_pyomo: "Callable[[], PyomoForm] | None" = None
+    ) -> tuple[Floats | None, Report]:
         """Solve through cvxpy or Pyomo. There are no scores if the solver says that none are feasible."""
         progress.info("Stating the model in %s", request.backend)
         form: CvxpyForm | PyomoForm
+        started = request.budget.seconds_used
         if request.backend == "cvxpy":
             from rankopt.solvers.cvxpy_runner import run_cvxpy
 
@@ -45,7 +88,8 @@ class StatedModel(Model):
         else:
             from rankopt.solvers.pyomo_runner import run_pyomo
 
-            form, run = self.to_pyomo(), run_pyomo  # type: ignore[assignment]
+            form, run = (in_pyomo or self.to_pyomo)(), run_pyomo  # type: ignore[assignment]
+        request.budget.build_seconds += request.budget.seconds_used - started
         progress.info("Solving with %s", request.solver)
         report = run(form.problem, request.solver, request.budget)
         if report.claim == "infeasible":

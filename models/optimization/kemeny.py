@@ -1,9 +1,10 @@
 """Kemeny's rule: the order that goes against the fewest of the judges' pairs."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,10 @@ from rankopt.instances import Comparisons, Instance
 from rankopt.models.groups import connected_groups, group_report
 from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
-from rankopt.models.optimization import kemeny_forms
+from rankopt.models.optimization import formulas, kemeny_forms
 from rankopt.models.optimization.confidence import EqualSay
-from rankopt.models.optimization.forms import CvxpyForm, PyomoForm, StatedModel
+from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
+from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.optimization.order_constraints import OrderConstraints, Quota
 from rankopt.models.options import number, whole_number
 from rankopt.models.panel import Panel, PanelOptions
@@ -106,6 +108,33 @@ class Kemeny(StatedModel):
         if_tied = self.tie_cost * (wins + wins.T)
         return self.constraints.problem(wins.T + self.tie_cost * ties - if_tied, float(if_tied.sum()) / 2)
 
+    def mathematics(self) -> Mathematics:
+        problem = self.problem
+        rows = math.comb(problem.size, 2) + math.perm(problem.size, 3) // (1 if self.ties else 3)
+        size = Size(len(self.items), math.perm(problem.size, 2), rows + len(self.locks) + len(problem.counts))
+        return formulas.kemeny(size, self.tie_cost if self.ties else None, bool(self.locks), bool(problem.counts))
+
+    def prepare(self) -> None:
+        _ = self.problem
+
+    def for_export(self) -> Any:
+        model = super().for_export()
+        if self._is_maximised:
+            model.disagreement.deactivate()
+            model.agreement = type(model.disagreement)(expr=self._total - model.disagreement.expr, sense=-1)
+        return model
+
+    def _evaluate(self, scores: Floats) -> Evaluation:
+        """Only the order of the scores counts. The violation is 1 if any constraint fails."""
+        position = self._with_cut_lines(np.searchsorted(np.sort(-scores), -scores))
+        is_feasible = self.problem.admits(position) and not np.isnan(scores).any()
+        objective = self._reported(self.problem.cost(position))
+        return Evaluation(objective, float(not is_feasible), "max" if self._is_maximised else "min")
+
+    def _with_cut_lines(self, ahead: Codes) -> Codes:
+        """Positions for the whole problem, from the number of items that are ahead of each."""
+        return np.append(2 * ahead + 1, 2 * np.array(self.constraints.tops, dtype=np.int64))
+
     def to_cvxpy(self) -> CvxpyForm:
         """State the textbook integer program in cvxpy. ``form.problem.var_dict["before"]`` holds the precedences."""
         self._refuse_if_large()
@@ -177,7 +206,7 @@ class Kemeny(StatedModel):
     def _positions(self, scores: Floats) -> Codes:
         """A solver's scores as positions, cut lines included, checked against every constraint."""
         ahead = np.round(len(self.items) - 1 - scores).astype(np.int64)
-        position = np.append(2 * ahead + 1, 2 * np.array(self.constraints.tops, dtype=np.int64))
+        position = self._with_cut_lines(ahead)
         is_order = (np.searchsorted(np.sort(ahead), ahead) == ahead).all()
         if not is_order or np.abs(scores - scores.round()).max() > 1e-3 or not self.problem.admits(position):
             raise SolverError("The solver's answer is not an order that meets the constraints.")

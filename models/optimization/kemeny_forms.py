@@ -43,10 +43,11 @@ def in_pyomo(problem: OrderingProblem, items: list[Hashable]) -> Any:
     """The model. ``before`` is indexed by pairs of labels, ``score`` by label."""
     import pyomo.environ as pyo
 
-    things = [*items, *(f"<cut line {number + 1}>" for number in range(problem.size - len(items)))]
     model = pyo.ConcreteModel("Kemeny")
     model.item = pyo.Set(initialize=items)
-    model.before = pyo.Var(things, things, domain=pyo.Binary)
+    model.cut_line = pyo.Set(initialize=[f"<cut line {number + 1}>" for number in range(problem.size - len(items))])
+    model.thing = pyo.Set(initialize=[*model.item, *model.cut_line])
+    model.before = pyo.Var(model.thing, model.thing, domain=pyo.Binary)
     y = np.array(list(model.before.values()), dtype=object).reshape(problem.price.shape)
 
     model.disagreement = pyo.Objective(expr=pyo.quicksum((problem.price * y).flat) + problem.constant)

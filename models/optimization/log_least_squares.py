@@ -12,8 +12,11 @@ from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.models.locks import EarlierRanking, Lock
 from rankopt.models.model import Request
+from rankopt.models.optimization import formulas
 from rankopt.models.optimization.close_rankings import CloseRankings
 from rankopt.models.optimization.confidence import EqualSay
+from rankopt.models.optimization.forms import Evaluation
+from rankopt.models.optimization.formulas import Mathematics
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios, weights_of
 
@@ -42,6 +45,12 @@ class LogLeastSquares(CloseRankings):
         lock_to: "EarlierRanking | None" = None,
     ) -> None:
         super().__init__(Ratios.of(data, self.method).data, equal_say=equal_say, locks=locks, lock_to=lock_to)
+
+    def mathematics(self) -> Mathematics:
+        return formulas.ratio_least_squares(super().mathematics().size, logarithmic=True, has_locks=bool(self.locks))
+
+    def _evaluate(self, scores: Floats) -> Evaluation:
+        return super()._evaluate(np.log(np.maximum(scores, 1e-300)))
 
     def _solve(self, request: Request) -> Ranking:
         if (start := request.start_scores(self.items)) is not None:

@@ -7,7 +7,10 @@ import numpy as np
 
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.models.model import Model, Request
+from rankopt.models.model import Request
+from rankopt.models.optimization import formulas
+from rankopt.models.optimization.forms import OptimizationModel
+from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.options import whole_number
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios
@@ -20,7 +23,7 @@ STARTS = 30
 PROOF = 1e-9
 
 
-class RatioLeastSquares(Model):
+class RatioLeastSquares(OptimizationModel):
     r"""The weights whose ratios are closest to the given ones.
 
     .. math:: \min_{w > 0} \sum_{i \ne j} (a_{ij} - w_i / w_j)^2 \quad \text{s.t. } \sum_i w_i = 1
@@ -37,11 +40,15 @@ class RatioLeastSquares(Model):
 
     def __init__(self, data: Instance, *, seed: int = 0) -> None:
         self.ratios, self.seed = Ratios.of(data, self.method, MAX_ITEMS), whole_number(seed, "The seed")
+        self.items = data.items
         if np.abs(self.ratios.log_ratio).max() > np.log(MAX_RATIO + 1):
             raise InputError(
                 f"{self.method} takes ratios up to {MAX_RATIO:,.0f}: the squares of larger ones drown the rest. "
                 "Use log-least-squares."
             )
+
+    def mathematics(self) -> Mathematics:
+        return formulas.ratio_least_squares(Size(len(self.items), len(self.items), 1), logarithmic=False)
 
     def _solve(self, request: Request) -> Ranking:
         ratios, rng = self.ratios, np.random.default_rng(self.seed)

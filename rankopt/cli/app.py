@@ -2,7 +2,9 @@
 
 from cyclopts import App, Parameter
 
+from rankopt.cli.bench import bench, solvers
 from rankopt.cli.compare import compare
+from rankopt.cli.export import export
 from rankopt.cli.rank import rank
 
 
@@ -19,5 +21,5 @@ app = App(
     suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
 )
-app.command(rank)
-app.command(compare)
+for command in (rank, compare, bench, solvers, export):
+    app.command(command)

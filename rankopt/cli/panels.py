@@ -9,6 +9,17 @@ from rankopt.instances.labels import positions
 from rankopt.output import Output, panels_output
 
 
+def whole_file_options(by: str | None, options: dict[str, Any], command: str) -> dict[str, Any]:
+    """The model's options, for a command that takes the file as one panel."""
+    if by is not None:
+        raise InputError(f"{command} takes one panel at a time, so it has no use for --by.")
+    if "lock_to" not in options:
+        return options
+    if None not in options["lock_to"]:
+        raise InputError("--lock-to holds a ranking for each of several panels. Give --by.")
+    return options | {"lock_to": options["lock_to"][None]}
+
+
 def on_each_panel(
     by: str | None,
     panels: Mapping[Hashable, Instance],
@@ -16,12 +27,9 @@ def on_each_panel(
     work: Callable[[Instance, dict[str, Any]], Output],
 ) -> Output:
     """Each panel gets the constraints on its own items."""
-    earlier = options.pop("lock_to", None)
     if by is None:
-        if earlier is not None and None not in earlier:
-            raise InputError("--lock-to holds a ranking for each of several panels. Give --by.")
-        return work(panels[None], options | ({"lock_to": earlier[None]} if earlier else {}))
-
+        return work(panels[None], whole_file_options(by, options, ""))
+    earlier = options.pop("lock_to", None)
     own: dict[Hashable, dict[str, Any]] = {panel: {} for panel in panels}
     for kind, constraint, items in _constraints(options):
         homes = [panel for panel, data in panels.items() if (positions(data.items, items) >= 0).all()]

@@ -1,0 +1,6 @@
+"""Comparing solvers: instances × routes, each run in a process of its own."""
+
+from rankopt.benchmarking.results import Benchmark, read_runs
+from rankopt.benchmarking.running import bench
+
+__all__ = ["Benchmark", "bench", "read_runs"]

@@ -1,0 +1,90 @@
+"""One run, inside its own process: ``python -m rankopt.benchmarking.child FOLDER``."""
+
+import faulthandler
+import json
+import pickle
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from rankopt.benchmarking.routes import Route
+from rankopt.errors import InfeasibleError, InputError, SolverError
+from rankopt.instances import Instance
+from rankopt.methods import model_of
+from rankopt.models import Ranking
+from rankopt.models.optimization.forms import OptimizationModel, StatedModel
+
+#: The files through which the two processes speak.
+JOB, STARTED, RESULT = "job.pickle", "started", "result.json"
+
+
+@dataclass(frozen=True)
+class Job:
+    data: Instance
+    method: str
+    options: dict[str, Any]
+    route: Route
+    time_limit: float
+
+
+def run(job: Job) -> dict[str, Any]:
+    """Build, solve, and recompute the objective from the scores alone."""
+    started = perf_counter()
+    model = model_of(job.data, job.method, job.options)
+    if isinstance(model, OptimizationModel):
+        model.prepare()
+    built = perf_counter()
+    answer = job.route.own(model) if job.route.own else model.solve(job.route.backend, job.route.solver, job.time_limit)
+    row: dict[str, Any] = {
+        "build_seconds": built - started,
+        "solve_seconds": perf_counter() - built,
+        "status": "optimal",
+    }
+    if isinstance(answer, Ranking):
+        row |= {name: getattr(answer, name) for name in ("status", "sense", "objective", "bound", "iterations")}
+        row["build_seconds"] += answer.build_seconds
+        row["solve_seconds"] -= answer.build_seconds
+        row["is_proven"] = job.route.own is None and answer.status != "feasible"
+        row["message"] = " ".join(note for note in answer.notes if "called its" in note or "did not converge" in note)
+        if "called its" in row["message"]:  # the model caught the solver out; judge the solver by what it claimed
+            row["status"] = "optimal"
+    if isinstance(model, StatedModel):
+        row |= model.evaluate(answer)._asdict()
+    return row
+
+
+def main(folder: Path) -> None:
+    with (folder / JOB).open("rb") as file:  # written by the parent process a moment ago, in a private folder
+        paths = pickle.load(file)
+        sys.path.extend(each for each in paths if each not in sys.path)
+        job = pickle.load(file)
+    _warm_up(job.route.backend)
+    # Should the parent die, nothing else would end a run that hangs.
+    faulthandler.dump_traceback_later(min(2 * job.time_limit + 60, 1e8), exit=True)
+    (folder / STARTED).touch()
+    try:
+        row = run(job)
+    except (InputError, InfeasibleError, SolverError, MemoryError) as error:
+        statuses = {InputError: "refused", InfeasibleError: "infeasible", SolverError: "failed", MemoryError: "memory"}
+        row = {
+            "status": next(status for kind, status in statuses.items() if isinstance(error, kind)),
+            "message": str(error),
+        }
+    (folder / RESULT).write_text(json.dumps(row, default=float))
+
+
+def _warm_up(backend: str) -> None:
+    """Imports are not the solver's work, so they come before the clock starts."""
+    from importlib import import_module
+
+    runner = {"cvxpy": "cvxpy_runner", "pyomo": "pyomo_runner"}.get(backend, "highs_runner")
+    for module in ("scipy.optimize", f"rankopt.solvers.{runner}", "rankopt.solvers.ordering.solve"):
+        import_module(module)
+    if backend == "networkx":
+        import_module("networkx")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

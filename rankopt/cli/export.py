@@ -1,0 +1,39 @@
+"""``rankopt export``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from rankopt import exporting, methods
+from rankopt.cli.flags import SourcePath
+from rankopt.cli.model_flags import MODEL, ModelFlags
+from rankopt.cli.panels import whole_file_options
+from rankopt.cli.reading_flags import READING, ReadingFlags
+from rankopt.cli.terminal import say, showing_progress
+
+
+def export(
+    source: SourcePath,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    method: str | None = None,
+    reading: ReadingFlags = READING,
+    model: ModelFlags = MODEL,
+) -> None:
+    """Write an optimization model for another solver, or for a paper.
+
+    Args:
+        source: A file of votes, or - for standard input.
+        output: A file that ends in .lp, .mps or .tex.
+        method: By default, the one that suits the data.
+    """
+    options = whole_file_options(reading.by, model.options(), "export")
+    with showing_progress():
+        data = reading.read(source)[None]
+        exporting.export(methods.model_of(data, method, options), output)
+    for note in data.notes:
+        say(f"Note: {note}")
+    if output.suffix.lower() != ".tex":
+        say(f"Note: {exporting.names_path(output)} tells which item each name stands for.")

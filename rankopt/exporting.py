@@ -1,0 +1,108 @@
+"""Optimization models as LP, MPS and LaTeX files."""
+
+import os
+import re
+import tempfile
+import unicodedata
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rankopt.errors import InputError, SolverError
+from rankopt.models import Model
+from rankopt.models.optimization.forms import OptimizationModel, StatedModel
+from rankopt.saved import replace_file
+from rankopt.solvers.budget import progress
+from rankopt.text import csv_text, printable
+
+EXTENSIONS = (".lp", ".mps", ".tex")
+LONGEST_NAME = 40
+
+
+def export(model: Model, path: str | os.PathLike[str]) -> pd.DataFrame:
+    """Write a model in the format that the file's extension names.
+
+    Solvers are strict about names, so each item gets a safe one. The table from names to items is returned; it is also
+    written beside an LP or MPS file, as ``<file>.names.csv``, and within a LaTeX file.
+    """
+    path = Path(path)
+    if (extension := path.suffix.lower()) not in EXTENSIONS:
+        raise InputError(f"{path}: End the name in .lp, .mps or .tex.")
+    if not isinstance(model, OptimizationModel):
+        raise InputError(f"{model.method} computes its scores directly, so it has no optimization model to export.")
+    if extension == ".tex":
+        table = pd.DataFrame({"name": range(1, len(model.items) + 1), "item": model.items})
+        replace_file(path, _latex(model))
+        return table
+    if not isinstance(model, StatedModel):
+        raise InputError(f"{model.method} is neither linear nor quadratic, so it can be written only as .tex.")
+    progress.info("Stating the model")
+    problem = model.for_export()
+    names = safe_names([*problem.item, *getattr(problem, "cut_line", ())])
+    progress.info("Writing %s", path)
+    replace_file(path, _solver_file(problem, names, extension))
+    table = pd.DataFrame({"name": [names[item] for item in problem.item], "item": list(problem.item)})
+    replace_file(names_path(path), csv_text(table))
+    return table
+
+
+def names_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.names.csv")
+
+
+def safe_names(labels: list[Hashable]) -> dict[Hashable, str]:
+    """A name of letters, digits and single underscores for each label, as like it as can be, and no two alike."""
+    names: dict[Hashable, str] = {}
+    taken: dict[str, int] = {}
+    for number, label in enumerate(labels, start=1):
+        plain = unicodedata.normalize("NFKD", str(label)).encode("ascii", "ignore").decode()
+        name = stem = "_".join(re.findall("[A-Za-z0-9]+", plain))[:LONGEST_NAME].rstrip("_") or f"item{number}"
+        while name.lower() in taken:
+            taken[stem.lower()] += 1
+            name = f"{stem}_{taken[stem.lower()]}"
+        names[label], taken[name.lower()] = name, 1
+    return names
+
+
+def _solver_file(problem: Any, names: dict[Hashable, str], extension: str) -> bytes:
+    """Pyomo names the parts, and HiGHS writes the file: SCIP cannot read the way that Pyomo writes quadratics."""
+    from rankopt.solvers.highs_runner import new_highs
+
+    holds_labels = [problem.item, getattr(problem, "thing", None)]
+
+    def name_of(part: Any) -> str:
+        whole = part.parent_component()
+        if not whole.is_indexed():
+            return str(whole.local_name)
+        index = part.index() if isinstance(part.index(), tuple) else (part.index(),)
+        sets = list(whole.index_set().subsets())
+        is_label = [any(each is labels for labels in holds_labels) for each in sets] + [False] * len(index)
+        # No name has two underscores running, so the joined ones cannot collide.
+        return "__".join(
+            [
+                whole.local_name,
+                *(names[key] if label else str(key) for key, label in zip(index, is_label, strict=False)),
+            ]
+        )
+
+    with tempfile.TemporaryDirectory() as folder:
+        draft, final = Path(folder) / "draft.lp", Path(folder) / f"model{extension}"
+        problem.write(str(draft), io_options={"labeler": name_of})
+        highs = new_highs(small_matrix_value=1e-12)
+        if highs.readModel(str(draft)).name == "kError" or highs.writeModel(str(final)).name == "kError":
+            raise SolverError("HiGHS could not write this model: some coefficient is past its range.")
+        return final.read_bytes()
+
+
+def _latex(model: OptimizationModel) -> str:
+    from pylatexenc.latexencode import unicode_to_latex
+
+    from rankopt.pages import template
+
+    labels = [
+        unicode_to_latex(printable(label), unknown_char_policy="unihex", unknown_char_warning=False)
+        for label in model.items
+    ]
+    return template("model.tex").render(mathematics=model.mathematics(), labels=labels)
