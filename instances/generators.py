@@ -14,7 +14,7 @@ from rankopt.instances.comparisons import Comparisons
 from rankopt.instances.ratings import Ratings
 
 Data = TypeVar("Data", Ratings, Ballots, Comparisons)
-Assignment = Literal["random", "uneven"]
+Assignment = Literal["random", "uneven", "similar"]
 
 MAX_RECORDS = 200_000_000
 
@@ -40,7 +40,8 @@ def rating_panel(
 
     Args:
         items, judges, votes_per_judge: The sizes.
-        assignment: Judges draw all items alike (``"random"``), or some up to 21 times as often (``"uneven"``).
+        assignment: Judges draw all items alike (``"random"``), or some up to 21 times as often (``"uneven"``);
+            or each sees items of ``"similar"`` quality.
         leniency: The standard deviation of the term that a judge adds to all of their scores.
         noise: The standard deviation of the term that is drawn anew for each vote.
         seed: The same seed gives the same data.
@@ -48,7 +49,11 @@ def rating_panel(
     _check_amounts(leniency=leniency, noise=noise)
     _check_lists(items, judges, votes_per_judge, "votes_per_judge")
     rng, quality = _begin(items, seed)
-    item = _assign(rng, items, judges, votes_per_judge, assignment)
+    _check_choice(assignment, "assignment", ("random", "uneven", "similar"))
+    if assignment == "similar":
+        item = _assign_similar(rng, quality, judges, votes_per_judge)
+    else:
+        item = _assign(rng, items, judges, votes_per_judge, assignment)
     score = rng.normal(5.5, noise, item.shape) + 1.3 * quality[item] + rng.normal(0, leniency, (judges, 1))
     score = score.round().clip(1, 10).ravel()
     starts = np.arange(judges + 1) * votes_per_judge
@@ -119,7 +124,6 @@ def tournament(
 
 def _assign(rng: np.random.Generator, items: int, judges: int, length: int, assignment: Assignment) -> Codes:
     """One sorted row of distinct items for each judge. Every item is dealt out once, and the rest are drawn."""
-    _check_choice(assignment, "assignment", ("random", "uneven"))
     popularity = 1 / (rng.permutation(items) + items / 20) if assignment == "uneven" else np.ones(items)
     dealt, (slot, judge) = rng.permutation(items), np.divmod(np.arange(items), judges)
     if 4 * length > items:  # draws would often repeat, so each judge takes the first arrivals of a race
@@ -138,6 +142,13 @@ def _assign(rng: np.random.Generator, items: int, judges: int, length: int, assi
         item[unsettled] = rows
         unsettled = unsettled[is_repeat.any(axis=1)]
     return item
+
+
+def _assign_similar(rng: np.random.Generator, quality: Floats, judges: int, length: int) -> Codes:
+    """In each round the items are sorted by a fresh, rough guess at their quality, and dealt out in runs."""
+    runs = np.minimum(np.arange(0, len(quality), length), len(quality) - length)[:, np.newaxis] + np.arange(length)
+    rounds = [np.argsort(rng.normal(quality, 0.5))[rng.permutation(runs)] for _ in range(-(-judges // len(runs)))]
+    return np.sort(np.concatenate(rounds)[:judges].astype(np.int32))
 
 
 def _begin(items: int, seed: int) -> tuple[np.random.Generator, Floats]:

@@ -67,16 +67,23 @@ def _distinct(column: pd.Series) -> tuple[Codes, Codes, pd.Index]:
         # Read as unsigned, a negative id is huge, so one pass checks both ends.
         largest = int(ids.view(f"u{ids.itemsize}").max())
         if largest < min(4 * len(ids) + 1024, np.iinfo(ids.dtype).max):  # a table is quicker than hashing
-            occurs = np.zeros(largest + 1, dtype=bool)
-            occurs[ids] = True
-            slots = np.flatnonzero(occurs)
+            slots = _occurring(ids, largest + 1)
             return ids, slots, pd.Index(slots)
+    if isinstance(column.dtype, pd.CategoricalDtype) and len(column) and (codes := column.cat.codes).min() >= 0:
+        slots = _occurring(codes.to_numpy(), len(column.cat.categories))
+        return codes.to_numpy(), slots, column.cat.categories[slots]
     raw, distinct = pd.factorize(column)
     if len(raw) and raw.min() < 0:
         raise InputError(f"{place(column.index, int(raw.argmin()))}: column {quoted(column.name)} is empty.")
     if isinstance(distinct, pd.CategoricalIndex):
         distinct = distinct.astype(distinct.categories.dtype)
     return raw, np.arange(len(distinct)), distinct
+
+
+def _occurring(ids: Codes, size: int) -> Codes:
+    occurs = np.zeros(size, dtype=bool)
+    occurs[ids] = True
+    return np.flatnonzero(occurs)
 
 
 def _one_type(labels: pd.Index) -> pd.Index:

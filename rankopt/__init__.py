@@ -12,13 +12,21 @@ __all__ = [
     "SideBySide",
     "bench",
     "compare",
+    "diagnose",
+    "explain",
     "export",
+    "intervals",
+    "judges",
+    "plot_intervals",
+    "plot_judges",
     "rank",
     "read",
     "read_by",
     "read_ranking",
     "read_rankings",
     "read_runs",
+    "report",
+    "without",
     "write_preflib",
     "write_ranking",
 ]
@@ -33,6 +41,14 @@ _HOMES = {
     "Benchmark": "benchmarking",
     "bench": "benchmarking",
     "compare": "comparison",
+    "diagnose": "defence.diagnosis",
+    "explain": "defence.explaining",
+    "intervals": "defence.uncertainty",
+    "judges": "defence.judging",
+    "plot_intervals": "defence.plots",
+    "plot_judges": "defence.plots",
+    "report": "defence.reporting",
+    "without": "instances.subsets",
     "export": "exporting",
     "read_runs": "benchmarking",
     "rank": "methods",
@@ -47,9 +63,16 @@ _HOMES = {
 if TYPE_CHECKING:
     from rankopt.benchmarking import Benchmark, bench, read_runs
     from rankopt.comparison import SideBySide, compare
+    from rankopt.defence.diagnosis import diagnose
+    from rankopt.defence.explaining import explain
+    from rankopt.defence.judging import judges
+    from rankopt.defence.plots import plot_intervals, plot_judges
+    from rankopt.defence.reporting import report
+    from rankopt.defence.uncertainty import intervals
     from rankopt.exporting import export
     from rankopt.instances import Ballots, Comparisons, Ratings
     from rankopt.instances.readers import read, read_by
+    from rankopt.instances.subsets import without
     from rankopt.methods import rank
     from rankopt.models import Ranking
     from rankopt.saved import read_ranking, read_rankings, write_preflib, write_ranking

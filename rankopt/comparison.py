@@ -41,7 +41,7 @@ def compare(
         options: Each goes to the methods that take it. A note names those that do not.
     """
     instance = instance_of(data)
-    methods = _usual_methods(instance) if methods is None else [methods] if isinstance(methods, str) else methods
+    methods = usual_methods(instance) if methods is None else [methods] if isinstance(methods, str) else methods
     names = list(dict.fromkeys(methods))
     if not names:
         raise InputError("Name at least one method to compare.")
@@ -53,10 +53,10 @@ def compare(
     order = rankings[names[0]].ranks.index
     ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
     reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)
-    return SideBySide(rankings, ranks, reversals, _agreement(ranks), _notes(rankings, options))
+    return SideBySide(rankings, ranks, reversals, agreement(ranks), _notes(rankings, options))
 
 
-def _usual_methods(instance: Instance) -> list[str]:
+def usual_methods(instance: Instance) -> list[str]:
     if isinstance(instance, Ratings):
         return [default_method(instance), "close-rankings", "average", "pagerank"]
     if isinstance(instance, Comparisons) and instance.kind == "ratios":
@@ -64,7 +64,7 @@ def _usual_methods(instance: Instance) -> list[str]:
     return [default_method(instance), "close-rankings", "borda", "copeland"]
 
 
-def _agreement(ranks: pd.DataFrame) -> pd.DataFrame:
+def agreement(ranks: pd.DataFrame) -> pd.DataFrame:
     from scipy.stats import kendalltau
 
     tau = pd.DataFrame(np.nan, ranks.columns, ranks.columns)

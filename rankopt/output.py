@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from rankopt.comparison import SideBySide
@@ -97,6 +98,8 @@ def panels_output(by: str, panels: Mapping[Hashable, Output]) -> Output:
 def _ranking_table(ranking: Ranking, top: int | None) -> str:
     frame = ranking.to_frame().iloc[: _rows_shown(ranking, top)]
     columns = {name: frame[name].tolist() for name in frame.columns} | {"score": _figures(frame["score"])}
+    if "p_top" in frame:
+        columns["p_top"] = ["-" if math.isnan(chance) else f"{chance:.2f}" for chance in frame["p_top"]]
     if ranking.groups is not None:
         columns["group"] = [f"{group:.0f}" if group > 0 else "-" for group in ranking.groups.reindex(frame["item"])]
     table = _with_cut(aligned(columns, left=["item"]), top, len(ranking))
@@ -160,8 +163,11 @@ def _heading(ranking: Ranking) -> str:
 
 
 def _rows_shown(ranking: Ranking, top: int | None) -> int:
-    """The top, the first item out, and all that are tied across the line."""
-    return len(ranking) if top is None else max(top + 1, int((ranking.ranks <= top).sum()))
+    """The top, the first item out, and all that are tied across the line or whose interval reaches it."""
+    if top is None:
+        return len(ranking)
+    best = ranking.ranks if ranking.extra is None else ranking.extra.get("rank_low", ranking.ranks)
+    return max(top + 1, int(np.flatnonzero(best <= top).max(initial=0)) + 1)
 
 
 def _with_cut(lines: list[str], top: int | None, total: int) -> list[str]:

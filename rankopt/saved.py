@@ -21,7 +21,7 @@ from rankopt.text import unguarded
 
 EXTENSIONS: dict[str, Format] = {".csv": "csv", ".json": "json", ".txt": "table", ".xlsx": "xlsx"}
 COLUMNS = ["rank", "item", "score", "votes"]
-EXTRA_COLUMNS = ["best_rank", "worst_rank"]
+EXTRA_COLUMNS = ["best_rank", "worst_rank", "rank_low", "rank_high", "p_top"]
 
 
 def write_ranking(ranking: Ranking, path: str | os.PathLike[str], format: Format | None = None) -> None:

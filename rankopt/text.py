@@ -32,6 +32,18 @@ def aligned(columns: Mapping[str, Iterable[object]], *, left: Sequence[str] = ()
     return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
 
+def frame_text(frame: pd.DataFrame) -> str:
+    """A plain table of any frame. Fractions get three decimals, unless their column calls for another form."""
+    styles = {"objective": ".10g", "peak_mb": ".0f", "ratio": ".1f", "share": ".0%", "leniency": "+z.2f"}
+    columns = {}
+    for name, cells in frame.items():
+        style = (
+            "" if cells.dtype.kind != "f" else styles.get(str(name), "z.3f" if (cells.dropna() % 1).any() else ".0f")
+        )
+        columns[str(name)] = ["-" if pd.isna(cell) else format(cell, style) for cell in cells]
+    return "\n".join(aligned(columns, left=[str(name) for name, cells in frame.items() if holds_labels(cells)])) + "\n"
+
+
 def csv_text(frame: pd.DataFrame) -> str:
     """A table as CSV. An apostrophe goes before any label that a spreadsheet would run."""
     columns = [
@@ -43,7 +55,7 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def holds_labels(cells: pd.Series) -> bool:
     """Whether a column of a result is text, even where it looks like numbers."""
-    return cells.name in ("item", "judge", "panel") or cells.dtype.kind not in "iufb"
+    return cells.name in ("item", "judge", "rival", "panel") or cells.dtype.kind not in "iufb"
 
 
 def unguarded(cell: str) -> str:

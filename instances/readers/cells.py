@@ -35,6 +35,8 @@ def trimmed(cells: pd.Series) -> pd.Series:
         return cells
     if isinstance(cells.dtype, pd.CategoricalDtype):
         raw, found = cells.cat.codes.to_numpy(), cells.cat.categories
+        if found.inferred_type == "string" and not np.any(found.str.contains(r"^[^!-~]|[^!-~]$|^$")):
+            return cells
     else:
         try:
             raw, found = pd.factorize(cells)  # so that each distinct cell is trimmed and parsed only once
@@ -83,7 +85,7 @@ class Notation:
         distinct, code = texts(cells)
         values = np.array([*self._values(distinct), np.nan])
         is_wrong = ~np.isfinite(values) & [*(text.casefold() not in NO_VOTE for text in distinct), False]
-        return values[code], is_wrong[code]
+        return values[code], is_wrong[code] if is_wrong.any() else np.zeros(len(code), dtype=bool)
 
     def numbers(self, cells: pd.Series) -> pd.Series:
         """The cells as numbers, NaN where there is no vote."""

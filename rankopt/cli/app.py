@@ -4,6 +4,7 @@ from cyclopts import App, Parameter
 
 from rankopt.cli.bench import bench, solvers
 from rankopt.cli.compare import compare
+from rankopt.cli.defence import diagnose, explain, judges, report
 from rankopt.cli.export import export
 from rankopt.cli.rank import rank
 
@@ -21,5 +22,5 @@ app = App(
     suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
 )
-for command in (rank, compare, bench, solvers, export):
+for command in (rank, compare, explain, judges, diagnose, report, bench, solvers, export):
     app.command(command)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import pandas as pd
 from cyclopts import Parameter
 
 from rankopt.cli.model_flags import MODEL, ModelFlags
@@ -11,7 +10,7 @@ from rankopt.cli.panels import whole_file_options
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import say, show, showing_progress
 from rankopt.errors import InputError, counted
-from rankopt.text import aligned, csv_text, json_text
+from rankopt.text import csv_text, frame_text, json_text
 
 TextFormat = Literal["table", "csv", "json"]
 
@@ -100,7 +99,11 @@ def bench(
         show(csv_text(runs))
     else:
         shown = ["instance", *["method"] * (len(rows) > 1), "backend", "solver", "status", "correct", "objective"]
-        show(_table(runs[[*shown, "build_seconds", "solve_seconds", "peak_mb"]]) + "\n" + _table(result.summary()))
+        show(
+            frame_text(runs[[*shown, "build_seconds", "solve_seconds", "peak_mb"]])
+            + "\n"
+            + frame_text(result.summary())
+        )
 
 
 def solvers(*, format: TextFormat = "table") -> None:
@@ -108,17 +111,6 @@ def solvers(*, format: TextFormat = "table") -> None:
     from rankopt.benchmarking import routes
 
     table = routes.solvers()
-    show(json_text({"solvers": table}) if format == "json" else csv_text(table) if format == "csv" else _table(table))
-
-
-def _table(frame: pd.DataFrame) -> str:
-    styles = {"objective": ".10g", "peak_mb": ".0f", "ratio": ".1f"}
-    columns = {
-        str(name): ["-" if pd.isna(cell) else format(cell, styles.get(str(name), ".3f")) for cell in cells]
-        if cells.dtype.kind == "f"
-        else cells.tolist()
-        for name, cells in frame.items()
-    }
-    return (
-        "\n".join(aligned(columns, left=[str(name) for name, cells in frame.items() if cells.dtype.kind == "O"])) + "\n"
+    show(
+        json_text({"solvers": table}) if format == "json" else csv_text(table) if format == "csv" else frame_text(table)
     )

@@ -71,7 +71,7 @@ class ModelFlags:
     as_of: Annotated[str | None, Parameter(metavar="DATE")] = None
     """Count age from this date. By default, from the newest vote."""
     seed: int | None = None
-    """For the draw of judges who cast default votes. By default 0."""
+    """For intervals, and for the draw of judges who cast default votes. By default 0."""
     damping: float | None = None
     """PageRank's chance of following an edge. By default 0.85."""
     big_brother: float | None = None

@@ -20,15 +20,12 @@ def whole_file_options(by: str | None, options: dict[str, Any], command: str) ->
     return options | {"lock_to": options["lock_to"][None]}
 
 
-def on_each_panel(
-    by: str | None,
-    panels: Mapping[Hashable, Instance],
-    options: dict[str, Any],
-    work: Callable[[Instance, dict[str, Any]], Output],
-) -> Output:
+def options_by_panel(
+    by: str | None, panels: Mapping[Hashable, Instance], options: dict[str, Any]
+) -> dict[Hashable, dict[str, Any]]:
     """Each panel gets the constraints on its own items."""
     if by is None:
-        return work(panels[None], whole_file_options(by, options, ""))
+        return {None: whole_file_options(by, options, "")}
     earlier = options.pop("lock_to", None)
     own: dict[Hashable, dict[str, Any]] = {panel: {} for panel in panels}
     for kind, constraint, items in _constraints(options):
@@ -48,10 +45,23 @@ def on_each_panel(
     if earlier and not any("lock_to" in each for each in own.values()):
         raise InputError("The ranking to keep and the data have no item in common.")
 
+    return {panel: options | each for panel, each in own.items()}
+
+
+def on_each_panel(
+    by: str | None,
+    panels: Mapping[Hashable, Instance],
+    options: dict[str, Any],
+    work: Callable[[Instance, dict[str, Any]], Output],
+) -> Output:
+    """The results together, or without ``--by``, the one result."""
+    own = options_by_panel(by, panels, options)
+    if by is None:
+        return work(panels[None], own[None])
     results = {}
     for panel, data in panels.items():
         try:
-            results[panel] = work(data, options | own[panel])
+            results[panel] = work(data, own[panel])
         except RankoptError as error:
             raise type(error)(f"{by} {quoted(panel)}: {error}") from None
     return panels_output(by, results)

@@ -11,6 +11,7 @@ from rankopt.cli.output_flags import OUTPUT, OutputFlags
 from rankopt.cli.panels import on_each_panel
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import showing_progress
+from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.output import Output, ranking_output
 
@@ -24,6 +25,8 @@ def rank(
     solver: str | None = None,
     time_limit: float | None = None,
     max_iterations: int | None = None,
+    intervals: bool = False,
+    draws: int | None = None,
     reading: ReadingFlags = READING,
     model: ModelFlags = MODEL,
     out: OutputFlags = OUTPUT,
@@ -36,13 +39,26 @@ def rank(
         solver: One of the backend's solvers, such as cg, newton or clarabel.
         time_limit: In seconds.
         max_iterations: For iterative solvers.
+        intervals: Give each item a 95% interval for its rank and, with --top, its chance of belonging there.
+        draws: How many rankings to draw for the intervals.
     """
     format, options = out.checked_format(source), model.options()
+    if draws is not None and not intervals:
+        raise InputError("--draws goes with --intervals.")
+    route: dict[str, Any] = {
+        "backend": backend,
+        "solver": solver,
+        "time_limit": time_limit,
+        "max_iterations": max_iterations,
+    }
 
     def ranked(data: Instance, own: dict[str, Any]) -> Output:
-        ranking = methods.rank(
-            data, method, backend=backend, solver=solver, time_limit=time_limit, max_iterations=max_iterations, **own
-        )
+        if intervals:
+            from rankopt.defence import uncertainty
+
+            ranking = uncertainty.intervals(data, method, top=out.top, draws=draws, **route, **own)
+        else:
+            ranking = methods.rank(data, method, **route, **own)
         return ranking_output(ranking.with_notes(*out.tie_notes(ranking)), out.top)
 
     with showing_progress():

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 from cyclopts import Group, Parameter
 
 from rankopt.cli.flags import Column, Range, comma_list, given
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.instances.ballots import Unlisted
+from rankopt.instances.labels import locate, positions
 from rankopt.instances.ratings import Repeats
 from rankopt.instances.readers import read, read_by
 from rankopt.instances.readers.options import Cells, DateOrder, Decimal, InputFormat, Layout
+from rankopt.instances.subsets import without
 from rankopt.solvers.budget import progress
 
 Columns = Annotated[list[str] | None, Parameter(metavar="COLUMN")]
@@ -25,6 +28,10 @@ TwoColumns = Annotated[tuple[str, str] | None, Parameter(metavar="FIRST SECOND")
 class ReadingFlags:
     by: Column = None
     """Treat each panel or category in this column apart."""
+    only: Annotated[str | None, Parameter(metavar="PANEL")] = None
+    """With --by, take just this panel."""
+    without: Annotated[list[str] | None, Parameter(metavar="JUDGE")] = None
+    """Leave out this judge's votes. May be repeated."""
     layout: Layout | None = None
     """The table's shape, where its header does not tell."""
     cells: Cells | None = None
@@ -112,7 +119,24 @@ class ReadingFlags:
             options["criteria"] = dict(criteria)
             if len(options["criteria"]) < len(criteria):
                 raise InputError("--criterion names one criterion twice.")
-        return {None: read(source, **options)} if self.by is None else read_by(source, **options)
+        only, judges = options.pop("only", None), options.pop("without", [])
+        if only is not None and self.by is None:
+            raise InputError("--only picks one of the panels that --by makes.")
+        panels: dict[Hashable, Instance] = (
+            {None: read(source, **options)} if self.by is None else read_by(source, **options)
+        )
+        if only is not None:
+            chosen = list(panels)[locate(pd.Index(list(panels)), [only], noun="panel", named_by="--only")[0]]
+            panels = {chosen: panels[chosen]}
+        for judge in judges:
+            homes = [
+                name
+                for name, data in panels.items()
+                if data.judges is not None and positions(data.judges, [judge])[0] >= 0
+            ]
+            for name in homes or list(panels)[:1]:  # with no home, this raises the error that names the judge
+                panels[name] = without(panels[name], [judge])
+        return panels
 
 
 READING = ReadingFlags()

@@ -5,7 +5,11 @@ import io
 import itertools
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rankopt.errors import InputError, quoted
@@ -23,17 +27,22 @@ def table_of(text: str) -> pd.DataFrame:
     separator, rows = max(((mark, _first_rows(text, mark)) for mark in SEPARATORS), key=lambda way: _fit(way[1]))
     if (above := header_row(rows)) is None:
         raise InputError("There is no header of columns parted by commas, semicolons or tabs.")
-    header, lines = rows[above], max(text.count("\n"), text.count("\r") if "\r" in text else 0)
-    refuse_if_large(lines, len(header), 10 * MAX_CELLS)
+    header = rows[above]
     for number, row in enumerate(rows[above:], start=above + 1):
         if any(cell.strip() for cell in row[len(header) :]):
             raise InputError(_too_many_cells(number, len(row), len(header)))
     width = max(map(len, rows[above:]))  # rows may end in separators that the header lacks
+    _refuse_if_large(text, width, 10 * MAX_CELLS)
     body = _regular(text, separator, width) if len(text) >= LARGE and not above and width <= 200 else None
     if body is None:
-        refuse_if_large(lines, width)
-        body = _irregular(text, separator, above, width)
-    return below_header(body.iloc[1:], header + [""] * (width - len(header)), above)
+        _refuse_if_large(text, width, MAX_CELLS)
+        body = _irregular(text, separator, above, width).iloc[1:]
+    return below_header(body, header + [""] * (width - len(header)), above)
+
+
+def _refuse_if_large(text: str, width: int, most_cells: int) -> None:
+    could_be_large = len(text) * width > most_cells  # counting the lines takes a while
+    refuse_if_large(max(text.count("\n"), text.count("\r")) if could_be_large else 1, width, most_cells)
 
 
 def _regular(text: str, separator: str, width: int) -> pd.DataFrame | None:
@@ -48,15 +57,33 @@ def _regular(text: str, separator: str, width: int) -> pd.DataFrame | None:
     try:
         table = arrow.read_csv(
             pa.py_buffer(text.encode()),
-            arrow.ReadOptions(column_names=names, block_size=1 << 24),
+            arrow.ReadOptions(column_names=names, block_size=1 << 22),
             arrow.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
-            arrow.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())), check_utf8=False
-            ),
+            arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    return pd.DataFrame(table.to_pandas())
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works without the GIL
+        return pd.DataFrame(dict(enumerate(pool.map(_categorical, table.slice(1).columns))), copy=False)
+
+
+def _categorical(cells: Any) -> "pd.Categorical[Any]":
+    """Arrow's strings, with each distinct one held once. Small whole numbers need a table for that, not a hash."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if len(cells) and re.fullmatch("[0-9]+", cells[0].as_py()):
+        with suppress(pa.ArrowInvalid):
+            ids = pc.cast(cells, pa.uint32()).to_numpy()
+            if ids.max() < 4 * len(ids):
+                times = np.bincount(ids)
+                distinct = np.flatnonzero(times)
+                labels = pd.Index(distinct).astype(str)
+                # Any other spelling, such as 007, is longer than the plain one.
+                if times[distinct] @ labels.str.len().to_numpy() == pc.sum(pc.binary_length(cells)).as_py():
+                    code = (np.cumsum(times > 0) - 1).astype(np.min_scalar_type(-len(distinct)))
+                    return pd.Categorical.from_codes(code.take(ids), labels, validate=False)
+    return pd.Categorical(pc.dictionary_encode(cells).combine_chunks().to_pandas())
 
 
 def _irregular(text: str, separator: str, above: int, width: int) -> pd.DataFrame:

@@ -1,0 +1,194 @@
+"""``rankopt explain``, ``judges``, ``diagnose`` and ``report``."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from cyclopts import Parameter
+
+from rankopt.cli.flags import SourcePath, given
+from rankopt.cli.model_flags import MODEL, ModelFlags
+from rankopt.cli.output_flags import OUTPUT, OutputFlags
+from rankopt.cli.panels import on_each_panel, options_by_panel
+from rankopt.cli.reading_flags import READING, ReadingFlags
+from rankopt.cli.terminal import showing_progress
+from rankopt.instances import Instance
+from rankopt.instances.labels import positions
+from rankopt.output import Output
+from rankopt.text import frame_text, printable
+
+
+def explain(
+    source: SourcePath,
+    item: Annotated[str, Parameter(name="ITEM", allow_leading_hyphen=True)],
+    /,
+    *,
+    above: Annotated[str | None, Parameter(metavar="OTHER", allow_leading_hyphen=True)] = None,
+    method: str | None = None,
+    time_limit: float | None = None,
+    reading: ReadingFlags = READING,
+    model: ModelFlags = MODEL,
+    out: OutputFlags = OUTPUT,
+) -> None:
+    """Say why an item stands where it does, and what would put it in the top K or above another.
+
+    Args:
+        source: A file of votes, or - for standard input.
+        item: The item to explain.
+        above: Ask what would put it above this item. With --top, ask what would put it in the top K.
+        method: By default, the one that suits the data.
+        time_limit: In seconds, for each solve.
+    """
+    from rankopt.defence import explaining
+
+    format, options = out.checked_format(source), model.options()
+
+    def explained(data: Instance, own: dict[str, Any]) -> Output:
+        found = explaining.explain(data, item, method, top=out.top, above=above, time_limit=time_limit, **own)
+        change = found.change and found.change._asdict() | {
+            "judge": str(found.change.judge),
+            "item": str(found.change.item),
+        }
+        facts = {"item": str(found.item), "rank": found.ranking.ranks[found.item], "sentences": found.sentences}
+        facts |= {
+            "votes": _labelled(found.votes),
+            "cost": found.cost,
+            "moves": _labelled(found.moves),
+            "change": change,
+        }
+        return _output(found.sentences, found.votes, facts, found.ranking.notes)
+
+    with showing_progress():
+        panels = reading.read(source)
+        homes = {panel: data for panel, data in panels.items() if positions(data.items, [item])[0] >= 0}
+        result = on_each_panel(reading.by, homes or panels, options, explained)
+    out.deliver(result, format)
+
+
+def judges(
+    source: SourcePath,
+    /,
+    *,
+    method: str | None = None,
+    time_limit: float | None = None,
+    reading: ReadingFlags = READING,
+    model: ModelFlags = MODEL,
+    out: OutputFlags = OUTPUT,
+) -> None:
+    """Give each judge's leniency and agreement and, with --top, how much the top K changes without them.
+
+    Args:
+        source: A file of votes, or - for standard input.
+        method: The method whose top K is meant.
+        time_limit: In seconds, for each solve.
+    """
+    from rankopt.defence import judging
+
+    format, options = out.checked_format(source), model.options()
+
+    def measured(data: Instance, own: dict[str, Any]) -> Output:
+        found = judging.judges(data, method, top=out.top, time_limit=time_limit, **own)
+        table = found.table.reset_index()
+        return _output((), table, {"judges": _labelled(table)}, found.notes)
+
+    with showing_progress():
+        result = on_each_panel(reading.by, reading.read(source), options, measured)
+    out.deliver(result, format)
+
+
+def diagnose(
+    source: SourcePath,
+    /,
+    *,
+    method: str | None = None,
+    time_limit: float | None = None,
+    reading: ReadingFlags = READING,
+    model: ModelFlags = MODEL,
+    out: OutputFlags = OUTPUT,
+) -> None:
+    """Find the data's groups, thin links and cycles and, with --top, the further reviews that would help most.
+
+    Args:
+        source: A file of votes, or - for standard input.
+        method: The method whose top K is meant.
+        time_limit: In seconds.
+    """
+    from rankopt.defence import diagnosis
+
+    format, options = out.checked_format(source), model.options()
+
+    def examined(data: Instance, own: dict[str, Any]) -> Output:
+        found = diagnosis.diagnose(data, method, top=out.top, time_limit=time_limit, **own)
+        facts = {
+            "sentences": found.sentences,
+            "groups": _labelled(None if found.groups is None else found.groups.reset_index()),
+        }
+        facts |= {"thin_side": list(map(str, found.thin_side)), "thin_link": found.thin_link, "shares": found.shares}
+        reviews = pd.DataFrame(columns=["item", "p_top"]) if found.reviews is None else found.reviews
+        return _output(found.sentences, reviews, facts | {"reviews": _labelled(found.reviews)}, data.notes)
+
+    with showing_progress():
+        result = on_each_panel(reading.by, reading.read(source), options, examined)
+    out.deliver(result, format)
+
+
+def report(
+    source: SourcePath,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    top: Annotated[int | None, Parameter(metavar="K")] = None,
+    title: str | None = None,
+    hide_judges: bool = False,
+    method: str | None = None,
+    time_limit: float | None = None,
+    reading: ReadingFlags = READING,
+    model: ModelFlags = MODEL,
+) -> None:
+    """Write one HTML page with the ranking, its intervals, the judges, other methods and the settings.
+
+    Args:
+        source: A file of votes, or - for standard input.
+        output: The HTML file.
+        top: Where to draw the cut line.
+        title: The page's heading.
+        hide_judges: Number the judges instead of naming them.
+        method: By default, the one that suits the data.
+        time_limit: In seconds, for each solve.
+    """
+    from rankopt.defence import reporting
+
+    reporting.check_path(output)
+    options = model.options()
+    seed, flags = options.pop("seed", 0), given(reading)
+    if hide_judges:  # in a grid, the columns that these name may be people
+        flags |= {name: "(hidden)" for name in ("without", "ignore") if name in flags}
+    said = "; ".join(
+        [
+            source.name,
+            *(f"{name} = {value.name if isinstance(value, Path) else value}" for name, value in flags.items()),
+        ]
+    )
+    with showing_progress():
+        panels = reading.read(source)
+        sections = {
+            None if panel is None else f"{reading.by}: {panel}": reporting.section(
+                panels[panel], method, top, hide_judges, seed, time_limit, own
+            )
+            for panel, own in options_by_panel(reading.by, panels, options).items()
+        }
+        reporting.write_page(output, title or f"Ranking of {source.name}", sections, said)
+
+
+def _labelled(frame: pd.DataFrame | None) -> pd.DataFrame | None:
+    if frame is None:
+        return None
+    return frame.assign(
+        **{name: frame[name].map(str, na_action="ignore") for name in ("item", "judge", "rival") if name in frame}
+    )
+
+
+def _output(sentences: Iterable[str], table: pd.DataFrame, document: dict[str, Any], notes: tuple[str, ...]) -> Output:
+    parts = ["".join(printable(sentence) + "\n" for sentence in sentences), frame_text(table) if len(table) else ""]
+    return Output(lambda: "\n".join(filter(None, parts)), lambda: table, lambda: {"notes": notes} | document, notes)

@@ -1,0 +1,1 @@
+"""What a chair needs to defend a ranking: how sure it is, why, and which judges made it."""

@@ -1,0 +1,172 @@
+"""What the data can and cannot support: its groups and thin links, its cycles, and the reviews that it lacks."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes
+from rankopt.defence.effects import Effects
+from rankopt.defence.uncertainty import age_options, ranking_and_effects
+from rankopt.errors import counted, listed
+from rankopt.instances import Comparisons, Instance, Ratings
+from rankopt.instances.pairs import count_pairs
+from rankopt.methods import Data, instance_of
+from rankopt.models import CloseRankings, Ranking
+from rankopt.models.groups import group_report
+from rankopt.solvers.budget import progress
+
+#: A link between two sets of items is thin if it rests on at most this many judges.
+THIN = 2
+MOST_ITEM_PAIRS = 20_000_000
+REVIEWS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis:
+    """``sentences`` says all of this in words."""
+
+    groups: pd.Series | None  #: by item, if no judge compared some groups
+    thin_side: list[Any]  #: the smaller set of items behind the weakest link, if that is thin
+    thin_link: int  #: on how many judges that link rests
+    #: Shares of the judges' squared differences: what scores explain, what goes round in cycles, and what the judges
+    #: dispute about one and the same pair. None for data too large to hold by pairs.
+    shares: Mapping[str, float] | None
+    reviews: pd.DataFrame | None  #: the further reviews that would help most: item, p_top, and a judge to ask
+    sentences: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences)
+
+
+def diagnose(
+    data: Data,
+    method: str | None = None,
+    *,
+    top: int | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
+    **options: Any,
+) -> Diagnosis:
+    """Examine the data. Given ``top``, also choose the further reviews that would most firm up the top K."""
+    data = instance_of(data)
+    return diagnosis_of(data, *ranking_and_effects(data, method, top, seed, None, time_limit, options), top, options)
+
+
+def diagnosis_of(
+    data: Instance, ranking: Ranking, effects: Effects | None, top: int | None, options: Mapping[str, Any]
+) -> Diagnosis:
+    progress.info("Examining the data")
+    model = CloseRankings(data, direction=0, **age_options(options))
+    fields, sentences = group_report(data.items, model.quadratic.flat_group, model.panel.is_judged)
+    sentences = sentences or ["The judges' comparisons connect all the judged items."]
+    side, link = _weakest_link(model)
+    if len(side):
+        who = counted(link, "comparison" if isinstance(data, Comparisons) else "judge")
+        sentences.append(
+            f"Only {who} link{'s' * (link == 1)} these {len(side):,} items to the rest: "
+            f"{listed(data.items[side])}. Their place as a set rests on that alone."
+        )
+    if (shares := _shares(model)) is not None:
+        sentences.append(
+            "Scores explain {explained:.0%} of the differences that the judges give. No ranking could remove the rest: "
+            "{cyclic:.0%} goes round in cycles, and {disputed:.0%} is judges who differ on one pair.".format_map(shares)
+        )
+    reviews = None if top is None or top >= len(data.items) else _further_reviews(data, ranking, effects, top)
+    if reviews is not None:
+        firm = f"Further reviews of {listed(reviews['item'])} would do most to firm up the top {top}."
+        sentences.append(firm if len(reviews) else f"No single further review is likely to change the top {top}.")
+    return Diagnosis(fields.get("groups"), data.items[side].tolist(), link, shares, reviews, tuple(sentences))
+
+
+def _weakest_link(model: CloseRankings) -> tuple[Codes, int]:
+    """Sort the largest group by its Fiedler vector, and find the cut across that order which the fewest judges span."""
+    f, ratings = model.quadratic, model.panel.ratings
+    members = np.flatnonzero(f.flat_group == np.bincount(f.flat_group).argmax())
+    if (size := len(members)) < 4:
+        return members[:0], 0
+    from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
+
+    root, x = np.sqrt(f.scaling[members]), np.zeros(len(ratings.items))
+
+    def smoothed(y: np.ndarray) -> np.ndarray:
+        x[members] = y.ravel() / root
+        return np.asarray(2 * y.ravel() - f.times(x)[members] / root - 2 * root * (root @ y.ravel()) / (root @ root))
+
+    try:
+        operator: Any = LinearOperator(shape=(size, size), matvec=smoothed, dtype=float)  # type: ignore[call-overload]
+        fiedler = eigsh(operator, 1, which="LA", v0=np.random.default_rng(0).normal(size=size), tol=1e-6, maxiter=200)[
+            1
+        ][:, 0]
+    except ArpackNoConvergence:  # a long chain, in which no link stands out
+        return members[:0], 0
+    order = members[np.argsort(fiedler / root)]
+    place = pd.Series(pd.Index(order).get_indexer(pd.Index(ratings.item)))
+    spans = place[place >= 0].groupby(ratings.judge[place >= 0]).agg(["min", "max"]).query("min < max")
+    copies = np.ones(len(spans)) if ratings.count is None else ratings.count[spans.index]
+    begun, ended = (np.bincount(spans[end], copies, size).cumsum()[:-1] for end in ("min", "max"))
+    across, left, right = begun - ended, ended, copies.sum() - begun
+    strength = np.where(
+        (across <= THIN) & (across < np.minimum(left, right)),
+        across / np.maximum(np.minimum(left, right), 1e-9),
+        np.inf,
+    )
+    if np.isinf(strength[cut := int(strength.argmin())]):
+        return members[:0], 0
+    return np.sort(min(order[: cut + 1], order[cut + 1 :], key=len)), math.ceil(across[cut])
+
+
+def _shares(model: CloseRankings) -> dict[str, float] | None:
+    """Split Σ R D² in three, as HodgeRank does: each pair's mean difference is a flow, and scores take its gradient."""
+    panel, total = model.panel, model.quadratic.constant
+    ratings, n_items = panel.ratings, len(panel.ratings.items)
+    if total <= 0 or min(count_pairs(np.diff(ratings.starts)), n_items * (n_items - 1) // 2) > MOST_ITEM_PAIRS:
+        return None
+    relevance = panel.weighted(np.ones(len(ratings)))
+    weighted = ratings.matrix(relevance * ratings.per_vote(panel.judge_weight))
+    pair_weight = ratings.matrix(relevance).T @ weighted
+    lead = ratings.matrix(relevance * (ratings.score - ratings.scale[0])).T @ weighted
+    pair_weight.eliminate_zeros()
+    pair_weight.data = 1 / pair_weight.data
+    of_means = float((lead - lead.T).power(2).multiply(pair_weight).sum()) / 2
+    explained = total - (model.solve().objective or 0.0)
+    parts = {"explained": explained, "cyclic": of_means - explained, "disputed": total - of_means}
+    return {name: max(part, 0.0) / total for name, part in parts.items()}
+
+
+def _further_reviews(data: Instance, ranking: Ranking, effects: Effects | None, top: int) -> pd.DataFrame:
+    """The items on which one more vote is likeliest to change the decision, and by the most. Unjudged ones lead."""
+    assert ranking.extra is not None
+    chance = ranking.extra["p_top"].reindex(data.items).to_numpy()
+    worth = chance * (1 - chance)
+    if effects is not None:
+        from scipy.special import ndtr
+
+        # The knowledge gradient: one vote would move an item's mean by a normal amount, of this standard deviation.
+        mean, variance = effects.quality.mean(axis=0, dtype=float), effects.quality.var(axis=0, dtype=float)
+        move = variance / np.sqrt(variance + effects.noise**2)
+        line = np.sort(mean[~np.isnan(mean)])[::-1][top - 1 : top + 1].mean() if np.isfinite(mean).sum() > top else 0
+        z = np.abs(mean - line) / move
+        worth = move * (np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi) - z * ndtr(-z)) * (worth > 0)
+    worth = np.where(np.isnan(chance), np.inf, worth)
+    chosen = np.argsort(-worth, kind="stable")[: min(REVIEWS, int(np.count_nonzero(worth > 0)))]
+    reviews = pd.DataFrame({"item": data.items[chosen], "p_top": chance[chosen]})
+    if isinstance(data, Ratings) and np.diff(data.starts).max() > 1:
+        reviews["judge"] = pd.Series(_judges_to_ask(data, chosen), dtype=object)
+    return reviews
+
+
+def _judges_to_ask(data: Ratings, items: Codes) -> list[Any]:
+    """For each item a different judge who has not seen it, and whose many votes make their leniency well known."""
+    standing, asked = np.diff(data.starts) * (1.0 if data.judge_weight is None else data.judge_weight > 0), []
+    for item in items:
+        able = standing.astype(float)
+        able[data.judge[data.item == item]] = 0
+        if data.owner is not None and data.owner[item] >= 0:
+            able[data.owner[item]] = 0
+        asked.append(data.judges[int(able.argmax())] if able.any() else None)
+        standing = np.where((np.arange(len(able)) == able.argmax()) & able.any(), standing / 4, standing)
+    return asked

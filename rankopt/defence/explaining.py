@@ -1,0 +1,225 @@
+"""Why an item stands where it does, and what it would take to move it."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankopt.defence.judging import fitted_scores, leniency
+from rankopt.defence.one_vote import Change, smallest_change
+from rankopt.defence.uncertainty import plain_panel
+from rankopt.errors import InfeasibleError, InputError, counted, quoted
+from rankopt.instances import Comparisons, Instance, Ratings
+from rankopt.instances.labels import locate
+from rankopt.methods import Data, instance_of, options_of, rank
+from rankopt.models import Ranking
+from rankopt.models.optimization.confidence import say_of_judges
+from rankopt.models.options import whole_number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """``sentences`` says all of this in words."""
+
+    item: Hashable
+    ranking: Ranking
+    #: Ratings: judge, score, leniency, adjusted, share. Other data: rival, wins, draws, losses.
+    votes: pd.DataFrame
+    forced: Ranking | None  #: the best ranking with the item where it was asked to be
+    cost: float | None  #: by how much that worsens the objective
+    moves: pd.DataFrame | None  #: the items whose rank then changes: item, rank, forced_rank
+    change: Change | None  #: the smallest change to one vote that would do it
+    sentences: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.sentences, "", self.votes.to_string(index=False, max_rows=30)])
+
+
+def explain(
+    data: Data,
+    item: Hashable,
+    method: str | None = None,
+    *,
+    top: int | None = None,
+    above: Hashable | None = None,
+    time_limit: float | None = None,
+    **options: Any,
+) -> Explanation:
+    """Explain an item's place and, given ``top`` or ``above``, what keeps it from the top K or from above another."""
+    data = instance_of(data)
+    if top is not None and above is not None:
+        raise InputError("Give --top or --above, not both.")
+    top = None if top is None else whole_number(top, "The number of top items", least=1)
+    code, *rival = locate(
+        data.items, [item] if above is None else [item, above], noun="item", named_by="The question"
+    ).tolist()
+    if rival == [code]:
+        raise InputError("An item cannot stand above itself.")
+    item, ranking = data.items[code], rank(data, method, time_limit=time_limit, **options)
+    name, place, score = quoted(item), int(ranking.ranks[item]), float(ranking.scores[item])
+    if np.isnan(score):
+        return Explanation(
+            item, ranking, pd.DataFrame(), None, None, None, None, (f"{name} comes last because nobody judged it.",)
+        )
+    shared = int((ranking.ranks == place).sum()) - 1
+    company = f", shared with {counted(shared, 'other')}," if shared else ""
+    said = [
+        f"{name} has rank {place} of {len(ranking):,}{company} under {ranking.method}, "
+        f"with the score {score:.4g} from {counted(int(ranking.votes[item]), 'vote')}."
+    ]
+    votes = (
+        _votes_on(data, code, ranking.method, options, said)
+        if isinstance(data, Ratings)
+        else _record_of(data, code, ranking, said)
+    )
+    if top is None and not rival:
+        return Explanation(item, ranking, votes, None, None, None, None, tuple(said))
+
+    other = data.items[rival[0]] if rival else None
+    goal = f"in the top {top}" if other is None else f"above {quoted(other)}"
+
+    def succeeds(result: Ranking) -> bool:
+        return bool(
+            result.ranks[item] < result.ranks[other]
+            if top is None
+            else (result.ranks <= result.ranks[item]).sum() <= top
+        )
+
+    if succeeds(ranking):
+        return Explanation(item, ranking, votes, None, None, None, None, (*said, f"It is already {goal}."))
+    behind = [each for each in ranking.order if each != item][top - 1 :] if top is not None else [other]
+    forced, cost, moves = _forced(data, item, behind, top, ranking, goal, time_limit, options, said)
+    change = None
+    if ranking.method == "close-rankings" and isinstance(data, Ratings):
+        change, tried = smallest_change(
+            data, options, ranking, (code, int(data.items.get_indexer([behind[0]])[0])), top, succeeds
+        )
+        scope = (
+            ""
+            if tried == "any vote"
+            else f" among {tried.replace('these two items', f'it and on {quoted(behind[0])}')}"
+        )
+        said.append(
+            f"No change to one vote{scope}, within the scale, would put it {goal}."
+            if change is None
+            else f"The smallest change to one vote{scope} that would put it {goal}: {quoted(change.judge)} gives "
+            f"{quoted(change.item)} {change.new_score:g} instead of {change.score:g}."
+        )
+    return Explanation(item, ranking, votes, forced, cost, moves, change, tuple(said))
+
+
+def _votes_on(data: Ratings, code: int, method: str, options: Mapping[str, Any], said: list[str]) -> pd.DataFrame:
+    """An item's votes. Where a method compares pairs, a vote weighs by how many others its judge set against it."""
+    panel, own = plain_panel(data, options), np.flatnonzero(data.item == code)
+    judge, relevance = data.judge[own], panel.weighted(np.ones(len(data)))
+    weight = panel.judge_weight[judge] * relevance[own]
+    if "equal_say" in options_of(method):
+        others = np.bincount(data.judge, relevance)[judge] - relevance[own]
+        weight = say_of_judges(panel, options.get("equal_say"))[judge] * relevance[own] * others
+    weight = weight if weight.any() else np.ones(len(own))
+    is_known = np.diff(data.starts)[judge] > 1  # from one vote, leniency cannot be told from the item's merit
+    lenient = np.where(is_known, leniency(data, fitted_scores(data, options), options)[judge], np.nan)
+    votes = pd.DataFrame({"judge": data.judges[judge], "score": data.score[own], "leniency": lenient})
+    votes = votes.assign(adjusted=votes["score"] - np.nan_to_num(lenient), share=weight / weight.sum())
+    votes = votes.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+    mean, adjusted = (float(np.average(votes[name], weights=votes["share"])) for name in ("score", "adjusted"))
+    said.append(f"Its votes average {mean:.2f}.")
+    if is_known.any():
+        kind = "generous" if mean > adjusted else "harsh"
+        said[-1] += (
+            f" Its judges are {kind} by {abs(mean - adjusted):.2f} on average; allowing for that, it is {adjusted:.2f}."
+        )
+    first = votes.iloc[0]
+    if len(votes) > 1 and first["share"] > 1.001 * votes["share"].iloc[-1]:
+        said.append(
+            f"The vote of {quoted(votes['judge'].iloc[0])}, a {first['score']:g}, weighs most: {first['share']:.0%}."
+        )
+    elif len(votes) > 1:
+        said.append("All its votes weigh the same.")
+    return votes
+
+
+def _record_of(data: Instance, code: int, ranking: Ranking, said: list[str]) -> pd.DataFrame:
+    """How an item fared against each rival that it met."""
+    ratings = data.to_ratings()
+    own = np.full(len(ratings.judges), np.nan)
+    own[ratings.judge[ratings.item == code]] = ratings.score[ratings.item == code]
+    lead, weight = (
+        ratings.per_vote(own) - ratings.score,
+        ratings.per_vote(plain_panel(data, {}).judge_weight) * (ratings.item != code),
+    )
+    outcomes = {"wins": lead > 0, "draws": lead == 0, "losses": lead < 0}
+    record = pd.DataFrame(
+        {name: np.bincount(ratings.item, weight * held, len(data.items)) for name, held in outcomes.items()}, data.items
+    )
+    record = record.reindex(ranking.ranks.index).rename_axis("rival")
+    record = record[record.sum(axis=1) > 0]
+    noun = "comparisons" if isinstance(data, Comparisons) else "pairs on the ballots"
+    said.append("Of its {}, it won {:,.10g}, drew {:,.10g} and lost {:,.10g}.".format(noun, *record.sum()))
+    if len(record) and (deficit := record["losses"] - record["wins"]).max() > 0:
+        worst = record.iloc[int(deficit.argmax())]
+        said.append(
+            f"Its record against {quoted(worst.name)} weighs most against it: {worst['wins']:g} to {worst['losses']:g}."
+        )
+    return record.reset_index()
+
+
+def _forced(
+    data: Instance,
+    item: Hashable,
+    behind: list[Any],
+    top: int | None,
+    ranking: Ranking,
+    goal: str,
+    time_limit: float | None,
+    options: Mapping[str, Any],
+    said: list[str],
+) -> tuple[Ranking | None, float | None, pd.DataFrame | None]:
+    """Solve again with the item at or above all that must stand ``behind`` it."""
+    taken = options_of(ranking.method)
+    if "locks" not in taken or ranking.objective is None:
+        said.append(f"{ranking.method} takes no constraints, so it cannot be solved again with the item {goal}.")
+        return None, None, None
+    proviso, options = "", dict(options)
+    if top is not None and "positions" in taken:
+        given = {str(label): span for label, span in (options.get("positions") or {}).items()}
+        options["positions"] = given | {str(item): (1, top)}
+    else:
+        options["locks"] = [*options.get("locks", ()), *((item, other) for other in behind)]
+        if top is not None and top > 1:
+            proviso = f", leaving it free to stay below the present top {top - 1},"
+    try:
+        forced = rank(data, ranking.method, time_limit=time_limit, **options)
+    except InfeasibleError as error:
+        said.append(f"It cannot be {goal}. {error}")
+        return None, None, None
+    assert forced.objective is not None
+    cost = (forced.objective - ranking.objective) * (-1 if ranking.sense == "max" else 1)
+    share = f" ({cost / ranking.objective:.3%})" if ranking.objective else ""
+    proof = "" if forced.status == ranking.status == "optimal" else " That figure is not proven to be the least."
+    said.append(
+        f"Forcing it {goal.replace('in the', 'into the')}{proviso} worsens the objective by {cost:.6g}{share}.{proof}"
+    )
+    moves = pd.DataFrame({"rank": ranking.ranks, "forced_rank": forced.ranks.reindex(ranking.ranks.index)})
+    moves = moves[moves["rank"] != moves["forced_rank"]]
+    others = moves.drop(index=[item], errors="ignore")
+    if top is not None:
+        pushed = [each for each in forced.order[top:] if ranking.ranks[each] <= top and each != item]
+        said += [
+            f"{quoted(each)} then "
+            f"{'ties for the last place in' if forced.ranks[each] <= top else 'leaves'} the top {top}."
+            for each in pushed[:3]
+        ]
+    elif forced.ranks[item] == forced.ranks[behind[0]]:
+        said.append("The two then tie: that is the cheapest way to draw level.")
+    if len(others):
+        furthest = others.iloc[int((others["rank"] - others["forced_rank"]).abs().argmax())]
+        said.append(
+            f"Other items that change rank: {len(others):,}. {quoted(furthest.name)} moves furthest, "
+            f"from {furthest['rank']} to {furthest['forced_rank']}."
+        )
+    else:
+        said.append("No other item changes rank.")
+    return forced, cost, moves.reset_index()

@@ -1,0 +1,166 @@
+"""The judges: how lenient each is, how well they agree with the others, and how much hangs on them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats
+from rankopt.defence.uncertainty import age_options, plain_panel
+from rankopt.errors import InputError, TooLargeError, counted
+from rankopt.instances import Comparisons, Instance, Ratings
+from rankopt.instances.subsets import without
+from rankopt.methods import Data, instance_of, rank
+from rankopt.models import CloseRankings, Ranking
+from rankopt.models.options import whole_number
+from rankopt.solvers.budget import progress
+
+#: Up to these sizes, the model is solved again without each judge. Past them, one step from the full fit stands in.
+MOST_JUDGES, MOST_JUDGES_TIMES_VOTES = 300, 30_000_000
+MOST_JUDGES_OF_COMPARISONS = 5_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Judges:
+    """``table`` has a row a judge, the least in agreement first: votes, leniency, spread, agreement, top_changes."""
+
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.table.to_string(max_rows=30), *(f"Note: {note}" for note in self.notes)])
+
+
+def judges(
+    data: Data, method: str | None = None, *, top: int | None = None, time_limit: float | None = None, **options: Any
+) -> Judges:
+    """Measure each judge. Given ``top``, count the items that would enter the top K without them, under ``method``."""
+    data = instance_of(data)
+    if (reason := why_not_judged(data)) is not None or data.judges is None:
+        raise InputError(reason)
+    if top is None and (method is not None or set(options) - set(age_options(options))):
+        raise InputError("The method and its options matter only to how the top K changes. Give --top.")
+    top = None if top is None else whole_number(top, "The number of top items", least=1)
+    scores, votes = fitted_scores(data, options), np.bincount(data.judge, minlength=len(data.judges))  # type: ignore[arg-type]
+    if isinstance(data, Comparisons):
+        votes = np.bincount(data.judge, data.count).round().astype(int)  # type: ignore[arg-type]
+        if len(votes) > MOST_JUDGES_OF_COMPARISONS:
+            raise TooLargeError(f"For comparisons, at most {MOST_JUDGES_OF_COMPARISONS:,} judges can be measured.")
+    is_exact = isinstance(data, Comparisons) or (
+        len(votes) <= MOST_JUDGES and len(votes) * votes.sum() <= MOST_JUDGES_TIMES_VOTES
+    )
+    spread, changes = np.full(len(votes), np.nan), np.zeros(len(votes), dtype=int)
+    full = rank(data, method, time_limit=time_limit, **options) if top is not None and is_exact else None
+    ratings = None if isinstance(data, Comparisons) else data.to_ratings()
+    for judge, others, fit in (
+        _solved_without(data, votes, options) if is_exact else _stepped_without(data, scores, options)
+    ):
+        progress.info("Measuring judges: %d of %d", judge, len(votes))
+        spread[judge] = _spread(ratings or data, judge, fit)
+        if top is not None and full is not None and others is not None:
+            changes[judge] = _newcomers(full, rank(others, full.method, time_limit=time_limit, **options), top)
+        elif top is not None:
+            changes[judge] = np.count_nonzero(_in_top(fit, top) & ~_in_top(scores, top))
+
+    low, high = data.to_ratings().scale
+    width = (high - low) * (2 if isinstance(data, Comparisons) else 1) or 1
+    lenient = leniency(data, scores, options) if isinstance(data, Ratings) else np.nan
+    table = pd.DataFrame(
+        {"votes": votes, "leniency": lenient, "spread": spread, "agreement": 1 - spread / width},
+        data.judges.rename("judge"),
+    )
+    table = (table if top is None else table.assign(top_changes=changes))[votes > 0]
+    notes = list(data.notes)
+    if not is_exact:
+        notes.append(
+            "With so many judges, each fit without one is a single step from the full Close Rankings "
+            "fit at direction 0, whose top is the one compared."
+        )
+    if unknown := int(table["spread"].isna().sum()):
+        notes.append(
+            f"No agreement for {counted(unknown, 'judge')} with fewer than three votes on items that others judged."
+        )
+    return Judges(table.sort_values("agreement", kind="stable"), tuple(notes))
+
+
+def why_not_judged(data: Instance) -> str | None:
+    """The reason why this data's judges cannot be measured, if there is one."""
+    if data.judges is None:
+        return "These comparisons do not say who judged them. Name the judges' column with --judge."
+    if len(data.judges) < 2:
+        return "There is only one judge, and nobody to measure them against."
+    if isinstance(data, Ratings) and np.diff(data.starts).max() < 2:
+        return "No judge is known to have cast two votes, so judges cannot be compared."
+    if not isinstance(data, Comparisons) and data.count is not None and (data.count > 1).any():
+        return "These ballots come with counts, not with the judges who cast them."
+    return None
+
+
+def fitted_scores(data: Instance, options: Mapping[str, Any]) -> Floats:
+    """Close Rankings at direction 0, by item code. Only there is a judge's offset their leniency."""
+    scores = CloseRankings(data, direction=0, **age_options(options)).solve().scores
+    return scores.reindex(data.items).to_numpy(dtype=float)
+
+
+def leniency(data: Ratings, scores: Floats, options: Mapping[str, Any]) -> Floats:
+    """How far each judge's votes lie above the items' scores, on average."""
+    residual = data.score - scores[data.item]
+    relevance = plain_panel(data, options).weighted(1.0 * ~np.isnan(residual))
+    total, mass = (
+        np.bincount(data.judge, each, len(data.judges)) for each in (relevance * np.nan_to_num(residual), relevance)
+    )
+    return np.where(mass > 0, total / np.where(mass > 0, mass, 1), np.nan)
+
+
+def _solved_without(
+    data: Instance, votes: Codes, options: Mapping[str, Any]
+) -> Iterator[tuple[int, Instance | None, Floats]]:
+    assert data.judges is not None
+    counts = (votes > 0) & (True if data.judge_weight is None else data.judge_weight > 0)
+    for judge in np.flatnonzero(votes).tolist():
+        if counts.sum() - counts[judge]:
+            others = without(data, [data.judges[judge]])
+            yield judge, others, fitted_scores(others, options)
+
+
+def _stepped_without(
+    data: Instance, scores: Floats, options: Mapping[str, Any]
+) -> Iterator[tuple[int, Instance | None, Floats]]:
+    """Each item is the weighted mean of its votes less their judges' offsets. Drop one vote, and hold the offsets."""
+    panel = plain_panel(data, options)
+    ratings, relevance = panel.ratings, panel.weighted(np.ones(len(panel.ratings)))
+    mass = np.bincount(ratings.judge, relevance, len(ratings.judges))
+    weight = relevance * ratings.per_vote(panel.judge_weight * mass * (np.diff(ratings.starts) > 1))
+    residual = np.nan_to_num(
+        ratings.score - ratings.per_vote(leniency(ratings, scores, options)) - scores[ratings.item]
+    )
+    rest = np.bincount(ratings.item, weight)[ratings.item] - weight
+    moved = scores[ratings.item] - weight * residual / np.where(rest > 1e-9 * weight, rest, np.nan)
+    for judge in np.flatnonzero(np.diff(ratings.starts)).tolist():
+        own, fit = slice(ratings.starts[judge], ratings.starts[judge + 1]), scores.copy()
+        fit[ratings.item[own]] = moved[own]
+        yield judge, None, fit
+
+
+def _spread(data: Instance, judge: int, fit: Floats) -> float:
+    """The standard deviation of a judge's residuals. Their own leniency is no disagreement, so it is taken out."""
+    if isinstance(data, Comparisons):
+        own = np.flatnonzero(data.judge == judge)
+        residual = data.margin[own] - (fit[data.first[own]] - fit[data.second[own]])
+        count = data.count[own] * ~np.isnan(residual)
+        return float(np.sqrt(np.average(np.nan_to_num(residual) ** 2, weights=count))) if count.sum() > 2 else np.nan
+    ratings = data.to_ratings()
+    votes = slice(ratings.starts[judge], ratings.starts[judge + 1])
+    residual = ratings.score[votes] - fit[ratings.item[votes]]
+    return float(np.nanstd(residual, ddof=1)) if np.count_nonzero(~np.isnan(residual)) > 2 else np.nan
+
+
+def _newcomers(before: Ranking, after: Ranking, top: int) -> int:
+    return len(after.ranks.index[after.ranks <= top].difference(before.ranks.index[before.ranks <= top]))
+
+
+def _in_top(scores: Floats, top: int) -> np.ndarray:
+    known = np.nan_to_num(scores, nan=-np.inf)
+    return np.asarray(known >= np.partition(known, -min(top, len(known)))[-min(top, len(known))])

@@ -1,0 +1,168 @@
+"""One self-contained HTML page that a chair can mail."""
+
+import base64
+import os
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rankopt.comparison import agreement, usual_methods
+from rankopt.defence import judging, plots
+from rankopt.defence.diagnosis import diagnosis_of
+from rankopt.defence.uncertainty import age_options, ranking_and_effects, standing_in_words, standings
+from rankopt.errors import InputError, TooLargeError, quoted
+from rankopt.figures import picture
+from rankopt.instances import Instance
+from rankopt.methods import METHODS, Data, instance_of, options_of, rank
+from rankopt.models import Ranking
+from rankopt.pages import template
+from rankopt.saved import replace_file
+from rankopt.solvers.budget import progress
+
+MAX_ITEMS = 50_000
+#: Each method set beside the chosen one gets this many seconds.
+OTHERS_TIME_LIMIT = 5.0
+
+
+def report(
+    data: Data,
+    path: str | os.PathLike[str],
+    method: str | None = None,
+    *,
+    top: int | None = None,
+    title: str = "Ranking",
+    hide_judges: bool = False,
+    seed: int = 0,
+    time_limit: float | None = None,
+    **options: Any,
+) -> None:
+    """Write the ranking with its intervals, the judges, the state of the data, other methods, and the settings.
+
+    Args:
+        data, method, options, time_limit: As for ``rankopt.rank``.
+        path: The HTML file.
+        top: Where to draw the cut line.
+        title: The page's heading.
+        hide_judges: Number the judges instead of naming them.
+        seed: For the intervals.
+    """
+    check_path(path := Path(path))
+    write_page(path, title, {None: section(instance_of(data), method, top, hide_judges, seed, time_limit, options)})
+
+
+def check_path(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir():
+        raise InputError(f"{path}: The report needs a name that ends in .html, in a folder that exists.")
+
+
+def write_page(path: Path, title: str, sections: Mapping[Hashable, Mapping[str, Any]], reading: str = "") -> None:
+    progress.info("Writing %s", path)
+    replace_file(
+        path,
+        template("report.html").render(title=title, sections=sections, reading=reading, version=version("rankopt")),
+    )
+
+
+def section(
+    data: Instance,
+    method: str | None,
+    top: int | None,
+    hide_judges: bool,
+    seed: int,
+    time_limit: float | None,
+    options: Mapping[str, Any],
+) -> dict[str, Any]:
+    """All that the page shows about one panel."""
+    if len(data.items) > MAX_ITEMS:
+        raise TooLargeError(f"A report takes at most {MAX_ITEMS:,} items, not {len(data.items):,}.")
+    ranking, effects = ranking_and_effects(data, method, top, seed, None, time_limit, options)
+    options = {**options, "seed": seed} if options.get("default_votes") in ("sqrt", "log") else dict(options)
+    diagnosis, judges, no_judges = (
+        diagnosis_of(data, ranking, effects, top, options),
+        None,
+        judging.why_not_judged(data),
+    )
+    try:
+        if no_judges is None:
+            changes = {"method": ranking.method, "top": top, **options} if top else age_options(options)
+            judges = judging.judges(data, time_limit=time_limit, **changes)
+    except TooLargeError as error:
+        no_judges = str(error)
+    notes, reviews = [*ranking.notes, *(judges.notes[len(data.notes) :] if judges else ())], diagnosis.reviews
+    if hide_judges and data.judges is not None:
+        # Numbers follow the table's order, since the order of the names would give them away.
+        alias = {judge: f"Judge {number}" for number, judge in enumerate(judges.table.index if judges else (), start=1)}
+        judges = judges and replace(judges, table=judges.table.rename(index=alias))
+        reviews = (
+            reviews.assign(judge=reviews["judge"].map(alias)) if reviews is not None and "judge" in reviews else reviews
+        )
+        notes = [note for note in notes if note not in data.notes or not _may_name_judges(note, data)]
+
+    rows = ranking.to_frame().assign(standing="in" if top is None else standings(ranking, top).to_numpy())
+    others, other_notes = _other_methods(data, ranking, options)
+    return {
+        "ranking": ranking,
+        "rows": rows.to_dict("records"),
+        "top": top,
+        "verdict": None if top is None else standing_in_words(ranking, top),
+        "tied": [] if top is None else ranking.tied_across(top),
+        "interval_plot": _embedded(plots.plot_intervals(ranking, top)),
+        "judges": judges and judges.table.reset_index().to_dict("records"),
+        "judge_plot": judges and _embedded(plots.plot_judges(judges)),
+        "no_judges": no_judges,
+        "findings": diagnosis.sentences,
+        "reviews": [] if reviews is None else reviews.astype(object).where(reviews.notna(), None).to_dict("records"),
+        "others": others,
+        "notes": [note for note in [*notes, *other_notes] if top is None or note != standing_in_words(ranking, top)],
+        "model": (METHODS[ranking.method].__doc__ or "").splitlines()[0],
+        "locks": [] if ranking.locks is None else ranking.locks[ranking.locks["binding"]].head(50).to_dict("records"),
+        "settings": {"seed": seed, "top": top, "time_limit": time_limit}
+        | {name: _said(value) for name, value in options.items()},
+    }
+
+
+def _may_name_judges(note: str, data: Instance) -> bool:
+    """A reader's note quotes columns and labels, and in a grid a column's name can be a person's."""
+    assert data.judges is not None
+    return (
+        "leaving out" in note
+        or note.startswith("Left out")
+        or ('"' in note and any(quoted(judge) in note for judge in data.judges))
+    )
+
+
+def _other_methods(data: Instance, ranking: Ranking, options: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    progress.info("Ranking by other methods")
+    names = [name for name in dict.fromkeys(usual_methods(data)) if name != ranking.method]
+    shared = age_options(options)
+    ranks, counts, notes = {ranking.method: ranking.ranks}, {ranking.method: ranking.reversals(data)}, []
+    for name in names:
+        try:
+            own = {option: value for option, value in shared.items() if option in options_of(name)}
+            other = rank(data, name, time_limit=OTHERS_TIME_LIMIT, **own)
+            ranks[name], counts[name] = other.ranks.reindex(ranking.ranks.index), other.reversals(data)
+        except InputError as error:
+            notes.append(f"{name} is left out: {error}")
+    table = pd.DataFrame(ranks)
+    tau = agreement(table)[ranking.method]
+    summary = [{"method": name, "reversals": counts[name].reversals, "tau": tau[name]} for name in ranks]
+    return {
+        "names": list(ranks),
+        "summary": summary,
+        "rows": table.reset_index().astype(object).to_numpy().tolist(),
+    }, notes
+
+
+def _said(value: object) -> str:
+    if isinstance(value, Ranking):
+        return f"an earlier ranking of {len(value):,} items: " + ", ".join(map(str, value.order[:200]))
+    return getattr(value, "__qualname__", None) or repr(value)
+
+
+def _embedded(figure: Figure) -> str:
+    return "data:image/png;base64," + base64.b64encode(picture(figure, "png")).decode()

@@ -1,0 +1,152 @@
+"""How sure a ranking is: an interval for each item's rank, and its chance of belonging in the top K."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Floats
+from rankopt.defence.effects import Effects, sample_effects
+from rankopt.errors import InputError, SolverError, TooLargeError, counted
+from rankopt.instances import Ballots, Comparisons, Instance, Ratings
+from rankopt.methods import Data, instance_of, rank
+from rankopt.models import Ranking
+from rankopt.models.options import whole_number
+from rankopt.models.panel import Panel
+from rankopt.solvers.budget import Budget, progress
+
+LEVEL = 0.95
+MODEL_DRAWS, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40
+MAX_CELLS = 200_000_000
+FEW_JUDGES = 10
+
+
+def intervals(
+    data: Data,
+    method: str | None = None,
+    *,
+    top: int | None = None,
+    seed: int = 0,
+    draws: int | None = None,
+    time_limit: float | None = None,
+    **options: Any,
+) -> Ranking:
+    """Rank, and add ``rank_low``, ``rank_high`` and, given ``top``, ``p_top`` to the result's ``extra`` columns.
+
+    Args:
+        data, method, options: As for ``rankopt.rank``.
+        top: The K of the top K.
+        seed: The same seed gives the same figures.
+        draws: How many rankings to draw: 1,000 from the model of ratings, or 200 resamples of the judges.
+        time_limit: In seconds, for the ranking, and again for the resamples, where it is 60 by default.
+    """
+    return ranking_and_effects(instance_of(data), method, top, seed, draws, time_limit, options)[0]
+
+
+def ranking_and_effects(
+    data: Instance,
+    method: str | None,
+    top: int | None,
+    seed: int,
+    draws: int | None,
+    time_limit: float | None,
+    options: Mapping[str, Any],
+) -> tuple[Ranking, Effects | None]:
+    """See :func:`intervals`. For ratings, the draws themselves come back too."""
+    rng = np.random.default_rng(whole_number(seed, "The seed"))
+    top = None if top is None else whole_number(top, "The number of top items", least=1)
+    usual = MODEL_DRAWS if isinstance(data, Ratings) else RESAMPLES
+    draws = usual if draws is None else whole_number(draws, "The number of draws", least=FEWEST_RESAMPLES)
+    if draws * len(data.items) > MAX_CELLS:
+        raise TooLargeError(
+            f"{draws:,} draws of {len(data.items):,} items pass the limit of {MAX_CELLS:,}. Lower --draws."
+        )
+    options = {**options, "seed": seed} if options.get("default_votes") in ("sqrt", "log") else dict(options)
+    ranking, effects = rank(data, method, time_limit=time_limit, **options), None
+    if isinstance(data, Ratings):
+        effects = sample_effects(plain_panel(data, options), draws, rng)
+        scores = effects.quality
+        notes = ["Intervals and chances are for the true quality, under a model of item and judge effects."]
+        if {"locks", "lock_to", "positions", "quotas"} & set(options):
+            notes.append("They follow the votes alone, not the constraints.")
+    else:
+        scores, notes = _resampled(data, ranking.method, options, draws, rng, time_limit)
+    return _with_columns(ranking, data.items, scores, top, rng).with_notes(" ".join(notes)), effects
+
+
+def plain_panel(data: Instance, options: Mapping[str, Any]) -> Panel:
+    """The votes with their weights and ages, but without the remedies that would change or add to them."""
+    return Panel(data, **age_options(options))
+
+
+def age_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in ("age_discount", "as_of") if name in options}
+
+
+def _resampled(
+    data: Ballots | Comparisons,
+    method: str,
+    options: dict[str, Any],
+    draws: int,
+    rng: np.random.Generator,
+    time_limit: float | None,
+) -> tuple[Floats, list[str]]:
+    """Rank again under random weights on the judges: the Bayesian bootstrap, in which no item ever drops out."""
+    judge = data.judge if isinstance(data, Comparisons) else None
+    copies = data.count if judge is None else np.ones(judge.max() + 1)
+    noun = "comparison" if isinstance(data, Comparisons) and judge is None else "judge"
+    if copies.sum() < 2:
+        raise InputError(f"There is only one {noun}, so nothing tells how much another would differ.")
+    budget, found = Budget(60.0 if time_limit is None else time_limit), list[Floats]()
+    while len(found) < draws and not budget.spent:
+        progress.info("Ranking resampled %ss: %d of %d", noun, len(found), draws)
+        weight = rng.gamma(copies).clip(min=1e-6 * copies)
+        # A judge's weight, not the counts: giving each judge equal say would undo a change of the counts.
+        sample: Instance = replace(data, count=weight)
+        if judge is not None:
+            sample = replace(data, judge_weight=weight * (1 if data.judge_weight is None else data.judge_weight))
+        again = rank(sample, method, time_limit=max(budget.seconds_left / FEWEST_RESAMPLES, 0.1), **options)
+        found.append(-again.ranks.where(again.scores.notna()).reindex(data.items).to_numpy(dtype=float))
+    if len(found) < FEWEST_RESAMPLES:
+        raise SolverError(f"Only {counted(len(found), 'resample')} could be ranked in time. Raise --time-limit.")
+    notes = [f"Intervals and chances come from {len(found):,} resamples of the {noun}s."]
+    notes += ["The time limit cut them short."] * (len(found) < draws)
+    notes += ["No judge is named, so the comparisons are taken as independent."] * (noun == "comparison")
+    notes += [f"With so few {noun}s, they are likely too narrow."] * bool(copies.sum() < FEW_JUDGES)
+    return np.array(found), notes
+
+
+def _with_columns(
+    ranking: Ranking, items: pd.Index, scores: Floats, top: int | None, rng: np.random.Generator
+) -> Ranking:
+    """An item that nobody judged could stand anywhere, and has no chance that the data could give."""
+    ranks = np.empty(scores.shape, dtype=np.int32)
+    for draw, row in enumerate(scores):  # ties are broken at random, so that tied items share their places fairly
+        ranks[draw, np.lexsort((rng.random(len(row)), -row))] = np.arange(1, len(row) + 1)
+    reported, is_unjudged, tail = ranking.ranks.reindex(items).to_numpy(), np.isnan(scores[0]), (1 - LEVEL) / 2
+    low, high = np.quantile(ranks, [tail, 1 - tail], axis=0, method="nearest").astype(np.int64)
+    columns: dict[str, Any] = {
+        "rank_low": np.where(is_unjudged, 1, np.minimum(low, reported)),
+        "rank_high": np.where(is_unjudged, len(items), np.maximum(high, reported)),
+    }
+    if top is not None:
+        columns["p_top"] = np.where(is_unjudged, np.nan, (ranks <= top).mean(axis=0))
+    extra = pd.DataFrame(columns, items).reindex(ranking.ranks.index)
+    ranking = replace(ranking, extra=extra if ranking.extra is None else ranking.extra.join(extra))
+    return ranking if top is None else ranking.with_notes(standing_in_words(ranking, top))
+
+
+def standings(ranking: Ranking, top: int) -> pd.Series:
+    """For each item, whether its interval lies "in" the top, "out" of it, or is "contested"."""
+    assert ranking.extra is not None
+    low, high = ranking.extra["rank_low"], ranking.extra["rank_high"]
+    return pd.Series(np.select([high <= top, low > top], ["in", "out"], "contested"), ranking.extra.index)
+
+
+def standing_in_words(ranking: Ranking, top: int) -> str:
+    count = standings(ranking, top).value_counts()
+    return "Sure of the top {}: {:,}. Contested: {:,}. Surely out: {:,}.".format(
+        top, *(count.get(standing, 0) for standing in ("in", "contested", "out"))
+    )
