@@ -19,14 +19,13 @@ import rankopt
 from rankopt.instances.generators import rating_panel
 
 TOP = 20
-LEAST_CAUGHT = {"random": 0.90, "similar": 0.75}
+LEAST_CAUGHT = {"balanced": 0.90, "similar": 0.75}
 METHODS = {
     "raw mean": ("average", {}),
     "Close Rankings": ("close-rankings", {}),
     "Close Rankings, direction 0": ("close-rankings", {"direction": 0}),
-    "Close Rankings, direction 0, deviation 2": ("close-rankings", {"direction": 0, "deviation": 2}),
     "Ali-Cook-Kress, refined": ("ali-cook-kress", {"refine": True}),
-    "Kemeny": ("kemeny", {"time_limit": 0.2}),
+    "Borda": ("borda", {"net": True}),
     "PageRank, default votes": ("pagerank", {"default_votes": "all"}),
 }
 

@@ -14,7 +14,7 @@ from rankopt.instances.comparisons import Comparisons
 from rankopt.instances.ratings import Ratings
 
 Data = TypeVar("Data", Ratings, Ballots, Comparisons)
-Assignment = Literal["random", "uneven", "similar"]
+Assignment = Literal["random", "uneven", "balanced", "similar"]
 
 MAX_RECORDS = 200_000_000
 
@@ -41,7 +41,8 @@ def rating_panel(
     Args:
         items, judges, votes_per_judge: The sizes.
         assignment: Judges draw all items alike (``"random"``), or some up to 21 times as often (``"uneven"``);
-            or each sees items of ``"similar"`` quality.
+            or items get votes in even numbers, from judges at random (``"balanced"``) or from judges who each see
+            items of ``"similar"`` quality.
         leniency: The standard deviation of the term that a judge adds to all of their scores.
         noise: The standard deviation of the term that is drawn anew for each vote.
         seed: The same seed gives the same data.
@@ -49,9 +50,9 @@ def rating_panel(
     _check_amounts(leniency=leniency, noise=noise)
     _check_lists(items, judges, votes_per_judge, "votes_per_judge")
     rng, quality = _begin(items, seed)
-    _check_choice(assignment, "assignment", ("random", "uneven", "similar"))
-    if assignment == "similar":
-        item = _assign_similar(rng, quality, judges, votes_per_judge)
+    _check_choice(assignment, "assignment", ("random", "uneven", "balanced", "similar"))
+    if assignment in ("balanced", "similar"):
+        item = _deal_in_rounds(rng, quality * (assignment == "similar"), judges, votes_per_judge)
     else:
         item = _assign(rng, items, judges, votes_per_judge, assignment)
     score = rng.normal(5.5, noise, item.shape) + 1.3 * quality[item] + rng.normal(0, leniency, (judges, 1))
@@ -144,7 +145,7 @@ def _assign(rng: np.random.Generator, items: int, judges: int, length: int, assi
     return item
 
 
-def _assign_similar(rng: np.random.Generator, quality: Floats, judges: int, length: int) -> Codes:
+def _deal_in_rounds(rng: np.random.Generator, quality: Floats, judges: int, length: int) -> Codes:
     """In each round the items are sorted by a fresh, rough guess at their quality, and dealt out in runs."""
     runs = np.minimum(np.arange(0, len(quality), length), len(quality) - length)[:, np.newaxis] + np.arange(length)
     rounds = [np.argsort(rng.normal(quality, 0.5))[rng.permutation(runs)] for _ in range(-(-judges // len(runs)))]

@@ -29,7 +29,7 @@ def without(data: Instance, judges: Iterable[Hashable]) -> Instance:
     def kept(mask: np.ndarray, *fields: str) -> dict[str, Any]:
         return {name: value[mask] for name in fields if (value := getattr(data, name, None)) is not None}
 
-    changes = kept(stays, "judges", "judge_weight") | {"notes": notes}
+    changes: dict[str, Any] = kept(stays, "judges", "judge_weight") | {"notes": notes}
     if isinstance(data, Comparisons):
         changes |= kept(is_kept, "first", "second", "margin", "count", "home") | {"judge": code[data.judge][is_kept]}
         return replace(data, **changes)

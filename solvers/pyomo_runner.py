@@ -24,7 +24,7 @@ def able_solvers(problem_class: ProblemClass) -> tuple[str, ...]:
 def run_pyomo(model: Any, solver: str, budget: Budget) -> Report:
     """Solve, leaving the answer in the model's variables."""
     time_limit = budget.seconds_left if math.isfinite(budget.seconds_left) else None
-    options = {"highs": HIGHS_OPTIONS, "gurobi": {"MIPGap": 0}}.get(solver, {})
+    options = {"highs": HIGHS_OPTIONS, "gurobi": {"MIPGap": 0.0}}.get(solver, {})
     if solver == "scip" and next(model.component_data_objects(Objective, active=True)).expr.polynomial_degree() == 2:
         options = SCIP_QP_OPTIONS | ({} if time_limit is None else {"limits/time": time_limit})
     if solver == "scip":  # SCIP holds the GIL, so a long log fills Pyomo's pipe and both wait for ever

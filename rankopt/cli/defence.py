@@ -1,6 +1,6 @@
 """``rankopt explain``, ``judges``, ``diagnose`` and ``report``."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -120,7 +120,7 @@ def diagnose(
 
     def examined(data: Instance, own: dict[str, Any]) -> Output:
         found = diagnosis.diagnose(data, method, top=out.top, time_limit=time_limit, **own)
-        facts = {
+        facts: dict[str, Any] = {
             "sentences": found.sentences,
             "groups": _labelled(None if found.groups is None else found.groups.reset_index()),
         }
@@ -172,7 +172,7 @@ def report(
     )
     with showing_progress():
         panels = reading.read(source)
-        sections = {
+        sections: dict[Hashable, dict[str, Any]] = {
             None if panel is None else f"{reading.by}: {panel}": reporting.section(
                 panels[panel], method, top, hide_judges, seed, time_limit, own
             )

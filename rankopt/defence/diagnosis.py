@@ -97,7 +97,7 @@ def _weakest_link(model: CloseRankings) -> tuple[Codes, int]:
         return np.asarray(2 * y.ravel() - f.times(x)[members] / root - 2 * root * (root @ y.ravel()) / (root @ root))
 
     try:
-        operator: Any = LinearOperator(shape=(size, size), matvec=smoothed, dtype=float)  # type: ignore[call-overload]
+        operator: Any = LinearOperator(shape=(size, size), matvec=smoothed, dtype=float)
         fiedler = eigsh(operator, 1, which="LA", v0=np.random.default_rng(0).normal(size=size), tol=1e-6, maxiter=200)[
             1
         ][:, 0]

@@ -43,7 +43,7 @@ def sample_effects(panel: Panel, draws: int, rng: np.random.Generator) -> Effect
     def variance(sum_of_squares: float, count: int) -> float:
         return float((PRIOR_COUNT / 3 + sum_of_squares) / rng.chisquare(PRIOR_COUNT + count))
 
-    def effect(total: Floats, mass: Floats, centre: float, spread: float, noise: float) -> Floats:
+    def effect(total: np.ndarray, mass: np.ndarray, centre: float, spread: float, noise: float) -> Floats:
         precision = mass / noise + 1 / spread
         return np.asarray(
             (total / noise + centre / spread + rng.standard_normal(len(mass)) * np.sqrt(precision)) / precision

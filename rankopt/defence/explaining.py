@@ -23,7 +23,7 @@ from rankopt.models.options import whole_number
 class Explanation:
     """``sentences`` says all of this in words."""
 
-    item: Hashable
+    item: Any
     ranking: Ranking
     #: Ratings: judge, score, leniency, adjusted, share. Other data: rival, wins, draws, losses.
     votes: pd.DataFrame
@@ -77,7 +77,7 @@ def explain(
     if top is None and not rival:
         return Explanation(item, ranking, votes, None, None, None, None, tuple(said))
 
-    other = data.items[rival[0]] if rival else None
+    other: Any = data.items[rival[0]] if rival else None
     goal = f"in the top {top}" if other is None else f"above {quoted(other)}"
 
     def succeeds(result: Ranking) -> bool:
@@ -94,7 +94,7 @@ def explain(
     change = None
     if ranking.method == "close-rankings" and isinstance(data, Ratings):
         change, tried = smallest_change(
-            data, options, ranking, (code, int(data.items.get_indexer([behind[0]])[0])), top, succeeds
+            data, options, ranking, (code, int(data.items.get_indexer(pd.Index(behind[:1]))[0])), top, succeeds
         )
         scope = (
             ""
@@ -168,7 +168,7 @@ def _record_of(data: Instance, code: int, ranking: Ranking, said: list[str]) -> 
 
 def _forced(
     data: Instance,
-    item: Hashable,
+    item: Any,
     behind: list[Any],
     top: int | None,
     ranking: Ranking,
@@ -206,7 +206,7 @@ def _forced(
     moves = moves[moves["rank"] != moves["forced_rank"]]
     others = moves.drop(index=[item], errors="ignore")
     if top is not None:
-        pushed = [each for each in forced.order[top:] if ranking.ranks[each] <= top and each != item]
+        pushed = [each for each in forced.ranks.index[top:] if ranking.ranks[each] <= top and each != item]
         said += [
             f"{quoted(each)} then "
             f"{'ties for the last place in' if forced.ranks[each] <= top else 'leaves'} the top {top}."

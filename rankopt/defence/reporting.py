@@ -144,6 +144,7 @@ def _other_methods(data: Instance, ranking: Ranking, options: Mapping[str, Any])
     for name in names:
         try:
             own = {option: value for option, value in shared.items() if option in options_of(name)}
+            own |= {"default_votes": "all"} if name == "pagerank" else {}  # or it would measure popularity
             other = rank(data, name, time_limit=OTHERS_TIME_LIMIT, **own)
             ranks[name], counts[name] = other.ranks.reindex(ranking.ranks.index), other.reversals(data)
         except InputError as error:

@@ -36,7 +36,9 @@ def read_long(table: pd.DataFrame, asked: Asked) -> Read:
     free = [name for name in free if name not in roles.values()]
     frame = pd.DataFrame({name: trimmed(column(table, name)) for name in roles.values()}, copy=False)
     texts_in = [
-        cells.cat.categories.tolist() for _, cells in frame.items() if isinstance(cells.dtype, pd.CategoricalDtype)
+        _without_digits(cells.cat.categories)
+        for _, cells in frame.items()
+        if isinstance(cells.dtype, pd.CategoricalDtype)
     ]
     if summaries := [label for labels in texts_in for label in names.summaries(labels, asked)]:
         is_total = frame.isin(summaries).any(axis=1)
@@ -230,3 +232,8 @@ def _pooling_notes(table: pd.DataFrame, unused: pd.DataFrame, roles: Mapping[str
         f"The column {quoted(first)} parts the items into {found[first]} sets that share judges' names, and they were "
         f"pooled. If they are separate panels, rank each apart with --by {quoted(first)}.{also}"
     ]
+
+
+def _without_digits(labels: pd.Index) -> list[Hashable]:
+    """Only such labels could be totals, and among a million ids they are found far quicker all at once."""
+    return list(labels[~labels.str.contains("[0-9]")]) if labels.inferred_type == "string" else []
