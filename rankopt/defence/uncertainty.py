@@ -21,6 +21,8 @@ LEVEL = 0.95
 MODEL_DRAWS, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40
 MAX_CELLS = 200_000_000
 FEW_JUDGES = 10
+#: The rank correlation from which the model of effects and the ranking tell the same story.
+SAME_ORDER = 0.85
 
 
 def intervals(
@@ -71,9 +73,19 @@ def ranking_and_effects(
         notes = ["Intervals and chances are for the true quality, under a model of item and judge effects."]
         if {"locks", "lock_to", "positions", "quotas"} & set(options):
             notes.append("They follow the votes alone, not the constraints.")
+        elif _orders_differ(ranking, pd.Series(scores.mean(axis=0), data.items)):
+            notes.append(
+                "That model orders the items rather differently from this ranking. It assumes that items were dealt "
+                "to judges at random; if judges saw items of similar quality, the intervals are wider than need be."
+            )
     else:
         scores, notes = _resampled(data, ranking.method, options, draws, rng, time_limit)
     return _with_columns(ranking, data.items, scores, top, rng).with_notes(" ".join(notes)), effects
+
+
+def _orders_differ(ranking: Ranking, quality: pd.Series) -> bool:
+    ranks = ranking.ranks[ranking.scores.notna()]
+    return len(ranks) >= 20 and ranks.nunique() > 1 and -ranks.rank().corr(quality.rank()) < SAME_ORDER
 
 
 def plain_panel(data: Instance, options: Mapping[str, Any]) -> Panel:

@@ -176,3 +176,9 @@ def test_the_commands(tmp_path, capsys):
     assert "smallest change" in run("explain", "6", "--top", "2")
     assert json.loads(run("explain", "6", "--above", "1", "--format", "json"))["change"]["judge"] in "01234"
     assert "cycles" in run("diagnose", "--top", "3")
+
+
+@pytest.mark.parametrize(("assignment", "warns"), [("balanced", False), ("similar", True)])
+def test_a_note_says_when_items_do_not_seem_dealt_at_random(assignment, warns):
+    notes = rankopt.intervals(rating_panel(120, 25, 15, assignment=assignment).data, draws=200).notes
+    assert any("dealt to judges at random" in note for note in notes) == warns
