@@ -1,4 +1,4 @@
-"""The two pictures of a comparison. Each takes seconds by instance and route, infinite where unsolved."""
+"""The two pictures of a comparison. Each takes times by instance and route, infinite where unsolved."""
 
 from typing import Any
 
@@ -12,13 +12,13 @@ from rankopt.figures import as_text, new_figure
 _DASHES, _MARKERS = ("-", "--", "-.", ":"), "osD^v<>"
 
 
-def profile(seconds: pd.DataFrame) -> Figure:
+def profile(multiples: pd.DataFrame) -> Figure:
     figure, axes = new_figure(8.5, 4.5)
-    ratios = seconds.div(seconds.min(axis=1).replace(np.inf, np.nan), axis=0).to_numpy()
+    ratios = multiples.to_numpy()
     end = 1.5 * ratios[np.isfinite(ratios)].max(initial=2)
-    for place, route in enumerate(seconds.columns):
+    for place, route in enumerate(multiples.columns):
         solved = np.sort(ratios[np.isfinite(ratios[:, place]), place])
-        share = np.r_[0, np.arange(1, len(solved) + 1), len(solved)] / len(seconds)
+        share = np.r_[0, np.arange(1, len(solved) + 1), len(solved)] / len(multiples)
         axes.step(np.r_[1, solved, end], share, where="post", label=as_text(route), **_style(place))
     axes.set(xscale="log", xlim=(0.97, end), ylim=(-0.02, 1.02), title="Performance profile")
     axes.set(xlabel="Time, as a multiple of the fastest route's", ylabel="Instances solved")

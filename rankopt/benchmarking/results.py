@@ -96,14 +96,18 @@ class Benchmark:
             peak_mb=("peak_mb", "max"),
         )
         table["seconds"] = np.exp(table["seconds"]) - SHIFT
-        table.insert(4, "ratio", table["seconds"] / table["seconds"].min())
-        return table.sort_values("seconds", kind="stable").reset_index()
+        table.insert(4, "ratio", table["seconds"] / table["seconds"].groupby(self._methods()).transform("min"))
+        return (
+            table.assign(method=self._methods()).sort_values(["method", "seconds"]).drop(columns="method").reset_index()
+        )
 
     def plot_profile(self) -> "Figure":
         """Dolan and Moré's profile: the share of instances that a route solves within a factor of the fastest."""
         from rankopt.benchmarking import plots
 
-        return plots.profile(self.seconds()[self.summary()["route"]])
+        seconds = self.seconds()[self.summary()["route"]]
+        fastest = seconds.T.groupby(self._methods()).transform("min").T
+        return plots.profile(seconds / fastest.replace(np.inf, np.nan))
 
     def plot_scaling(self) -> "Figure":
         """Time against the number of items."""
@@ -115,6 +119,10 @@ class Benchmark:
         """Write the runs as CSV or Parquet, by the file's extension."""
         path = check_path(Path(path))
         replace_file(path, csv_text(self.runs) if path.suffix.lower() == ".csv" else self.runs.to_parquet())
+
+    def _methods(self) -> pd.Series:
+        """Each route's method. Routes compete only within one."""
+        return self.runs["method"].groupby(self._routes()).first()
 
     def _routes(self) -> pd.Series:
         routes = self.runs["backend"] + "/" + self.runs["solver"]

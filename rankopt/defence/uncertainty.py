@@ -22,7 +22,7 @@ MODEL_DRAWS, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40
 MAX_CELLS = 200_000_000
 FEW_JUDGES = 10
 #: The rank correlation from which the model of effects and the ranking tell the same story.
-SAME_ORDER = 0.85
+SAME_ORDER = 0.92
 
 
 def intervals(
