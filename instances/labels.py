@@ -9,6 +9,7 @@ import pandas as pd
 from rankopt.arrays import Codes
 from rankopt.errors import InputError, quoted
 from rankopt.instances.columns import place
+from rankopt.threads import on_threads, slices
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,11 @@ def _distinct(column: pd.Series) -> tuple[Codes, Codes, pd.Index]:
 
 def _occurring(ids: Codes, size: int) -> Codes:
     occurs = np.zeros(size, dtype=bool)
-    occurs[ids] = True
+
+    def mark(rows: slice) -> None:
+        occurs[ids[rows]] = True
+
+    list(on_threads(mark, slices(len(ids), 1 << 18)))
     return np.flatnonzero(occurs)
 
 

@@ -14,7 +14,7 @@ from rankopt.instances import columns
 from rankopt.instances.columns import ColumnOrMapping, column
 from rankopt.instances.labels import encode, locate, positions
 from rankopt.instances.ratings import Ratings, Repeats
-from rankopt.instances.sorting import sort_votes
+from rankopt.instances.sorting import gathered, sort_votes
 
 
 def melt(wide: pd.DataFrame) -> pd.DataFrame:
@@ -56,6 +56,7 @@ def votes_from(
     votes = sort_votes(judge_codes, item_codes, scores, keep_rows=keep_rows)
     if votes.has_repeats and votes.row is None:
         votes = sort_votes(judge_codes, item_codes, scores, keep_rows=True)
+    row = np.zeros(0, dtype=int) if votes.row is None else votes.row
     ratings = Ratings(
         judge_codes.labels,
         item_codes.labels,
@@ -63,11 +64,11 @@ def votes_from(
         votes.item,
         votes.score,
         scale,
-        vote_weight=None if vote_weight is None else columns.weights(column(frame, vote_weight))[votes.row],
-        time=None if time is None else columns.seconds(column(frame, time))[votes.row],
+        vote_weight=None if vote_weight is None else gathered(columns.weights(column(frame, vote_weight)), row),
+        time=None if time is None else gathered(columns.seconds(column(frame, time)), row),
     )
-    if votes.has_repeats and votes.row is not None:
-        return _without_repeats(ratings, frame.index[votes.row], repeats)
+    if votes.has_repeats:
+        return _without_repeats(ratings, frame.index[row], repeats)
     return ratings
 
 

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.errors import counted
 from rankopt.instances.columns import ColumnOrMapping, freeze
+from rankopt.threads import on_threads, slices
 
 if TYPE_CHECKING:
     from rankopt.instances.ballots import Ballots
@@ -130,10 +131,9 @@ class Ratings:
         if self.count is not None:
             counts = np.bincount(self.item, self.per_vote(self.count), len(self.items))
             return np.array(np.ceil(counts - 1e-9), dtype=np.int64)
-        votes = np.zeros(len(self.items), dtype=np.int64)
-        for _, block in self.blocks():
-            votes += np.bincount(self.item[block], minlength=len(votes))
-        return votes
+        parts = slices(len(self), max(1 << 18, len(self.items)))
+        partial_counts = on_threads(lambda votes: np.bincount(self.item[votes], minlength=len(self.items)), parts)
+        return sum(partial_counts, np.zeros(len(self.items), dtype=np.int64))
 
     def per_vote(self, per_judge: np.ndarray) -> np.ndarray:
         """Repeat each judge's value for each of their votes."""

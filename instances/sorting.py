@@ -6,9 +6,10 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.instances.labels import Encoded
+from rankopt.threads import on_threads, progress, slices
 
 #: Rows handled at a time: few enough for the temporaries to stay in the processor's cache.
-BLOCK = 1 << 15
+BLOCK = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -34,33 +35,55 @@ def sort_votes(judge: Encoded, item: Encoded, score: Floats, *, keep_rows: bool)
     score_bits = score.view(np.uint64)
     packs_scores = not keep_rows and int(np.bitwise_or.reduce(score_bits)) % (1 << label_bits) == 0
     packs_rows = not packs_scores and len(score).bit_length() <= spare_bits
-    blocks = [slice(start, min(start + BLOCK, len(score))) for start in range(0, len(score), BLOCK)]
+    blocks = slices(len(score), BLOCK)
 
     key = np.empty(len(score), dtype=np.uint64)
     judge_key = judge.table.astype(np.uint64) << (item_bits + spare_bits)
     item_key = item.table.astype(np.uint64) << spare_bits
-    for rows in blocks:
+
+    def pack(rows: slice) -> None:
         np.bitwise_or(judge_key.take(judge.raw[rows]), item_key.take(item.raw[rows]), out=key[rows])
         if packs_scores:
             key[rows] |= score_bits[rows] >> label_bits
         elif packs_rows:
             key[rows] |= np.arange(rows.start, rows.stop, dtype=np.uint64)
+
+    progress.info("Sorting %s votes", f"{len(score):,}")
+    list(on_threads(pack, blocks))
     row = None if packs_scores or packs_rows else np.argsort(key, kind="stable")
-    key.sort()
+    _sort(key)
 
     first_keys = np.arange(len(judge.labels) + 1, dtype=np.uint64) << (item_bits + spare_bits)
     starts = np.searchsorted(key, first_keys)
     sorted_item = np.empty(len(score), dtype=np.int32)
-    has_repeats, previous = False, None
-    for rows in blocks:
+    repeats_across = any(key[rows.start] >> spare_bits == key[rows.start - 1] >> spare_bits for rows in blocks[1:])
+
+    def unpack(rows: slice) -> bool:
         pair = key[rows] >> spare_bits
-        has_repeats = has_repeats or bool(pair[0] == previous or (pair[1:] == pair[:-1]).any())
-        previous = pair[-1]
-        sorted_item[rows] = pair & ((1 << item_bits) - 1)
+        np.bitwise_and(pair, (1 << item_bits) - 1, out=sorted_item[rows], casting="unsafe")
         if packs_scores:
             key[rows] <<= label_bits
+        elif packs_rows:
+            key[rows] &= (1 << spare_bits) - 1
+        return bool((pair[1:] == pair[:-1]).any())
+
+    has_repeats = sum(on_threads(unpack, blocks)) > 0 or repeats_across
     if packs_scores:
         return SortedVotes(starts, sorted_item, key.view(np.float64), None, has_repeats)
-    if row is None:
-        row = (key & ((1 << spare_bits) - 1)).view(np.int64)
-    return SortedVotes(starts, sorted_item, score[row], row, has_repeats)
+    row = key.view(np.int64) if row is None else row
+    return SortedVotes(starts, sorted_item, gathered(score, row), row, has_repeats)
+
+
+def gathered(values: Floats, row: Codes) -> Floats:
+    """``values[row]``, on all cores."""
+    result = np.empty(len(row))
+    list(on_threads(lambda rows: np.copyto(result[rows], values[row[rows]]), slices(len(row), BLOCK)))
+    return result
+
+
+def _sort(key: Codes) -> None:
+    """In place: part the keys at their median, and sort the halves side by side."""
+    if len(key) <= 8 * BLOCK:
+        return key.sort()
+    key.partition(middle := len(key) // 2)
+    list(on_threads(np.ndarray.sort, [key[:middle], key[middle:]]))

@@ -20,8 +20,22 @@ from rankopt.solvers.quadratic import Quadratic
 
 def connected_groups(panel: Panel) -> Codes:
     """Number the groups of items that votes of some weight connect."""
-    ratings, n_items = panel.ratings, len(panel.ratings.items)
-    group: Codes = np.arange(n_items)
+    if (long_rows := panel.real_relevances.long_rows) is not None:
+        group = long_rows.column_groups(panel.judge_weight[: len(panel.ratings.judges)])
+    else:
+        group = _joined_by_real_votes(panel)
+    for caster in np.flatnonzero(panel.casts_defaults):
+        if not group.any():
+            break
+        reached = panel.relevances.transposed_times(1.0 * (np.arange(len(panel.judge_weight)) == caster)) > 0
+        met = np.unique(group[reached])
+        group = components(int(group.max()) + 1, met[1:], met[:-1])[group]
+    return group
+
+
+def _joined_by_real_votes(panel: Panel) -> Codes:
+    ratings = panel.ratings
+    group: Codes = np.arange(len(ratings.items))
     for judges, votes in ratings.blocks():
         judge = np.repeat(np.arange(judges.start, judges.stop), np.diff(ratings.starts[judges.start : judges.stop + 1]))
         counts = panel.judge_weight[judge] > 0
@@ -31,12 +45,6 @@ def connected_groups(panel: Panel) -> Codes:
         joins = (judge[1:] == judge[:-1]) & (met[1:] != met[:-1])
         group = components(int(group.max()) + 1, met[1:][joins], met[:-1][joins])[group]
         if not group.any():  # the usual case, long before the last vote
-            return group
-    for caster in np.flatnonzero(panel.casts_defaults):
-        reached = panel.relevances.transposed_times(1.0 * (np.arange(len(panel.judge_weight)) == caster)) > 0
-        met = np.unique(group[reached])
-        group = components(int(group.max()) + 1, met[1:], met[:-1])[group]
-        if not group.any():
             break
     return group
 

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, TypedDict, get_args
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from rankopt.arrays import Floats, Mask, Sparse
 from rankopt.errors import InputError, TooLargeError, counted, listed, quoted
@@ -21,6 +21,8 @@ DefaultVotes: TypeAlias = Literal["all", "sqrt", "log"]
 MAX_CONTROL_JUDGES = 100_000
 MAX_WRITTEN_VOTES = 20_000_000
 SECONDS_A_DAY = 86_400
+#: From this many votes, compiled loops save more time than numba takes to load.
+MANY_VOTES = 4_000_000
 
 
 class PanelOptions(TypedDict, total=False):
@@ -54,6 +56,7 @@ class Panel:
         age_discount: Count old votes less. By default this is done when the votes have times.
         as_of: The date from which age is counted; by default that of the newest vote.
         seed: For the draw of judges; 0 by default.
+        compiled: Whether to use compiled loops. By default, for millions of votes.
     """
 
     def __init__(
@@ -66,6 +69,7 @@ class Panel:
         age_discount: bool | None = None,
         as_of: str | float | pd.Timestamp | None = None,
         seed: int | None = None,
+        compiled: bool | None = None,
     ) -> None:
         if not isinstance(data, Instance):
             raise InputError(
@@ -76,6 +80,7 @@ class Panel:
         self.data, ratings = data, data.to_ratings()
         self.ratings = ratings.normalized() if normalize else ratings
         self.notes = list(ratings.notes)
+        self.compiled = len(ratings) >= MANY_VOTES if compiled is None else compiled
         self.control_judges = whole_number(control_judges, "The number of control judges", most=MAX_CONTROL_JUDGES)
         #: Per vote: its weight times its age discount. None where all are 1.
         self.relevance = self._relevance(age_discount, as_of)
@@ -87,7 +92,7 @@ class Panel:
         #: Per judge: whether they cast default votes, and with what score (0 if they do not).
         self.casts_defaults: Mask = np.zeros(len(self.judge_weight), dtype=bool)
         self.default_score: Floats = np.zeros(len(self.judge_weight))
-        if not self.is_judged.any():
+        if not (np.diff(ratings.starts) * weight if self.relevance is None else self.is_judged).any():
             raise InputError("There are no votes with a weight above 0.")
         if default_votes not in ("sqrt", "log") and seed is not None:
             raise InputError("A seed has no use unless judges are drawn (--default-votes sqrt or log).")
@@ -100,27 +105,52 @@ class Panel:
     @cached_property
     def is_judged(self) -> Mask:
         """Per item: whether a real vote with some weight was cast on it."""
+        return self.real_weight > 0
+
+    @property
+    def has_real_casters(self) -> bool:
+        """Whether any but control judges cast default votes. Only they pass over items."""
+        return bool(self.casts_defaults[: len(self.ratings.judges)].any())
+
+    @cached_property
+    def real_weight(self) -> Floats:
+        """Per item: the total weight of its real votes."""
         if self._is_unweighted:
-            return self.ratings.votes_per_item > 0
-        weight: Floats = self._real_votes.T @ self.judge_weight[: len(self.ratings.judges)]
-        return weight > 0
+            return self.ratings.votes_per_item.astype(float)
+        return self.real_relevances.transposed_times(self.judge_weight[: len(self.ratings.judges)])
+
+    @cached_property
+    def real_total(self) -> Floats:
+        """Per item: the weighted sum of its real votes."""
+        scores = self.real_matrix(self.weighted(self.ratings.score))
+        return scores.transposed_times(self.judge_weight[: len(self.ratings.judges)])
+
+    @cached_property
+    def real_relevances(self) -> FilledMatrix:
+        """The matrix, by real judge and item, of each real vote's relevance."""
+        return self.real_matrix(self._real_votes.data)
 
     @cached_property
     def relevances(self) -> FilledMatrix:
         """The judge-by-item matrix of each vote's relevance, which is 1 for a default vote."""
+        if not self.casts_defaults.any():
+            return self.real_relevances
         return self.matrix(self._real_votes.data, np.ones(len(self.judge_weight)))
+
+    @cached_property
+    def mass(self) -> Floats:
+        """Per judge: the total relevance of their votes, default votes included."""
+        return np.pad(self._real_mass, (0, self.control_judges)) + self.default_count
 
     @cached_property
     def item_weight(self) -> Floats:
         """Per item: the total weight of its votes, default votes included."""
-        if self._is_unweighted and not self.casts_defaults.any():
-            return self.ratings.votes_per_item.astype(float)
-        return self.relevances.transposed_times(self.judge_weight)
+        return self.real_weight + self.default_totals(self.judge_weight)
 
     @cached_property
     def average(self) -> Floats:
         """Per item: the weighted mean of its votes, default votes included. NaN for an item that nobody judged."""
-        total = self.matrix(self.weighted(self.ratings.score), self.default_score).transposed_times(self.judge_weight)
+        total = self.real_total + self.default_totals(self.judge_weight * self.default_score)
         return np.where(self.is_judged, total / np.where(self.is_judged, self.item_weight, 1), np.nan)
 
     @property
@@ -136,24 +166,30 @@ class Panel:
     @cached_property
     def default_count(self) -> Floats:
         """Per judge: how many default votes they cast."""
-        if not self.casts_defaults.any():
-            return np.zeros(len(self.judge_weight))
+        if not self.has_real_casters:
+            return self.casts_defaults * float(len(self.ratings.items))
         return np.where(self.casts_defaults, len(self.ratings.items) - self._passed_over.sum(axis=1), 0.0)
 
     def weighted(self, per_vote: Floats) -> Floats:
         """Values by vote, each times the vote's relevance."""
         return per_vote if self.relevance is None else per_vote * self.relevance
 
+    def real_matrix(self, per_vote: Floats) -> FilledMatrix:
+        """The matrix, by real judge and item, with one value for each real vote."""
+        return FilledMatrix(self.ratings.matrix(per_vote), np.zeros(len(self.ratings.judges)), self.compiled)
+
     def matrix(self, per_vote: Floats, per_default: Floats) -> FilledMatrix:
         """The judge-by-item matrix with one value for each real vote, and one a judge for their default votes."""
         entries, fill = self._with_control_rows(self.ratings.matrix(per_vote)), per_default * self.casts_defaults
-        if self.casts_defaults.any():
+        if self.has_real_casters:
             entries = csr_array(entries - self._passed_over.multiply(fill[:, np.newaxis]))
-        return FilledMatrix(entries, fill)
+        return FilledMatrix(entries, fill, self.compiled)
 
     def default_totals(self, per_default: Floats) -> Floats:
         """Per item: the sum of a value by judge over the default votes on it."""
         fill = per_default * self.casts_defaults
+        if not self.has_real_casters:
+            return np.full(len(self.ratings.items), fill.sum())
         totals: Floats = fill.sum() - self._passed_over.T @ fill
         return totals
 
@@ -197,8 +233,17 @@ class Panel:
         return [f"{found} {remedy} draw such items toward the mean."]
 
     @cached_property
+    def _real_mass(self) -> Floats:
+        if self.relevance is None:
+            return np.diff(self.ratings.starts).astype(float)
+        return self.real_relevances.times(np.ones(len(self.ratings.items)))
+
+    @cached_property
     def _real_votes(self) -> Sparse:
-        return self.ratings.matrix(np.ones(len(self.ratings)) if self.relevance is None else self.relevance)
+        if self.relevance is not None:
+            return self.ratings.matrix(self.relevance)
+        size = len(self.ratings)
+        return self.ratings.matrix(np.broadcast_to(1.0, size) if self.compiled else np.ones(size))
 
     @cached_property
     def _passed_over(self) -> Sparse:
@@ -213,7 +258,10 @@ class Panel:
     def _with_control_rows(self, by_real_judge: Sparse) -> Sparse:
         if not self.control_judges:
             return by_real_judge
-        return csr_array(vstack([by_real_judge, csr_array((self.control_judges, by_real_judge.shape[1]))]))
+        starts = np.pad(by_real_judge.indptr, (0, self.control_judges), "edge")
+        return csr_array(
+            (by_real_judge.data, by_real_judge.indices, starts), (len(starts) - 1, len(self.ratings.items))
+        )
 
     def _relevance(self, age_discount: bool | None, as_of: str | float | pd.Timestamp | None) -> Floats | None:
         time, weight = self.ratings.time, self.ratings.vote_weight
@@ -238,8 +286,7 @@ class Panel:
         if default_votes is None and not self.control_judges:
             return
         ratings, real = self.ratings, slice(len(self.ratings.judges))
-        mass = self._real_votes.sum(axis=1)
-        total = ratings.matrix(self.weighted(ratings.score)).sum(axis=1)
+        mass, total = self._real_mass, self.real_matrix(self.weighted(ratings.score)).times(np.ones(len(ratings.items)))
         voters = np.flatnonzero(mass * self.judge_weight[real] > 0)
         if self.control_judges:
             controls = slice(real.stop, None)

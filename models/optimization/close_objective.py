@@ -10,6 +10,7 @@ Summed over the pairs, the first part gives a Laplacian H, the second a *pull* b
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,24 +23,51 @@ from rankopt.models.optimization.confidence import Pairs
 from rankopt.models.panel import Panel
 from rankopt.solvers.budget import progress
 from rankopt.solvers.quadratic import Quadratic
+from rankopt.threads import on_threads
+
+if TYPE_CHECKING:
+    from rankopt.solvers.long_rows import Share
+
+#: Up to this many distinct scores, such as stars or marks out of 20, each judge's histogram is held in full.
+FEW_LEVELS = 32
 
 
-def by_judges(panel: Panel, say: Floats, direction: float) -> Quadratic:
+class PairSums(NamedTuple):
+    """The parts of the objective that are sums over the judges, and so can be mended when a few judges change."""
+
+    degree: Floats  #: Σ s ρ r, over real votes
+    squares: Floats  #: Σ s r², over real votes
+    pull: Floats
+    constant: float
+
+
+def pair_sums(panel: Panel, say: Floats, direction: float) -> PairSums:
+    """One pass over the votes for each."""
+    real = slice(len(panel.ratings.judges))
+    if panel.relevance is not None:
+        squares = panel.real_matrix(panel.relevance**2).transposed_times(say[real])
+    elif np.array_equal(say, panel.judge_weight):
+        squares = panel.real_weight
+    else:
+        squares = panel.real_relevances.transposed_times(say[real])
+    degree = panel.real_relevances.transposed_times((say * panel.mass)[real])
+    return PairSums(degree, squares, *_pull_and_constant(panel, say, direction))
+
+
+def by_judges(panel: Panel, say: Floats, direction: float, sums: PairSums | None = None) -> Quadratic:
     """The objective for confidence R = s_u r_ui r_uj, in time and memory linear in the votes.
 
     With S the judge-by-item matrix of relevances r and ρ its row sums, H = diag(Sᵀ(sρ)) − Sᵀ diag(s) S.
     """
-    relevances = panel.relevances
-    mass = relevances.times(np.ones(len(panel.ratings.items)))
-    degree = relevances.transposed_times(say * mass)
-    squares = relevances if panel.relevance is None else panel.matrix(panel.relevance**2, np.ones(len(say)))
-    pull, constant = _pull_and_constant(panel, say, direction)
+    relevances, (degree, own_squares, pull, constant) = panel.relevances, sums or pair_sums(panel, say, direction)
+    if panel.casts_defaults.any():
+        degree, own_squares = degree + panel.default_totals(say * panel.mass), own_squares + panel.default_totals(say)
     group = connected_groups(panel)
     is_compared = np.bincount(group)[group] > 1  # for the others, the two parts of H cancel only up to rounding
     return Quadratic(
-        times=lambda x: is_compared * (degree * x - relevances.transposed_times(say * relevances.times(x))),
+        times=lambda x: is_compared * (degree * x - relevances.gram_times(say, x)),
         matrix=cache(lambda: _laplacian(relevances.gram(say), is_compared.astype(float))),
-        diagonal=is_compared * (degree - squares.transposed_times(say)),
+        diagonal=is_compared * (degree - own_squares),
         linear=is_compared * pull,
         constant=constant,
         flat_group=group,
@@ -93,6 +121,8 @@ def _laplacian(weights: Sparse, kept: Floats) -> Sparse:
 
 def _pull_and_constant(panel: Panel, say: Floats, direction: float) -> tuple[Floats, float]:
     """b and c, a block of judges at a time. A judge's default votes are all alike, so they enter as one heavy vote."""
+    if (sums := _compiled_pull_and_constant(panel, say, direction)) is not None:
+        return sums
     ratings, n_items = panel.ratings, len(panel.ratings.items)
     pull, default_pull, constant = np.zeros(n_items), np.zeros(len(say)), 0.0
     for judges, votes in ratings.blocks():
@@ -104,29 +134,61 @@ def _pull_and_constant(panel: Panel, say: Floats, direction: float) -> tuple[Flo
         if len(casters := np.flatnonzero(panel.casts_defaults[judges])):
             judge, score = np.r_[judge, casters], np.r_[score, panel.default_score[judges][casters]]
             mass = np.r_[np.ones(len(item)) if mass is None else mass, panel.default_count[judges][casters]]
-        each, block_constant = _sums_over_pairs(judge, score, mass, own_say, direction, ratings.scale)
-        real = each[: len(item)]
+        level, levels = pd.factorize(score, sort=True)
+        cell = judge * len(levels) + level
+        if len(own_say) * len(levels) <= 4 * len(score):
+            cells = np.arange(len(own_say) * len(levels))
+        else:  # too many distinct scores for a full table: keep only the cells in use
+            cells, cell = np.unique(cell, return_inverse=True)
+        here = np.bincount(cell, mass, len(cells)).astype(float)
+        by_cell, block_constant = _sums_over_pairs(cells, here, levels, own_say, direction, ratings.scale)
+        real = by_cell[cell[: len(item)]]
         pull += np.bincount(item, real if relevance is None else real * relevance, n_items)
-        default_pull[judges.start + casters] = each[len(item) :]
+        default_pull[judges.start + casters] = by_cell[cell[len(item) :]]
         constant += block_constant
     return pull + panel.default_totals(default_pull) if default_pull.any() else pull, constant
 
 
+def _compiled_pull_and_constant(panel: Panel, say: Floats, direction: float) -> tuple[Floats, float] | None:
+    """The same for many millions of votes on a scale of few levels; None for other data."""
+    ratings, long_rows = panel.ratings, panel.real_relevances.long_rows
+    if long_rows is None or panel.has_real_casters:
+        return None
+    from rankopt.solvers import row_loops
+
+    def work(share: "Share") -> tuple[Floats, float] | None:
+        (starts, item, relevance), score = share.arrays, ratings.score[share.entries]
+        for sample in (score[:: 1 + len(score) // 4096], score):
+            if len(levels := np.sort(pd.unique(sample))) > FEW_LEVELS:
+                return None
+            here, level, is_complete = row_loops.histograms(starts, score, relevance, levels)
+            if is_complete:
+                break
+        cells = np.arange(here.size)
+        by_cell, constant = _sums_over_pairs(cells, here.ravel(), levels, say[share.rows], direction, ratings.scale)
+        return row_loops.spread(starts, item, relevance, level, by_cell.reshape(here.shape), len(pull)), constant
+
+    pull, constant = np.zeros(len(ratings.items)), 0.0
+    for done, sums in enumerate(on_threads(work, long_rows.shares)):
+        progress.info("Summing the judges' pairs: %d%%", 100 * done // len(long_rows.shares))
+        if sums is None:
+            return None
+        pull, constant = pull + sums[0], constant + sums[1]
+    return pull, constant
+
+
 def _sums_over_pairs(
-    judge: Codes, score: Floats, mass: Floats | None, say: Floats, direction: float, scale: tuple[float, float]
+    cells: Codes, here: Floats, levels: Floats, say: Floats, direction: float, scale: tuple[float, float]
 ) -> tuple[Floats, float]:
-    """Each vote's s_u Σ_j r_uj (D + a c sgn D), and the constant, from each judge's histogram of scores."""
-    level, values = pd.factorize(score, sort=True)
-    cell = judge * len(values) + level
-    if len(say) * len(values) <= 4 * len(score):
-        cells = np.arange(len(say) * len(values))
-    else:  # too many distinct scores for a full table: keep only the cells in use
-        cells, cell = np.unique(cell, return_inverse=True)
-    owner, w, width = cells // len(values), values[cells % len(values)] - scale[0], scale[1] - scale[0]
-    here = np.bincount(cell, mass, len(cells)).astype(float)
+    """Each cell's s_u Σ_j r_uj (D + a c sgn D), and the constant.
+
+    Cell u × len(levels) + k holds, in ``here``, the relevance of judge u's votes at the k-th level of score.
+    """
+    owner, level = np.divmod(cells, len(levels))
+    w, width = levels[level] - scale[0], scale[1] - scale[0]
     total, total_score = np.bincount(owner, here)[owner], np.bincount(owner, here * w)[owner]
     below = pd.Series(here).groupby(owner).cumsum().to_numpy() - here
     differences, signs = total * w - total_score, below - (total - below - here)
     pull = say[owner] * (differences + direction * width * signs)
-    constant = (say[owner] * here) @ (w * differences + direction * width * (2 * w * signs + width * below))
-    return pull[cell], float(constant)
+    constant = say[owner] * here * (w * differences + direction * width * (2 * w * signs + width * below))
+    return pull, float(constant.sum())

@@ -38,7 +38,9 @@ def say_of_judges(panel: Panel, equal_say: EqualSay | None) -> Floats:
     if isinstance(panel.data, Comparisons) and equal_say is not None:
         return _say_of_records(panel, panel.data, equal_say)
     ratings, votes = panel.ratings, panel.default_count.copy()
-    real = np.diff(ratings.starts) if panel.relevance is None else np.bincount(ratings.judge, panel.relevance > 0)
+    real = np.diff(ratings.starts)
+    if panel.relevance is not None and not panel.relevance.all():
+        real = np.bincount(ratings.judge, panel.relevance > 0)
     votes[: len(real)] += real
     divisor = {None: np.ones(len(votes)), "vote": votes, "judge": votes * (votes - 1) / 2}[equal_say]
     return np.where(votes > 1, panel.judge_weight / np.maximum(divisor, 1), 0.0)
