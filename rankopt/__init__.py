@@ -7,6 +7,8 @@ __all__ = [
     "Ballots",
     "Benchmark",
     "Comparisons",
+    "Predictor",
+    "PartitionedRatings",
     "Ranking",
     "Ratings",
     "SideBySide",
@@ -19,6 +21,7 @@ __all__ = [
     "judges",
     "plot_intervals",
     "plot_judges",
+    "predict",
     "rank",
     "read",
     "read_by",
@@ -38,6 +41,7 @@ _HOMES = {
     "Ballots": "instances",
     "Comparisons": "instances",
     "Ratings": "instances",
+    "PartitionedRatings": "instances.partitioned",
     "Benchmark": "benchmarking",
     "bench": "benchmarking",
     "compare": "comparison",
@@ -51,6 +55,8 @@ _HOMES = {
     "without": "instances.subsets",
     "export": "exporting",
     "read_runs": "benchmarking",
+    "Predictor": "prediction",
+    "predict": "prediction",
     "rank": "methods",
     "read": "instances.readers",
     "read_by": "instances.readers",
@@ -71,10 +77,12 @@ if TYPE_CHECKING:
     from rankopt.defence.uncertainty import intervals
     from rankopt.exporting import export
     from rankopt.instances import Ballots, Comparisons, Ratings
+    from rankopt.instances.partitioned import PartitionedRatings
     from rankopt.instances.readers import read, read_by
     from rankopt.instances.subsets import without
     from rankopt.methods import rank
     from rankopt.models import Ranking
+    from rankopt.prediction import Predictor, predict
     from rankopt.saved import read_ranking, read_rankings, write_preflib, write_ranking
 else:
 
