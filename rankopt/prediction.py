@@ -13,6 +13,7 @@ from rankopt.errors import InputError, counted, listed, quoted
 from rankopt.instances import Ballots, Comparisons
 from rankopt.instances.labels import positions
 from rankopt.instances.readers import Source
+from rankopt.instances.readers.cells import lookalike_notes
 from rankopt.instances.readers.questions import read_questions
 from rankopt.methods import Data, instance_of
 from rankopt.models import CloseRankings, Ranking
@@ -87,6 +88,8 @@ class Predictor:
             notes.append(
                 f"The judge's mean vote, or else the group's, stands in for {_without_votes(unjudged, 'item')}."
             )
+        notes += _near_misses(self._ratings.judges, asked["judge"][judges < 0], "judge")
+        notes += _near_misses(self._ratings.items, asked["item"][items < 0], "item")
         if is_vote.any():
             notes.append(f"For {counted(int(is_vote.sum()), 'pair')} already voted on, the score is that vote.")
         result = asked.assign(score=np.clip(scores, *self._ratings.scale))
@@ -110,7 +113,7 @@ class Predictor:
         else:
             scores = self._group[0].copy()
             notes += [f"The judge {quoted(judge)} has no votes that count, and gets the group's ranking."]
-            notes += self._group[1]
+            notes += self._group[1] + (_near_misses(ratings.judges, pd.Series([judge]), "judge") if code < 0 else [])
         if code >= 0:
             seen, votes = self._model.own_votes(code)
             scores[seen], is_seen[seen] = votes, True
@@ -183,6 +186,14 @@ def _places(scores: Floats, scale: tuple[float, float]) -> Codes:
     """Items that an end of the scale makes equal are listed as they stood before the cut."""
     beyond = np.nan_to_num(np.clip(scores, *scale) - scores)
     return np.unique(beyond, return_inverse=True)[1]
+
+
+def _near_misses(labels: pd.Index, unknown: pd.Series, noun: str) -> list[str]:
+    """A note where a label is unknown only for its case, its spacing or the encoding of a letter."""
+    if unknown.empty or labels.inferred_type != "string":
+        return []
+    found = lookalike_notes(labels.append(pd.Index(unknown.astype(str).unique())), noun)
+    return found if found and found != lookalike_notes(labels, noun) else []
 
 
 def _without_votes(labels: Any, noun: str) -> str:

@@ -104,6 +104,14 @@ def test_unknown_and_unjudged_items(frame):
     assert predictor.ranking(0).order[-1] == 50
 
 
+def test_labels_that_nearly_match_are_pointed_out():
+    predictor = Predictor(pd.DataFrame({"judge": ["Ann", "Ann", "Bo"], "item": ["Café", "B", "B"], "score": [1, 2, 3]}))
+    notes = predictor.scores([("ANN", "B"), ("Bo", "Cafe\u0301")]).attrs["notes"]
+    assert sum("look alike" in note for note in notes) == 2
+    assert any("look alike" in note for note in predictor.ranking("ann").notes)
+    assert not any("look alike" in note for note in predictor.ranking("Cy").notes)
+
+
 def test_weights_of_zero(frame):
     is_out, others = frame["judge"] == 3, np.repeat(np.arange(16) != 3, 13)
     without, own = all_scores(frame[~is_out]), frame[is_out]
