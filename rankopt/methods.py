@@ -10,6 +10,8 @@ import pandas as pd
 from rankopt import models
 from rankopt.errors import InputError, listed, quoted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
+from rankopt.instances.partitioned import PartitionedRatings
+from rankopt.instances.partitions import is_dask_frame, not_on_partitions
 from rankopt.instances.readers import ReadOptions, Source, read
 from rankopt.models import Model, Ranking
 
@@ -21,6 +23,8 @@ METHODS: dict[str, type[Model]] = {
     for model in (getattr(models, name) for name in models.__all__)
     if isinstance(model, type) and issubclass(model, Model) and not inspect.isabstract(model)
 }
+#: The methods whose work is a sum over judges, and which so take a Dask frame.
+PARTITIONED_METHODS = ("close-rankings", "average")
 
 
 def rank(
@@ -51,7 +55,12 @@ def model_of(data: Data, method: str | None, options: Mapping[str, Any]) -> Mode
     """The model that a method's name stands for, with its options checked."""
     if method is not None:
         check_options([method], options)  # before a large file is read
-    instance = instance_of(data)
+    if not _is_partitioned(data):
+        instance: Instance | PartitionedRatings = instance_of(data)
+    elif method in (None, *PARTITIONED_METHODS):
+        instance = data if isinstance(data, PartitionedRatings) else read(data)
+    else:
+        raise _needs_memory(f"The method {method}")
     method = method or default_method(instance)
     check_options([method], options)
     build: Callable[..., Model] = METHODS[method]
@@ -60,11 +69,15 @@ def model_of(data: Data, method: str | None, options: Mapping[str, Any]) -> Mode
 
 def instance_of(data: Data) -> Instance:
     """The data itself, or what its file or frame holds."""
+    if _is_partitioned(data):
+        raise _needs_memory("This function")
     return data if isinstance(data, Instance) else read(data)
 
 
-def default_method(instance: Instance) -> str:
+def default_method(instance: Instance | PartitionedRatings) -> str:
     """The method that suits this kind of data."""
+    if isinstance(instance, PartitionedRatings):
+        return "average" if instance.most_votes < 2 else "close-rankings"
     if isinstance(instance, Ballots) or (isinstance(instance, Comparisons) and instance.sense == "max"):
         return "kemeny"
     if isinstance(instance, Ratings) and np.diff(instance.starts).max() < 2:  # anonymous votes compare nothing
@@ -98,3 +111,12 @@ def check_options(methods: list[str], options: Mapping[str, object]) -> None:
         else:
             advice = f"The options are {listed(sorted(taken), 30)}."
         raise InputError(f"{quoted(option)} is not an option of {' or '.join(methods)}. {advice}")
+
+
+def _is_partitioned(data: Data) -> bool:
+    return isinstance(data, PartitionedRatings) or is_dask_frame(data)
+
+
+def _needs_memory(what: str) -> InputError:
+    able = " or ".join(PARTITIONED_METHODS)
+    return not_on_partitions(what, f"it needs all votes in one place, unlike rankopt.rank with {able}")

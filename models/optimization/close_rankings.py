@@ -3,20 +3,22 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar, Unpack, get_args
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import triu
 
-from rankopt.arrays import Floats
+from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, SolverError, TooLargeError
 from rankopt.instances import Instance, Ratings
 from rankopt.instances.pairs import count_pairs
+from rankopt.instances.partitioned import PartitionedRatings
+from rankopt.instances.partitions import not_on_partitions
 from rankopt.models.groups import Anchoring, group_report
 from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
-from rankopt.models.optimization import close_objective, formulas
+from rankopt.models.optimization import close_objective, close_partitioned, formulas
 from rankopt.models.optimization.close_routes import (
     NATIVE_SOLVERS,
     POLISH_REACH,
@@ -28,8 +30,9 @@ from rankopt.models.optimization.close_routes import (
 from rankopt.models.optimization.confidence import Confidence, EqualSay, pair_rules, say_of_judges, weighted_pairs
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
 from rankopt.models.optimization.formulas import Mathematics, Size
-from rankopt.models.options import number
-from rankopt.models.panel import Panel, PanelOptions
+from rankopt.models.options import number, one_of
+from rankopt.models.panel import PanelOptions
+from rankopt.models.partitioned_panel import PartitionedPanel, panel_of
 from rankopt.models.ranking import Ranking, Trace
 from rankopt.solvers.active_set import PROOF, Solution, optimality_error
 from rankopt.solvers.budget import Budget
@@ -54,7 +57,7 @@ class CloseRankings(StatedModel):
     Here :math:`z = x_i - x_j`, :math:`D = w_{ui} - w_{uj}`, :math:`R = s_u r_{ui} r_{uj}`, and c is the scale's width.
 
     Args:
-        data: The votes.
+        data: The votes, in memory or in the partitions of a Dask frame.
         direction: a, from 0 (Hochbaum and Levin) to 1. By default ¼, the thesis's value, for ratings, else 0.
         deviation: λ, the weight of the separation-deviation term, which draws scores toward the votes themselves.
         bounds: The lowest and highest score allowed; ``None`` leaves a side open.
@@ -77,7 +80,7 @@ class CloseRankings(StatedModel):
 
     def __init__(
         self,
-        data: Instance,
+        data: Instance | PartitionedRatings,
         *,
         direction: float | None = None,
         deviation: float = 0.0,
@@ -88,23 +91,27 @@ class CloseRankings(StatedModel):
         lock_to: "EarlierRanking | None" = None,
         **options: Unpack[PanelOptions],
     ) -> None:
-        self.panel, self.items = Panel(data, **options), data.items
-        self.direction = number(
-            0.25 * isinstance(data, Ratings) if direction is None else direction, "The direction", most=1
-        )
+        self.panel = panel_of(data, **options)
+        self.items, is_rated = self.panel.data.items, isinstance(self.panel.data, Ratings | PartitionedRatings)
+        self.direction = number(0.25 * is_rated if direction is None else direction, "The direction", most=1)
         self.deviation = number(deviation, "The deviation weight")
         self.bounds = _checked_bounds(bounds)
         self.locks = Locks.of(self.items, locks, lock_to)
-        self._rules = pair_rules(confidence, self.panel.ratings)
-        self._say = say_of_judges(self.panel, equal_say)
+        self._equal_say = equal_say
+        if isinstance(self.panel, PartitionedPanel):
+            one_of(equal_say, "equal_say", get_args(EqualSay))
+            if confidence:
+                raise not_on_partitions("Confidence", "it weighs each pair of votes, and partitions form no pairs")
+        else:
+            self._rules = pair_rules(confidence, self.panel.ratings)
+            self._say = say_of_judges(self.panel, equal_say)
         self._constraints = self.locks.rows.with_bounds(*self.bounds)
         self._notes = [*self.panel.notes, *self.locks.notes, *self.locks.check(self.bounds[1] - self.bounds[0])]
 
     @cached_property
     def quadratic(self) -> Quadratic:
         """The objective, multiplied out: xᵀHx − 2bᵀx + c."""
-        f = self._separation
-        return close_objective.with_deviation(f, self.panel, self.deviation) if self.deviation else f
+        return self._objective_and_groups[0]
 
     def mathematics(self) -> Mathematics:
         size, (low, high) = Size(len(self.items), len(self.items), len(self.locks)), self.panel.ratings.scale
@@ -166,7 +173,8 @@ class CloseRankings(StatedModel):
         return model
 
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
-        is_chain, fits = tiers_of(self.locks.rows) is not None, self._item_pairs <= MAX_ITEM_PAIRS["pyomo"]
+        is_chain = tiers_of(self.locks.rows) is not None
+        fits = not isinstance(self.panel, PartitionedPanel) and self._item_pairs <= MAX_ITEM_PAIRS["pyomo"]
         if not is_chain and len(self.locks) > MANY_LOCKS and fits and not needs_iterative:
             return "cvxpy", "clarabel"
         projected_rows = len(self._constraints) - (0 if is_chain else len(self.locks))
@@ -240,7 +248,7 @@ class CloseRankings(StatedModel):
         f, panel, locks = self.quadratic, self.panel, self.locks
         objective = max(f.value(scores - (0 if self.deviation else scores.mean())), 0.0)
         binding = locks.rows.slack(scores) <= PROOF * max(f.unit, np.abs(scores).max())
-        groups, group_notes = group_report(self.items, self._separation.flat_group, panel.is_judged)
+        groups, group_notes = group_report(self.items, self._objective_and_groups[1], panel.is_judged)
         scores = np.where(np.abs(scores) < 1e-11 * f.unit, 0.0, scores)  # near 0, rounding would pass for an order
         ranking = Ranking.from_scores(
             self.items,
@@ -262,6 +270,14 @@ class CloseRankings(StatedModel):
         return ranking.with_notes(*panel.newcomer_notes(ranking))
 
     @cached_property
+    def _objective_and_groups(self) -> tuple[Quadratic, Codes]:
+        """The groups are those that comparisons connect, whether or not the deviation term fixes them."""
+        if isinstance(self.panel, PartitionedPanel):
+            return close_partitioned.by_partitions(self.panel, self._equal_say, self.direction, self.deviation)
+        f = self._separation
+        return close_objective.with_deviation(f, self.panel, self.deviation) if self.deviation else f, f.flat_group
+
+    @cached_property
     def _separation(self) -> Quadratic:
         if not self._rules:
             return close_objective.by_judges(self.panel, self._say, self.direction)
@@ -280,6 +296,8 @@ class CloseRankings(StatedModel):
         return every if self.panel.casts_defaults.any() else min(every, count_pairs(np.diff(self.panel.ratings.starts)))
 
     def _refuse_if_large(self, route: str) -> None:
+        if isinstance(self.panel, PartitionedPanel):
+            close_partitioned.refuse_matrix()
         if self._item_pairs > MAX_ITEM_PAIRS[route]:
             raise TooLargeError(
                 f"This route writes out up to {self._item_pairs:,} pairs of items, past its limit of "

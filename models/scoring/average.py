@@ -6,8 +6,10 @@ from typing import ClassVar, Unpack
 import numpy as np
 
 from rankopt.instances import Instance
+from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.models.model import Model, Request
-from rankopt.models.panel import Panel, PanelOptions
+from rankopt.models.panel import PanelOptions
+from rankopt.models.partitioned_panel import panel_of
 from rankopt.models.ranking import Ranking
 
 
@@ -19,15 +21,15 @@ class Average(Model):
     Here w is a vote's score, r its relevance, and s the judge's weight.
 
     Args:
-        data: The votes.
+        data: The votes, in memory or in the partitions of a Dask frame.
         options: Normalization, default votes and age, as for :class:`~rankopt.models.panel.Panel`.
     """
 
     method = "average"
     routes: ClassVar[Mapping[str, tuple[str, ...]]] = {"native": ("mean",)}
 
-    def __init__(self, data: Instance, **options: Unpack[PanelOptions]) -> None:
-        self.panel = Panel(data, **options)
+    def __init__(self, data: Instance | PartitionedRatings, **options: Unpack[PanelOptions]) -> None:
+        self.panel = panel_of(data, **options)
 
     def _solve(self, request: Request) -> Ranking:
         ratings, mean = self.panel.ratings, self.panel.average

@@ -1,0 +1,121 @@
+"""A panel whose judges lie in partitions. Each partition is a Panel of its own, and what is known by item is a sum."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Floats
+from rankopt.errors import InputError, counted
+from rankopt.instances import Instance, Ratings, columns
+from rankopt.instances.partitioned import PartitionedRatings
+from rankopt.instances.partitions import Sized, is_dask_frame, not_on_partitions
+from rankopt.models.panel import SECONDS_A_DAY, Panel, PanelOptions
+from rankopt.threads import progress
+
+
+def panel_of(data: Instance | PartitionedRatings, **options: Unpack[PanelOptions]) -> Panel:
+    """The panel for votes in memory or in partitions. A Dask frame is read as ``rankopt.read`` reads it."""
+    if is_dask_frame(data):
+        from rankopt.instances.readers import read
+
+        data = read(data)
+    return PartitionedPanel(data, **options) if isinstance(data, PartitionedRatings) else Panel(data, **options)
+
+
+class PartitionedPanel(Panel):
+    """The part of a :class:`Panel` that is by item. What is by judge or by vote stays in ``parts``.
+
+    The control judges are all alike, so they make one more panel, ``control``, of a single heavy judge.
+    """
+
+    def __init__(self, data: PartitionedRatings, **options: Unpack[PanelOptions]) -> None:
+        if options.get("default_votes") in ("sqrt", "log"):
+            reason = "the draw needs a list of all judges, unlike --default-votes all and control judges"
+            raise not_on_partitions("A draw of judges for default votes", reason)
+        newest_vote = pd.DataFrame({"judge": [0], "item": 0, "score": 0, "time": data.newest})
+        checked = Panel(Ratings.from_frame(newest_vote, time=None if data.newest is None else "time"), **options)
+        self.data = self.ratings = data  # type: ignore[assignment]
+        self.control_judges, self.notes = checked.control_judges, [*data.notes, *checked.notes[:1]]
+
+        now, as_of = None, options.get("as_of")
+        if checked.relevance is not None:  # age counts from one date in every partition
+            now = data.newest if as_of is None else float(columns.seconds(pd.Series([as_of]))[0])
+        own_options = {**options, "control_judges": 0, "as_of": now}
+        #: None for a partition in which no vote has any weight.
+        self.parts = data.parts.map(partial(_panel, own_options))
+        progress.info("Summing the votes in %s", counted(len(data.parts), "partition"))
+        sums = data.parts.map(partial(_sums, own_options)).merged()
+        if not sums.voters:
+            raise InputError("There are no votes with a weight above 0.")
+        if sums.later:
+            self.notes.append(f"{counted(sums.later, 'vote')} cast after that date count as new.")
+
+        self.control: Panel | None = None
+        self.is_judged, self.item_weight, total = sums.real_weight > 0, sums.weight, sums.total
+        if self.control_judges:
+            mean, weight = sums.real_total / sums.real_weight.sum(), sums.voters_weight / sums.voters
+            self.control = _one_judge(data, mean, self.control_judges * weight)
+            self.item_weight = self.item_weight + self.control.item_weight
+            total = total + mean * self.control.item_weight
+        self.average = np.where(self.is_judged, total / np.where(self.is_judged, self.item_weight, 1), np.nan)
+
+    @property
+    def level(self) -> Floats:
+        return self.average
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return self.ratings.scale
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """Over some judges. The first three are by item; *real* leaves default votes out."""
+
+    weight: Floats
+    total: Floats
+    real_weight: Floats
+    real_total: float = 0.0
+    voters: int = 0
+    voters_weight: float = 0.0
+    later: int = 0  #: votes cast after the date from which age is counted
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        return _Sums(**{name: value + getattr(other, name) for name, value in vars(self).items()})
+
+
+def _panel(options: dict[str, Any], part: Sized[Ratings]) -> Panel | None:
+    ratings = part.value
+    counts = np.ones(len(ratings), dtype=bool) if ratings.vote_weight is None else ratings.vote_weight > 0
+    if ratings.judge_weight is not None:
+        counts &= ratings.per_vote(ratings.judge_weight > 0)
+    return Panel(ratings, **options) if counts.any() else None
+
+
+def _sums(options: dict[str, Any], part: Sized[Ratings]) -> _Sums:
+    panel, now = _panel(options, part), options["as_of"]
+    time, zeros = part.value.time, np.zeros(len(part.value.items))
+    later = 0 if now is None or time is None else int((time > now + SECONDS_A_DAY).sum())
+    if panel is None:
+        return _Sums(zeros, zeros, zeros, later=later)
+    ratings, weight, real = panel.ratings, panel.judge_weight, panel.real_relevances
+    voters = weight[real.times(zeros + 1) * weight > 0]
+    return _Sums(
+        weight=panel.item_weight,
+        total=panel.matrix(panel.weighted(ratings.score), panel.default_score).transposed_times(weight),
+        real_weight=real.transposed_times(weight),
+        real_total=float(weight @ (ratings.matrix(panel.weighted(ratings.score)) @ (zeros + 1))),
+        voters=len(voters),
+        voters_weight=float(voters.sum()),
+        later=later,
+    )
+
+
+def _one_judge(data: PartitionedRatings, score: float, weight: float) -> Panel:
+    """A judge who gives every item the same score."""
+    size = len(data.items)
+    votes = np.array([0, size]), np.arange(size, dtype=np.int32), np.full(size, score)
+    return Panel(Ratings(pd.Index(["control"]), data.items, *votes, data.scale, judge_weight=np.array([weight])))
