@@ -20,6 +20,9 @@ DateOrder: TypeAlias = Literal["day-first", "month-first"]
 class ReadOptions(TypedDict, total=False):
     """What ``rankopt.read`` can be told. ``None`` and ``False`` are the same as leaving an option out."""
 
+    # The database
+    table: str | None
+    query: str | None
     # The file
     input_format: InputFormat | None
     sheet: str | int | None

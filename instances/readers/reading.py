@@ -2,17 +2,19 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any, Unpack
 
 import pandas as pd
 
-from rankopt.errors import InputError, TooLargeError, counted, quoted
+from rankopt.errors import InputError, TooLargeError, counted, missing_extra, quoted
 from rankopt.instances import Ballots, Instance
 from rankopt.instances.columns import column
 from rankopt.instances.labels import encode
-from rankopt.instances.readers import names
+from rankopt.instances.partitions import is_dask_frame, not_on_partitions
+from rankopt.instances.readers import addresses, names
 from rankopt.instances.readers.cells import filled, lookalike_notes, trimmed
-from rankopt.instances.readers.formats import lolib, objects, preflib
+from rankopt.instances.readers.formats import dask_frames, lolib, objects, preflib
 from rankopt.instances.readers.layouts import read_table
 from rankopt.instances.readers.options import Asked, ReadOptions
 from rankopt.instances.readers.shapes.surveys import without_qualtrics_rows
@@ -27,9 +29,12 @@ def read(source: Source, **options: Unpack[ReadOptions]) -> Instance:
 
     Args:
         source: A path, ``"-"`` for standard input, an open file, a pandas or Polars frame, an array, a dict or a list.
+            Or a database, with ``table`` or ``query``: its URL, or SQLAlchemy's Engine or Connection.
         options: Needed only where the data could mean two things; the error then names the one to give.
     """
     asked = Asked(options)
+    if is_dask_frame(source):  # gives PartitionedRatings, which only the models that sum over judges take
+        return dask_frames.read_partitions(source, asked)  # type: ignore[return-value]
     with naming(source):
         loaded = _loaded(source, asked)
         return _instance(loaded, asked) if isinstance(loaded, pd.DataFrame) else loaded
@@ -37,6 +42,8 @@ def read(source: Source, **options: Unpack[ReadOptions]) -> Instance:
 
 def read_by(source: Source, by: Hashable, **options: Unpack[ReadOptions]) -> dict[Hashable, Instance]:
     """Read each panel, or category, apart: one instance for each value in the column ``by``."""
+    if is_dask_frame(source):
+        raise not_on_partitions("Reading panels apart", "each panel must be filtered out and read on its own")
     asked = Asked(options)
     with naming(source):
         table = _loaded(source, asked)
@@ -74,7 +81,13 @@ def read_by(source: Source, by: Hashable, **options: Unpack[ReadOptions]) -> dic
 
 def _loaded(source: Source, asked: Asked) -> pd.DataFrame | Instance:
     """A table; or the instance itself, where the format leaves no shape to find."""
-    layout, file = asked.peek("layout"), File(source) if is_file(source) else None
+    url = addresses.url_of(source)
+    if url is None and ("table" in asked or "query" in asked):
+        raise InputError(
+            "--table and --query are for a database, which is given as a URL such as sqlite:///site.db"
+            + ("." if is_file(source) else ", or as SQLAlchemy's Engine or Connection.")
+        )
+    layout, file = asked.peek("layout"), File(source) if url is None and is_file(source) else None
     if (
         file is not None
         and layout is None
@@ -90,7 +103,10 @@ def _loaded(source: Source, asked: Asked) -> pd.DataFrame | Instance:
         unlisted = asked.take("unlisted", "ignored") if layout == "preflib" else None
         asked.refuse_unused(f"a {layout} file")
         return lolib.comparisons_of(text) if unlisted is None else preflib.ballots_of(text, file.extension, unlisted)
-    table = objects.table_of(source, asked) if file is None else file.table(asked)
+    if url is not None:
+        table: pd.DataFrame | Mapping[Any, Any] = _from_database(source, url, asked)
+    else:
+        table = objects.table_of(source, asked) if file is None else file.table(asked)
     if isinstance(table, Mapping):
         ballots = Ballots.from_orders(table.values(), unlisted=asked.take("unlisted", "ignored"))
         size = f"{counted(len(ballots), 'ballot')} on {counted(len(ballots.items), 'item')}"
@@ -103,12 +119,24 @@ def _loaded(source: Source, asked: Asked) -> pd.DataFrame | Instance:
     return table.drop(columns=ignored) if ignored else table
 
 
+def _from_database(source: Source, url: str, asked: Asked) -> pd.DataFrame:
+    if is_file(source):
+        addresses.check(url)
+    if find_spec("sqlalchemy") is None:
+        raise missing_extra("Reading a database", "sql")
+    from rankopt.instances.readers.formats import databases
+
+    return databases.table_of(source, url, asked)
+
+
 def _instance(table: pd.DataFrame, asked: Asked) -> Instance:
     if table.empty:
         raise InputError("There are no votes.")
     found = read_table(table, asked)
     if "sheet" in table.attrs:
         found.details.append(f"on sheet {quoted(table.attrs['sheet'])}")
+    if "database" in table.attrs:
+        found.details.append(table.attrs["database"])
     return _finished(found, asked)
 
 

@@ -1,4 +1,4 @@
-"""Where data comes from: a path, standard input, an open file, or an object."""
+"""Where data comes from: a path, standard input, an open file, a database, or an object."""
 
 import bz2
 import gzip
@@ -20,10 +20,11 @@ import charset_normalizer
 import pandas as pd
 
 from rankopt.errors import InputError, TooLargeError, listed, quoted
+from rankopt.instances.readers import addresses
 from rankopt.instances.readers.formats import delimited, objects
 from rankopt.instances.readers.options import Asked
 
-#: A path, "-" for standard input, an open file, a pandas or Polars frame, an array, a dict or a list of rows.
+#: A path, "-" for standard input, an open file, a database, a frame, an array, a dict or a list of rows.
 Source: TypeAlias = Any
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -39,20 +40,23 @@ def is_file(source: Source) -> bool:
 
 @contextmanager
 def naming(source: Source) -> Iterator[None]:
-    """Begin the message of any input error with the file's name."""
+    """Begin the message of any input error with the name of the file or the database."""
     try:
         yield
     except InputError as error:
-        if not isinstance(source, str | PathLike):
+        if not isinstance(source, str | PathLike) and addresses.url_of(source) is None:
             raise
         joint = ", " if re.match(r"(rows?|line) \d", str(error)) else ": "
-        raise type(error)(f"{'standard input' if str(source) == '-' else source}{joint}{error}") from None
+        name = "standard input" if str(source) == "-" else addresses.shown(source)
+        raise type(error)(f"{name}{joint}{error}") from None
 
 
 class File:
     """A file's content, unpacked if it is compressed, and the extension that says what it holds."""
 
     def __init__(self, source: Source) -> None:
+        if addresses.is_url(source):
+            raise InputError("Only the votes can come from a database. Give a file here.")
         self._source = source
         self._name = PurePath(source if isinstance(source, str | PathLike) else str(getattr(source, "name", "")))
         self._content = self._unpacked() if self._name.suffix.lower() in (*_UNPACKERS, ".zip") else None
@@ -71,6 +75,8 @@ class File:
         if isinstance(self._source, io.TextIOBase):
             return _limited(self._source).removeprefix("\ufeff")  # type: ignore[no-any-return]
         raw = self.content()
+        if raw.startswith(b"SQLite format 3\0"):
+            raise InputError("This is a SQLite database. Give it as a URL, as in sqlite:///site.db --table votes.")
         try:
             found = raw.decode(encoding) if encoding else _decoded(raw)
         except LookupError:

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from rankopt.errors import InputError, quoted
 from rankopt.instances import Instance, generators
-from rankopt.instances.readers import read
+from rankopt.instances.readers import addresses, read
 from rankopt.methods import instance_of
 from rankopt.models.options import one_of, whole_number
 
@@ -18,8 +18,8 @@ Cases: TypeAlias = dict[str, Callable[[], Instance]]
 _NOT_DATA = ("readme", "license", "licence", "sources", ".")
 
 
-def cases_of(sources: Any, reading: Callable[[Path], Instance] = read) -> Cases:
-    """Paths of files and folders; or instances, or functions that make them, by name."""
+def cases_of(sources: Any, reading: Callable[[Any], Instance] = read) -> Cases:
+    """Paths of files and folders, and URLs; or instances, or functions that make them, by name."""
     if isinstance(sources, Mapping):
         return {str(name): data if callable(data) else _later(instance_of, data) for name, data in sources.items()}
     if isinstance(sources, str | os.PathLike | Instance):
@@ -30,6 +30,9 @@ def cases_of(sources: Any, reading: Callable[[Path], Instance] = read) -> Cases:
     for number, source in enumerate(sources, start=1):
         if not isinstance(source, str | os.PathLike):
             cases[f"instance {number}"] = _later(instance_of, source)
+        elif addresses.is_url(source):  # two may differ only in what is not shown
+            name = addresses.shown(source)
+            cases[f"{name} ({number})" if name in cases else name] = _later(reading, source)
         elif not Path(source).exists():
             raise InputError(f"There is no file or folder {quoted(source)}.")
         else:

@@ -39,15 +39,15 @@ def _run(arguments: Sequence[str]) -> int:
     from cyclopts import CycloptsError
 
     from rankopt.cli.app import app
-    from rankopt.cli.terminal import say
+    from rankopt.cli.terminal import say, without_urls
 
     try:
         app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
     except CycloptsError as error:
-        say(" ".join(str(error).split()))
+        say(" ".join(without_urls(str(error), arguments).split()))
         return BAD_INPUT
     except RankoptError as error:
-        say(str(error))
+        say(without_urls(str(error), arguments))
         return BAD_INPUT if isinstance(error, InputError) else NO_RANKING
     except MemoryError:
         say("There is not enough memory for this data on this route.")

@@ -6,17 +6,19 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from rankopt.cli.model_flags import MODEL, ModelFlags
+from rankopt.cli.output_flags import refuse_to_overwrite
 from rankopt.cli.panels import whole_file_options
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import say, show, showing_progress
 from rankopt.errors import InputError, counted
+from rankopt.instances.readers.addresses import is_url
 from rankopt.text import csv_text, frame_text, json_text
 
 TextFormat = Literal["table", "csv", "json"]
 
 
 def bench(
-    *sources: Path,
+    *sources: str,
     method: list[str],
     route: Annotated[list[str] | None, Parameter(alias=["--backend", "--solver"])] = None,
     generate: Literal["panel", "ballots", "tournament"] | None = None,
@@ -35,7 +37,7 @@ def bench(
     """Compare solvers on the same instances.
 
     Args:
-        sources: Files of votes, or folders of them.
+        sources: Files of votes, folders of them, or databases' URLs.
         method: The model to solve. May be repeated.
         route: A backend, a solver, or backend/solver. May be repeated. By default all that are installed.
         generate: Make seeded instances of this kind.
@@ -60,6 +62,14 @@ def bench(
         raise InputError("The flags for reading have no use without files.")
     if plots is not None and not (plots.is_dir() or (plots.parent.is_dir() and not plots.exists())):
         raise InputError(f"--plots takes a folder, and {plots} cannot be one.")
+    databases = list(filter(is_url, sources))
+    if (reading.table is not None or reading.query is not None) and len(databases) < len(sources):
+        raise InputError("--table and --query are for databases, so every source must be a URL.")
+    if databases and (reading.table is None) == (reading.query is None):
+        raise InputError("A database needs either --table or --query.")
+    if output is not None:
+        for database in databases:
+            refuse_to_overwrite(database, output)
     options = whole_file_options(reading.by, model.options(), "bench")
     cases = cases_of(list(sources), lambda path: reading.read(path)[None])
     cases |= generated(generate, sizes or (10, 20, 40), 1 if seeds is None else seeds) if generate else {}

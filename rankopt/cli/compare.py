@@ -27,7 +27,7 @@ def compare(
     """Rank by several methods, side by side.
 
     Args:
-        source: A file of votes, or - for standard input.
+        source: A file of votes, - for standard input, or a database's URL.
         method: A method to include. May be repeated. By default a few that suit the data.
         time_limit: In seconds, for each method.
     """

@@ -9,12 +9,13 @@ from cyclopts import Parameter
 
 from rankopt.cli.flags import SourcePath, given
 from rankopt.cli.model_flags import MODEL, ModelFlags
-from rankopt.cli.output_flags import OUTPUT, OutputFlags
+from rankopt.cli.output_flags import OUTPUT, OutputFlags, refuse_to_overwrite
 from rankopt.cli.panels import on_each_panel, options_by_panel
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions
+from rankopt.instances.readers.addresses import short_name
 from rankopt.output import Output
 from rankopt.text import frame_text, printable
 
@@ -34,7 +35,7 @@ def explain(
     """Say why an item stands where it does, and what would put it in the top K or above another.
 
     Args:
-        source: A file of votes, or - for standard input.
+        source: A file of votes, - for standard input, or a database's URL.
         item: The item to explain.
         above: Ask what would put it above this item. With --top, ask what would put it in the top K.
         method: By default, the one that suits the data.
@@ -79,7 +80,7 @@ def judges(
     """Give each judge's leniency and agreement and, with --top, how much the top K changes without them.
 
     Args:
-        source: A file of votes, or - for standard input.
+        source: A file of votes, - for standard input, or a database's URL.
         method: The method whose top K is meant.
         time_limit: In seconds, for each solve.
     """
@@ -110,7 +111,7 @@ def diagnose(
     """Find the data's groups, thin links and cycles and, with --top, the further reviews that would help most.
 
     Args:
-        source: A file of votes, or - for standard input.
+        source: A file of votes, - for standard input, or a database's URL.
         method: The method whose top K is meant.
         time_limit: In seconds.
     """
@@ -149,7 +150,7 @@ def report(
     """Write one HTML page with the ranking, its intervals, the judges, other methods and the settings.
 
     Args:
-        source: A file of votes, or - for standard input.
+        source: A file of votes, - for standard input, or a database's URL.
         output: The HTML file.
         top: Where to draw the cut line.
         title: The page's heading.
@@ -159,14 +160,15 @@ def report(
     """
     from rankopt.defence import reporting
 
+    refuse_to_overwrite(source, output)
     reporting.check_path(output)
     options = model.options()
     seed, flags = options.pop("seed", 0), given(reading)
-    if hide_judges:  # in a grid, the columns that these name may be people
-        flags |= {name: "(hidden)" for name in ("without", "ignore") if name in flags}
+    if hide_judges:  # a grid's columns may be people, and a query may name some
+        flags |= {name: "(hidden)" for name in ("without", "ignore", "query") if name in flags}
     said = "; ".join(
         [
-            source.name,
+            short_name(source),
             *(f"{name} = {value.name if isinstance(value, Path) else value}" for name, value in flags.items()),
         ]
     )
@@ -178,7 +180,7 @@ def report(
             )
             for panel, own in options_by_panel(reading.by, panels, options).items()
         }
-        reporting.write_page(output, title or f"Ranking of {source.name}", sections, said)
+        reporting.write_page(output, title or f"Ranking of {short_name(source)}", sections, said)
 
 
 def _labelled(frame: pd.DataFrame | None) -> pd.DataFrame | None:

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from rankopt import exporting, methods
 from rankopt.cli.flags import SourcePath
 from rankopt.cli.model_flags import MODEL, ModelFlags
+from rankopt.cli.output_flags import refuse_to_overwrite
 from rankopt.cli.panels import whole_file_options
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import say, showing_progress
@@ -25,10 +26,13 @@ def export(
     """Write an optimization model for another solver, or for a paper.
 
     Args:
-        source: A file of votes, or - for standard input.
+        source: A file of votes, - for standard input, or a database's URL.
         output: A file that ends in .lp, .mps or .tex.
         method: By default, the one that suits the data.
     """
+    refuse_to_overwrite(source, output)
+    if output.suffix.lower() in (".lp", ".mps"):
+        refuse_to_overwrite(source, exporting.names_path(output))
     options = whole_file_options(reading.by, model.options(), "export")
     with showing_progress():
         data = reading.read(source)[None]

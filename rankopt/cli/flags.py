@@ -1,12 +1,12 @@
 """What the groups of flags share. In each group, a field's docstring is its line in ``--help``."""
 
 import csv
-from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-SourcePath = Annotated[Path, Parameter(allow_leading_hyphen=True)]
+#: A path or a database's URL. It stays text, since a Path would drop a slash of ://.
+SourcePath = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 Range = Annotated[tuple[float, float] | None, Parameter(metavar="LOW HIGH")]
 

@@ -31,10 +31,10 @@ def rank(
     model: ModelFlags = MODEL,
     out: OutputFlags = OUTPUT,
 ) -> None:
-    """Rank the items in a file of votes.
+    """Rank the items in a file or a database of votes.
 
     Args:
-        source: A file of votes, or - for standard input.
+        source: A file of votes, - for standard input, or a database's URL.
         backend: auto (the fastest exact route), native, highspy, cvxpy, pyomo or networkx.
         solver: One of the backend's solvers, such as cg, newton or clarabel.
         time_limit: In seconds.

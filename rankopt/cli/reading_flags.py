@@ -14,7 +14,7 @@ from rankopt.instances import Instance
 from rankopt.instances.ballots import Unlisted
 from rankopt.instances.labels import locate, positions
 from rankopt.instances.ratings import Repeats
-from rankopt.instances.readers import read, read_by
+from rankopt.instances.readers import addresses, read, read_by
 from rankopt.instances.readers.options import Cells, DateOrder, Decimal, InputFormat, Layout
 from rankopt.instances.subsets import without
 from rankopt.solvers.budget import progress
@@ -26,6 +26,10 @@ TwoColumns = Annotated[tuple[str, str] | None, Parameter(metavar="FIRST SECOND")
 @Parameter(name="*", group=Group("Reading", sort_key=1))
 @dataclass(frozen=True, kw_only=True)
 class ReadingFlags:
+    table: Annotated[str | None, Parameter(metavar="NAME")] = None
+    """A database's table or view of votes, perhaps as schema.table."""
+    query: Annotated[str | None, Parameter(metavar="SQL", allow_leading_hyphen=True)] = None
+    """A SELECT that gives the votes from a database."""
     by: Column = None
     """Treat each panel or category in this column apart."""
     only: Annotated[str | None, Parameter(metavar="PANEL")] = None
@@ -109,9 +113,9 @@ class ReadingFlags:
     dates: DateOrder | None = None
     """The order in dates such as 01/02/2024."""
 
-    def read(self, source: Path) -> dict[Hashable, Instance]:
+    def read(self, source: str | Path) -> dict[Hashable, Instance]:
         """The instance of each panel; without ``--by``, the one instance under ``None``."""
-        progress.info("Reading %s", source)
+        progress.info("Reading %s", addresses.shown(source))
         options = given(self)
         if self.grades is not None:
             options["grades"] = comma_list(self.grades)

@@ -4,10 +4,12 @@ import logging
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import PurePath
 
-from rankopt.errors import InputError
+from rankopt.errors import InputError, quoted
+from rankopt.instances.readers import addresses
 from rankopt.text import printable
 
 #: The least time between two lines of progress, in seconds.
@@ -18,6 +20,17 @@ _ERASE_LINE = "\r\x1b[K"
 def say(message: str) -> None:
     """One line on stderr."""
     print(printable(message), file=sys.stderr)
+
+
+def without_urls(message: str, arguments: Iterable[str]) -> str:
+    """A URL that was typed in the wrong place comes back in the error, and its password must not."""
+    for argument in arguments:
+        value = argument.partition("=")[2] if argument.startswith("-") else argument
+        if addresses.is_url(value) and addresses.shown(value) != value:
+            for text in (value, str(PurePath(value))):
+                for form in (text, repr(text)[1:-1], quoted(text)[1:-1]):
+                    message = message.replace(form, addresses.shown(value))
+    return message
 
 
 def show(result: str) -> None:
