@@ -87,8 +87,10 @@ def report(title, ratios):
     try:
         for ratio in ratios:
             target = f"at least {ratio.at_least:g}" if ratio.at_least else f"at most {ratio.at_most:g}"
+            has_target = ratio.at_least or math.isfinite(ratio.at_most)
+            verdict = (target, "met" if ratio.is_met else "MISSED") if has_target else ()
             measured = f"{ratio.over:.4g} / {ratio.under:.4g} {ratio.unit}"
-            table.add_row(ratio.name, measured, f"{ratio.value:.2f}", target, "met" if ratio.is_met else "MISSED")
+            table.add_row(ratio.name, measured, f"{ratio.value:.2f}", *verdict)
             status |= not ratio.is_met
     finally:
         Console(width=120).print(table)

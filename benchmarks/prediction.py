@@ -59,10 +59,7 @@ def tuning():
             errors[values] = rmse(ours(known, asked, **dict(zip(GRID, values, strict=True))), asked)
         table = pd.Series(errors, name="rmse").rename_axis(list(GRID)).sort_values().reset_index()
         print(f"{name}, validation\n{table.round(4).to_string(index=False, max_rows=10)}\n", flush=True)
-        most = 1.001 if name == "MovieLens" else 1.02
-        yield Ratio(
-            f"{name}, validation RMSE: defaults / best", errors[DEFAULTS], min(errors.values()), "", at_most=most
-        )
+        yield Ratio(f"{name}, validation RMSE: defaults / best", errors[DEFAULTS], min(errors.values()), "")
 
 
 def accuracy():

@@ -48,7 +48,7 @@ def votes_from(
     if frame.empty:
         raise InputError("There are no votes.")
     scores = columns.numbers(column(frame, score))
-    scale = _scale(scale, scores, frame[score])
+    scale = checked_scale(scale, scores, frame[score])
     owners = [] if owner is None else _given(frame, owner, "item", "owner").dropna().unique()
     judge_codes, item_codes = encode(column(frame, judge), owners), encode(column(frame, item), items)
 
@@ -114,7 +114,8 @@ def weights_by_judge(
     return weights.fillna(0).to_numpy(dtype=float)
 
 
-def _scale(given: tuple[float, float] | None, scores: Floats, cells: pd.Series) -> tuple[float, float]:
+def checked_scale(given: tuple[float, float] | None, scores: Floats, cells: pd.Series) -> tuple[float, float]:
+    """The scale that was given, if all the scores lie on it; else the one that they suggest."""
     if given is None:
         low, high = float(scores.min()), float(scores.max())
         return (0.0, 1.0) if low >= 0 and high <= 1 else (low, high)

@@ -7,8 +7,9 @@ __all__ = [
     "Ballots",
     "Benchmark",
     "Comparisons",
-    "Predictor",
+    "LiveRanking",
     "PartitionedRatings",
+    "Predictor",
     "Ranking",
     "Ratings",
     "SideBySide",
@@ -37,6 +38,7 @@ __all__ = [
 # Names load on first use, so that the command line is running, and can answer Ctrl-C, before pandas is imported.
 _HOMES = {
     "SideBySide": "comparison",
+    "LiveRanking": "live",
     "Ranking": "models",
     "Ballots": "instances",
     "Comparisons": "instances",
@@ -80,6 +82,7 @@ if TYPE_CHECKING:
     from rankopt.instances.partitioned import PartitionedRatings
     from rankopt.instances.readers import read, read_by
     from rankopt.instances.subsets import without
+    from rankopt.live import LiveRanking
     from rankopt.methods import rank
     from rankopt.models import Ranking
     from rankopt.prediction import Predictor, predict

@@ -12,7 +12,7 @@ import numpy as np
 from rankopt.arrays import Floats
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.golden_section import golden_section
-from rankopt.solvers.quadratic import Quadratic
+from rankopt.solvers.quadratic import Quadratic, dot
 
 #: From a start and its residual, yields each new point and its residual.
 Method: TypeAlias = Callable[[Quadratic, Floats, Floats], Iterator[tuple[Floats, Floats]]]
@@ -45,14 +45,14 @@ def fletcher_reeves(f: Quadratic, x: Floats, residual: Floats) -> Iterator[tuple
 def conjugate_gradients(f: Quadratic, x: Floats, residual: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Conjugate gradients with exact steps, preconditioned by the diagonal."""
     direction = residual / f.scaling
-    size = residual @ direction
+    size = dot(residual, direction)
     while True:
         bend = f.times(direction)
-        step = size / (direction @ bend)
+        step = size / dot(direction, bend)
         x, residual = x + step * direction, f.without_drift(residual - step * bend)
         yield x, residual
         scaled = residual / f.scaling
-        size, previous = residual @ scaled, size
+        size, previous = dot(residual, scaled), size
         direction = scaled + size / previous * direction
 
 

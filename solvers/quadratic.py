@@ -3,10 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from rankopt.arrays import Codes, Floats, Sparse
+
+
+def dot(a: Floats, b: Floats) -> np.floating[Any]:
+    """aᵀb. For a long vector ``a @ b`` wakes BLAS's threads, which then spin on cores that we need."""
+    total: np.floating[Any] = (a * b).sum()
+    return total
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Quadratic:
     unit: float
 
     def value(self, x: Floats) -> float:
-        return float(x @ (self.times(x) - 2 * self.linear) + self.constant)
+        return float(dot(x, self.times(x) - 2 * self.linear) + self.constant)
 
     def residual(self, x: Floats) -> Floats:
         return self.without_drift(self.linear - self.times(x) if x.any() else self.linear)

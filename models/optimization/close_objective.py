@@ -7,7 +7,7 @@ With z = x_i − x_j, a pair's term R [(1 − a)(D − z)² + a(D + c sgn D − 
 Summed over the pairs, the first part gives a Laplacian H, the second a *pull* b on each item, the third a constant.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -65,7 +65,7 @@ def by_judges(panel: Panel, say: Floats, direction: float, sums: PairSums | None
     group = connected_groups(panel)
     is_compared = np.bincount(group)[group] > 1  # for the others, the two parts of H cancel only up to rounding
     return Quadratic(
-        times=lambda x: is_compared * (degree * x - relevances.gram_times(say, x)),
+        times=_remembering(lambda x: is_compared * (degree * x - relevances.gram_times(say, x))),
         matrix=cache(lambda: _laplacian(relevances.gram(say), is_compared.astype(float))),
         diagonal=is_compared * (degree - own_squares),
         linear=is_compared * pull,
@@ -107,6 +107,20 @@ def with_deviation(f: Quadratic, panel: Panel, deviation: float) -> Quadratic:
         constant=f.constant + float(total(score**2, panel.default_score**2).sum()),
         flat_group=np.where(np.bincount(f.flat_group, weight)[f.flat_group] > 0, -1, f.flat_group),
     )
+
+
+def _remembering(times: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+    """Spare a pass over the votes when x is the last x but for a shift, which a Laplacian does not feel."""
+    last: list[tuple[Floats, Floats]] = []
+
+    def remembered(x: Floats) -> Floats:
+        for before, product in last:
+            if np.ptp(x - before) <= 1e-14 * np.ptp(x):
+                return product.copy()
+        last[:] = [(x.copy(), (product := times(x)).copy())]
+        return product
+
+    return remembered
 
 
 def _width(panel: Panel) -> float:

@@ -75,11 +75,11 @@ class PageRank(Model):
     def walk(self) -> Walk:
         """The random walk. Each step takes time linear in the real votes."""
         panel, judges, items = self.panel, self._judges, self._items
-        per_vote = panel.weighted(panel.ratings.score - self._floor)
+        per_vote = panel.weighted(panel.ratings.score - self._floor if self._floor else panel.ratings.score)
         per_default = np.maximum(panel.default_score - self._floor, 0)
         votes = panel.matrix(per_vote, per_default)
         total = per_default * panel.default_count
-        total[: len(panel.ratings.judges)] += panel.ratings.matrix(per_vote).sum(axis=1)
+        total[: len(panel.ratings.judges)] += panel.real_matrix(per_vote).times(np.ones(len(panel.ratings.items)))
         total = np.where((total > 0) & (panel.judge_weight > 0), total, np.inf)  # the others pass nothing on
         owned = np.flatnonzero(self._owner >= 0)
         owner, to_owner = self._owner[owned], 1 - (self.big_brother or 0)
@@ -181,8 +181,8 @@ class PageRank(Model):
         return np.array([scores[node] for node in graph])
 
     def _start(self, request: Request) -> Floats:
-        """The even distribution, or one that agrees with the warm start."""
-        x: Floats = np.full(self.walk.size, 1 / self.walk.size)
+        """Where jumps land, or a distribution that agrees with the warm start."""
+        x: Floats = self.walk.landing.copy()
         if (given := request.start_scores(self.panel.ratings.items)) is None:
             return x
         if (given < 0).any():
@@ -190,7 +190,7 @@ class PageRank(Model):
         items = np.where(np.isnan(given), x[self._items], given)
         x[self._items] = items
         if (rest := 1 - items.sum()) > 0:
-            # The other nodes draw their flow from the items, and from jumps: each node's jump is the same unknown j.
+            # The other nodes draw their flow from the items, and from jumps: all jumps together are an unknown j.
             # So their scores are a + j b, and j is what makes all the scores sum to 1.
             is_other = np.ones(len(x), dtype=bool)
             is_other[self._items] = False
@@ -198,8 +198,8 @@ class PageRank(Model):
             def passed_on(flow: Floats) -> Floats:
                 return np.where(is_other, self.damping * self.walk.follow(flow), 0)
 
-            from_items = passed_on(x * ~is_other)
-            a, b = from_items + passed_on(from_items), is_other + passed_on(is_other * 1.0)
+            from_items, jump = passed_on(x * ~is_other), is_other * self.walk.landing
+            a, b = from_items + passed_on(from_items), jump + passed_on(jump)
             x = x * ~is_other + a + max(rest - a.sum(), 0) / b.sum() * b
         distribution: Floats = x / x.sum()
         return distribution

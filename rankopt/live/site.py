@@ -1,0 +1,194 @@
+"""``rankopt.LiveRanking``."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from datetime import date
+from threading import Lock
+from time import time as now
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rankopt.errors import InputError, listed, quoted
+from rankopt.instances import Ratings
+from rankopt.instances.columns import LARGEST_NUMBER
+from rankopt.instances.long_table import checked_scale
+from rankopt.live import batches
+from rankopt.live.batches import Batch
+from rankopt.live.ledger import Ledger
+from rankopt.live.reranking import Reranker
+from rankopt.methods import Data, check_options, instance_of, options_of
+from rankopt.models import Ranking
+from rankopt.models.options import number, one_of, whole_number
+
+#: A date, ISO 8601 text, or seconds since 1970. Without a zone it is in UTC.
+Moment: TypeAlias = date | str | float
+
+LIVE_METHODS = ("close-rankings", "average", "pagerank")
+
+
+class LiveRanking:
+    """The votes of a running site, and their ranking. Any thread may call any method.
+
+    Changes are cheap: the work is done when a ranking is next asked for, from the last one. Nothing is stored.
+
+    Args:
+        votes: The votes so far: Ratings, or anything that ``rankopt.read`` takes with no options.
+        method: The usual method: ``"close-rankings"``, ``"average"`` or ``"pagerank"``.
+        scale: The lowest and highest possible score; by default that of ``votes``. It never changes.
+        as_of: The date from which age is counted. By default that of the newest of ``votes``, if they have times.
+        age_discount: ``False`` counts old votes in full until :meth:`age` is called.
+        options: The models' own, such as ``control_judges``. Each goes to the methods that take it.
+    """
+
+    def __init__(
+        self,
+        votes: "Data | None" = None,
+        method: str = "close-rankings",
+        *,
+        scale: tuple[float, float] | None = None,
+        as_of: Moment | None = None,
+        age_discount: bool | None = None,
+        **options: Any,
+    ) -> None:
+        one_of(method, "A live ranking's method", LIVE_METHODS)
+        _check_options(options)
+        if age_discount is False and as_of is not None:
+            raise InputError("A date to count age from (as_of) has no use without the age discount.")
+        first = _first_votes(votes, scale)
+        self.method, self.scale = method, first.scale
+        self._ledger, self._lock = Ledger(first), Lock()
+        options |= {"locks": list(options["locks"])} if "locks" in options else {}
+        self._rerankers = {
+            name: Reranker(name, {key: options[key] for key in options.keys() & options_of(name)}, self._judge_labels)
+            for name in LIVE_METHODS
+        }
+        self._try_options()
+        if as_of is None and first.time is not None and age_discount is not False:
+            as_of = float(first.time.max())
+        if as_of is not None or age_discount:
+            self.age(as_of)
+
+    def __len__(self) -> int:
+        with self._lock:
+            return int(self._ledger.snapshot().votes_per_item.sum())
+
+    def __repr__(self) -> str:
+        return f"<LiveRanking by {self.method}: {len(self):,} votes, scale {self.scale[0]:g} to {self.scale[1]:g}>"
+
+    @property
+    def as_of(self) -> pd.Timestamp | None:
+        """The date from which age is counted; None while votes do not age."""
+        return None if (seconds := self._ledger.rows.as_of) is None else pd.Timestamp(seconds, unit="s", tz="UTC")
+
+    def vote(
+        self, judge: Hashable, item: Hashable, score: float, *, vote_weight: float = 1.0, time: Moment | None = None
+    ) -> None:
+        """Add a vote, or replace the judge's earlier one on this item. A new judge or item is added with it."""
+        self.update([(judge, item, score, vote_weight, time)])
+
+    def withdraw(self, judge: Hashable, item: Hashable) -> None:
+        """Take a vote back. It must be there."""
+        self.update(withdrawn=[(judge, item)])
+
+    def update(self, votes: Batch = (), withdrawn: Batch = ()) -> None:
+        """Make many changes at once. A ranking has all of them or none, and one bad row refuses them all.
+
+        Args:
+            votes: Rows of judge, item, score, and perhaps vote_weight and time: a table, tuples or dicts.
+                Of two on the same judge and item, the later counts.
+            withdrawn: Rows of judge and item.
+        """
+        checked = batches.checked_votes(votes, self.scale), batches.checked_withdrawals(withdrawn)
+        with self._lock:
+            self._ledger.update(*checked)
+
+    def add_judge(self, judge: Hashable, weight: float | None = None) -> None:
+        """Add a judge, or give a known one another weight. A judge who is given none has weight 1."""
+        judge = batches.checked_label(judge, "judge")
+        weight = None if weight is None else number(weight, "A judge's weight", most=LARGEST_NUMBER)
+        with self._lock:
+            self._ledger.add_judge(judge, weight)
+
+    def add_item(self, item: Hashable, owner: Hashable | None = None) -> None:
+        """Add an item, which stands last until it has a vote; or give a known one another owner."""
+        item = batches.checked_label(item, "item")
+        owner = None if owner is None else batches.checked_label(owner, "owner")
+        with self._lock:
+            self._ledger.add_item(item, owner)
+
+    def age(self, as_of: Moment | None = None) -> None:
+        """Count each vote's age from this date, by default now. It changes every vote, so call it daily or so."""
+        try:
+            seconds = now() if as_of is None else float(batches.checked_times(pd.Series([as_of]))[0])
+        except InputError:
+            raise InputError(f"as_of: {quoted(as_of)} is not a date such as 2024-01-31.") from None
+        with self._lock:
+            self._ledger.age(seconds)
+
+    def ranking(self, method: str | None = None, *, wait: bool = True) -> Ranking:
+        """The ranking of all the votes so far.
+
+        Args:
+            method: By default the site's usual one.
+            wait: If ``False`` and another thread is ranking just now, return the last ranking at once.
+        """
+        one_of(method, "A live ranking's method", LIVE_METHODS)
+        reranker = self._rerankers[method or self.method]
+        if not wait and reranker.lock.locked() and (latest := reranker.latest) is not None:
+            return latest
+        with reranker.lock:
+            with self._lock:
+                votes = self._ledger.snapshot()
+            return reranker.ranking(votes)
+
+    def page(self, number: int = 1, size: int = 20, method: str | None = None, *, wait: bool = True) -> pd.DataFrame:
+        """Rows of rank, item, score and votes. Pages count from 1, and one past the last is empty."""
+        end = whole_number(number, "The page", least=1) * whole_number(size, "The page's size", least=1)
+        frame = self.ranking(method, wait=wait).to_frame()
+        return frame.iloc[min(end - size, len(frame)) : min(end, len(frame))]
+
+    def to_ratings(self) -> Ratings:
+        """A copy of the votes, for any other method or report. They have times only if they age."""
+        with self._lock:
+            return self._ledger.to_ratings()
+
+    def _judge_labels(self) -> pd.Index:
+        return self._ledger.judge_labels()
+
+    def _try_options(self) -> None:
+        """Refuse a bad value now, not on the first page view. Locks may name items that are still to come."""
+        trial = Ratings.from_frame(pd.DataFrame({"judge": 0, "item": [0, 1], "score": self.scale}), scale=self.scale)
+        for reranker in self._rerankers.values():
+            options = {key: value for key, value in reranker.options.items() if key not in ("locks", "lock_to")}
+            Reranker(reranker.method, options, self._judge_labels).model(trial)
+
+
+def _check_options(options: dict[str, Any]) -> None:
+    check_options(list(LIVE_METHODS), options)
+    if refused := sorted(options.keys() & {"confidence", "seed"}):
+        raise InputError(
+            f"A live ranking does not take {listed(refused)}. Rank a copy: rankopt.rank(live.to_ratings())."
+        )
+    if options.get("default_votes") in ("sqrt", "log"):
+        raise InputError(
+            'A draw of judges would change with every new judge. Use default_votes="all" or control_judges.'
+        )
+
+
+def _first_votes(votes: "Data | None", scale: tuple[float, float] | None) -> Ratings:
+    if votes is None:
+        if scale is None:
+            raise InputError("A live ranking with no votes yet needs its scale, as in scale=(1, 5).")
+        nobody, nothing = pd.Index([], dtype=int), np.zeros(0)
+        scale = checked_scale(scale, nothing, pd.Series(nothing))
+        return Ratings(nobody, nobody, np.zeros(1, dtype=np.int64), nothing.astype(np.int32), nothing, scale)
+    ratings = instance_of(votes)
+    if not isinstance(ratings, Ratings) or ratings.count is not None:
+        raise InputError("A live ranking takes ratings held in memory: one judge's score for one item in each vote.")
+    if scale is not None:
+        return replace(ratings, scale=checked_scale(scale, ratings.score, pd.Series(ratings.score).rename_axis("vote")))
+    if ratings.scale[0] == ratings.scale[1]:
+        raise InputError("These votes all have one score, and so do not show the scale. Give it, as in scale=(1, 5).")
+    return ratings
