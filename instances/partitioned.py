@@ -68,10 +68,10 @@ class PartitionedRatings:
         """Take a long Dask frame as :meth:`Ratings.from_frame` takes one of pandas. Errors count rows from 0."""
         if not is_dask_frame(frame):
             raise InputError("PartitionedRatings takes a Dask DataFrame. For one of pandas, use Ratings.from_frame.")
-        roles = {"judge": judge, "item": item, "score": score, "vote_weight": vote_weight, "time": time}
         weights = judge_weight if isinstance(judge_weight, Mapping | pd.Series) else None
-        roles["judge_weight"] = judge_weight if weights is None else None
-        roles = {role: name for role, name in roles.items() if name is not None}
+        facts = {"vote_weight": vote_weight, "time": time, "judge_weight": judge_weight if weights is None else None}
+        roles: dict[str, Any] = {"judge": judge, "item": item, "score": score}
+        roles |= {role: name for role, name in facts.items() if name is not None}
         for name in roles.values():
             columns.column(pd.DataFrame(columns=frame.columns), name)
         plan = Plan(roles, weights, scale, lower_is_better, repeats)
@@ -154,7 +154,7 @@ def partitioned(frame: DaskFrame, plan: Plan, items: Iterable[Hashable] = ()) ->
     if isinstance(tally, InputError):
         raise tally
     if weights is not None and not np.all(tally.is_weight_used):
-        unknown = quoted(weights.index[np.argmin(tally.is_weight_used)])
+        unknown = quoted(weights.index[int(np.argmin(tally.is_weight_used))])
         raise InputError(f"The judge weight list names the judge {unknown}, which is not in the data.")
     outcome = "averaged" if plan.repeats == "average" else "settled by keeping the last"
     notes = [f"{counted(tally.repeated, 'repeated vote')} {outcome}."] if tally.repeated else []

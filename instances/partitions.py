@@ -1,7 +1,7 @@
 """Values that Dask holds, one for each partition, and the two things done with them: map, and sum up."""
 
 import sys
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add, call
@@ -47,8 +47,8 @@ class Partitions(Generic[Value]):
     The graph is written out here, since ``dask.delayed`` takes longer to state a small product than to compute it.
     """
 
-    graph: Mapping[Hashable, Any]
-    keys: Sequence[Hashable]
+    graph: Mapping[Any, Any]
+    keys: Sequence[Any]
 
     @classmethod
     def of(cls, frame: Any) -> "Partitions[Any]":
@@ -69,21 +69,21 @@ class Partitions(Generic[Value]):
 
         layer = f"partitions-{uuid4().hex}"
         graph = HighLevelGraph.from_collections(layer, self.graph)
-        return [Delayed(key, graph, layer=layer) for key in self.keys]
+        return [Delayed(key, graph, layer=layer) for key in self.keys]  # type: ignore[no-untyped-call]
 
     def map(self, work: "partial[Result]", *numbers: Sequence[int]) -> "Partitions[Result]":
         """Lazily apply a function to each value, and to the numbers at the same place."""
         name = f"{work.func.__name__.strip('_')}-{uuid4().hex}"
         shared = f"shared-{name}"  # a node of its own, so that the function's arguments go once to each worker
         rows = enumerate(zip(self.keys, *numbers, strict=True))
-        tasks: dict[Hashable, Any] = {(name, place): (call, shared, *row) for place, row in rows}
+        tasks: dict[Any, Any] = {(name, place): (call, shared, *row) for place, row in rows}
         return Partitions({**self.graph, shared: work, **tasks}, list(tasks))
 
     def persisted(self) -> "Partitions[Value]":
         """Compute the values and keep them where they are. A cluster makes them anew if their worker dies."""
         from dask.base import persist
 
-        kept = persist(*self.delayed())
+        kept = persist(*self.delayed())  # type: ignore[no-untyped-call]
         return Partitions({key: value for part in kept for key, value in part.dask.items()}, [p.key for p in kept])
 
     def merged(self, merge: Callable[[Value, Value], Value] = add) -> Value:
