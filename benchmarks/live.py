@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 import pandas as pd
 from close_rankings import make_votes
-from harness import Ratio, best_of, report
+from harness import Ratio, report
 
 import rankopt
 from rankopt.instances.examples import contest
@@ -28,14 +28,18 @@ def reranking(n_votes, n_items, n_changed):
     for method in ("close-rankings", "average", "pagerank"):
         live, times = rankopt.LiveRanking(rankopt.Ratings.from_frame(frame), method), []
         live.ranking()
-        for _ in range(15):  # enough rounds for the store to fill and be compacted
-            batch, started = change(frame, n_changed, rng), perf_counter()
+        print(f"Timing {method} ...", file=sys.stderr, flush=True)
+        for _ in range(15):  # turn and turn about; and enough rounds for the store to fill and be compacted
+            batch, clock = change(frame, n_changed, rng), [perf_counter()]
             live.update(batch)
             warm = live.ranking()
-            times.append(perf_counter() - started)
-        cold_seconds, cold = best_of(3, f"{method}, cold", lambda m=method: rankopt.rank(frame, m))
-        ratings = [rankopt.Ratings.from_frame(frame) for _ in range(3)]
-        solve_seconds, _ = best_of(3, "the solve alone", lambda m=method, r=ratings: rankopt.rank(r.pop(), m))
+            clock.append(perf_counter())
+            ratings = rankopt.read(frame)
+            clock.append(perf_counter())
+            cold = rankopt.rank(ratings, method)
+            times.append(np.diff([*clock, perf_counter()]))
+        times, reading, solving = np.transpose(times)
+        cold_seconds, solve_seconds = np.median(reading + solving), np.median(solving)
         if (apart := (warm.scores - cold.scores).abs().max()) > 1e-9 or warm.status != cold.status:
             sys.exit(f"{method}: the live scores are {apart:.2g} from the cold ones, and {warm.status}")
         print(f"{method}: scores within {apart:.1g}; mean round {np.mean(times):.3f} s, worst {max(times):.3f} s")

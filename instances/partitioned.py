@@ -19,7 +19,7 @@ from rankopt.instances.columns import ColumnOrMapping
 from rankopt.instances.labels import encode, positions
 from rankopt.instances.partitions import Partitions, Sized, is_dask_frame
 from rankopt.instances.ratings import Ratings, Repeats
-from rankopt.threads import progress
+from rankopt.progress import progress
 
 #: A ``dask.dataframe.DataFrame``.
 DaskFrame: TypeAlias = Any

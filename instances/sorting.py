@@ -6,7 +6,8 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.instances.labels import Encoded
-from rankopt.threads import on_threads, progress, slices
+from rankopt.progress import progress
+from rankopt.threads import on_threads, slices
 
 #: Rows handled at a time: few enough for the temporaries to stay in the processor's cache.
 BLOCK = 1 << 17

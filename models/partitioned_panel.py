@@ -13,7 +13,7 @@ from rankopt.instances import Instance, Ratings, columns
 from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import Sized, is_dask_frame, not_on_partitions
 from rankopt.models.panel import SECONDS_A_DAY, Panel, PanelOptions
-from rankopt.threads import progress
+from rankopt.progress import progress
 
 
 def panel_of(data: Instance | PartitionedRatings, **options: Unpack[PanelOptions]) -> Panel:

@@ -10,7 +10,7 @@ from rankopt.instances import Ratings
 from rankopt.instances.pairs import pairs_within
 from rankopt.models.optimization.confidence import EqualSay, say_of_judges
 from rankopt.models.panel import Panel
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 
 MAX_ITEMS = 5_000
 

@@ -13,8 +13,8 @@ import pandas as pd
 from rankopt.errors import InputError, SolverError
 from rankopt.models import Model
 from rankopt.models.optimization.forms import OptimizationModel, StatedModel
+from rankopt.progress import progress
 from rankopt.saved import replace_file
-from rankopt.solvers.budget import progress
 from rankopt.text import csv_text, printable
 
 EXTENSIONS = (".lp", ".mps", ".tex")

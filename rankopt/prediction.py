@@ -19,7 +19,7 @@ from rankopt.methods import Data, instance_of
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.panel import Panel
 from rankopt.models.personal import PersonalScores
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 
 
 class PredictorOptions(TypedDict, total=False):

@@ -1,30 +1,31 @@
 """Long passes over arrays, shared among the cores. numpy and our compiled loops release the interpreter's lock."""
 
-import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import current_thread
 from typing import TypeVar
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-#: Long work logs one short line here at level INFO. The command line shows the latest on a terminal.
-progress = logging.getLogger("rankopt.progress")
 #: Beyond this many, memory is the limit and not the cores.
 MOST_THREADS = 8
+_NAME = "rankopt-pass"
 
 
 def on_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
     """Each part's result, in the order of the parts, so that a sum of them is the same on any number of cores."""
-    if len(parts) < 2:
-        yield from map(work, parts)
-        return
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
-    try:
-        yield from pool.map(work, parts)
-    finally:
-        pool.shutdown(cancel_futures=True)  # so that Ctrl-C need not wait for the rest
+    if len(parts) < 2 or current_thread().name.startswith(_NAME):  # a worker must not wait for the other workers
+        return map(work, parts)
+    return _pool(os.getpid()).map(work, parts)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork copies no threads. Starting them anew would cost as much as a short pass."""
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS), _NAME)
 
 
 def slices(length: int, size: int) -> list[slice]:

@@ -1,6 +1,5 @@
 """How long an iterative method may run, and who hears of its steps."""
 
-import logging
 import math
 import signal
 from collections.abc import Callable, Iterator
@@ -10,9 +9,7 @@ from threading import current_thread, main_thread
 from time import perf_counter
 
 from rankopt.arrays import Floats
-
-#: Long work logs one short line here at level INFO. The command line shows the latest on a terminal.
-progress = logging.getLogger("rankopt.progress")
+from rankopt.progress import progress
 
 
 @dataclass

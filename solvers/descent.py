@@ -85,12 +85,30 @@ def minimise(f: Quadratic, start: Floats, method: Method, budget: Budget) -> tup
     """Run a method until its residual vanishes or the budget is spent. Returns the point and whether it converged."""
     x, residual = start, f.residual(start)
     iterates = islice(method(f, x, residual), 100_000 + 10 * len(x))
+    if method is conjugate_gradients:
+        iterates = _ending_on_a_check(f, iterates, f.error(residual))
     while f.error(residual) > TOLERANCE:
         if budget.spent or (following := next(iterates, None)) is None:
             return x, False
         x, residual = following
         budget.step(x.copy)
     return x, True
+
+
+def _ending_on_a_check(
+    f: Quadratic, iterates: Iterator[tuple[Floats, Floats]], error: float
+) -> Iterator[tuple[Floats, Floats]]:
+    """Where the error falls so fast that any step would be the last, take Jacobi's, and find its residual afresh.
+
+    That product is the one which the caller's check needs anyway, so one pass over the data is saved.
+    """
+    for x, residual in iterates:
+        yield x, residual
+        error, previous = f.error(residual), error
+        if error < previous / 20 and error**2 / previous < TOLERANCE:
+            last = x + residual / f.scaling
+            if f.error(fresh := f.residual(last)) <= TOLERANCE:
+                yield last, fresh
 
 
 def _change_along(direction: Floats, bend: Floats, residual: Floats) -> Callable[[float], float]:

@@ -11,8 +11,10 @@ from rankopt.solvers.quadratic import Quadratic
 
 def tiers_of(rows: Differences) -> Codes | None:
     """Each variable's tier, if the rows say just that each tier stays at or above the next. Free variables have -1."""
-    rows = rows.rows(rows.strongest())
     tier = np.full(rows.size, -1)
+    if not len(rows):
+        return tier
+    rows = rows.rows(rows.strongest())
     bound = np.union1d(rows.above, rows.below)
     tier[bound] = depths(rows.size, rows.above, rows.below)[bound]
     sizes = np.bincount(tier[bound])

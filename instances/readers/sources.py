@@ -98,8 +98,10 @@ class File:
 
             return workbooks.table_of(self.content(), asked.take("sheet"))
         if format == "parquet":
+            from rankopt.instances.readers.formats import parquet
+
             with self._opened() as stream:  # a file on disk is read piece by piece, whatever its size
-                frame = objects.from_parquet(
+                frame = parquet.table_of(
                     stream
                     if self._content is None and stream.seekable()
                     else io.BytesIO(self._content or _limited(stream))

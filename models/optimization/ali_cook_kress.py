@@ -23,7 +23,8 @@ from rankopt.models.optimization.merged_terms import merged_terms
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
 from rankopt.models.tiers import tiers_ordered_by, with_exact_ties
-from rankopt.solvers.budget import Budget, progress
+from rankopt.progress import progress
+from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.deviations.canonical import centre
 from rankopt.solvers.deviations.min_cut import MAX_TOTAL_WEIGHT, descend_by_cuts, weight_step

@@ -15,7 +15,8 @@ from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.options import number
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios
-from rankopt.solvers.budget import Budget, progress
+from rankopt.progress import progress
+from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 
 MAX_ITEMS = 1_000

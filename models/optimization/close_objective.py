@@ -21,7 +21,7 @@ from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.models.groups import connected_groups
 from rankopt.models.optimization.confidence import Pairs
 from rankopt.models.panel import Panel
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 from rankopt.solvers.quadratic import Quadratic
 from rankopt.threads import on_threads
 
@@ -54,15 +54,18 @@ def pair_sums(panel: Panel, say: Floats, direction: float) -> PairSums:
     return PairSums(degree, squares, *_pull_and_constant(panel, say, direction))
 
 
-def by_judges(panel: Panel, say: Floats, direction: float, sums: PairSums | None = None) -> Quadratic:
+def by_judges(
+    panel: Panel, say: Floats, direction: float, sums: PairSums | None = None, group: Codes | None = None
+) -> Quadratic:
     """The objective for confidence R = s_u r_ui r_uj, in time and memory linear in the votes.
 
     With S the judge-by-item matrix of relevances r and ρ its row sums, H = diag(Sᵀ(sρ)) − Sᵀ diag(s) S.
+    The sums and the connected groups are found here, unless they are known.
     """
     relevances, (degree, own_squares, pull, constant) = panel.relevances, sums or pair_sums(panel, say, direction)
     if panel.casts_defaults.any():
         degree, own_squares = degree + panel.default_totals(say * panel.mass), own_squares + panel.default_totals(say)
-    group = connected_groups(panel)
+    group = connected_groups(panel) if group is None else group
     is_compared = np.bincount(group)[group] > 1  # for the others, the two parts of H cancel only up to rounding
     return Quadratic(
         times=_remembering(lambda x: is_compared * (degree * x - relevances.gram_times(say, x))),

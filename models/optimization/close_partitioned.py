@@ -17,9 +17,9 @@ from rankopt.models.optimization import close_objective
 from rankopt.models.optimization.confidence import EqualSay, say_of_judges
 from rankopt.models.panel import Panel
 from rankopt.models.partitioned_panel import PartitionedPanel
+from rankopt.progress import progress
 from rankopt.solvers.graphs import components
 from rankopt.solvers.quadratic import Quadratic
-from rankopt.threads import progress
 
 
 def by_partitions(

@@ -274,11 +274,12 @@ class CloseRankings(StatedModel):
         """The groups are those that comparisons connect, whether or not the deviation term fixes them."""
         if isinstance(self.panel, PartitionedPanel):
             return close_partitioned.by_partitions(self.panel, self._equal_say, self.direction, self.deviation)
-        f = self._separation
+        f = self.separation
         return close_objective.with_deviation(f, self.panel, self.deviation) if self.deviation else f, f.flat_group
 
     @cached_property
-    def _separation(self) -> Quadratic:
+    def separation(self) -> Quadratic:
+        """The sum over pairs, without the deviation term. Whoever knows it already may set it before solving."""
         if not self._rules:
             return close_objective.by_judges(self.panel, self._say, self.direction)
         instead = "Without confidence by intensity, categories or a function, the default route forms no pairs."

@@ -14,7 +14,7 @@ from rankopt.instances import Comparisons, Ratings
 from rankopt.instances.pairs import MAX_PAIRS, count_pairs, vote_pairs
 from rankopt.models.options import one_of
 from rankopt.models.panel import Panel
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 
 EqualSay: TypeAlias = Literal["vote", "judge"]
 PairRule: TypeAlias = Literal["intensity", "categories"] | Callable[[pd.DataFrame], ArrayLike]

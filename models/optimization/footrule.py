@@ -17,8 +17,8 @@ from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, 
 from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
+from rankopt.progress import progress
 from rankopt.solvers.assignment import certify
-from rankopt.solvers.budget import progress
 from rankopt.solvers.catalog import ProblemClass
 
 MAX_ITEMS = {"native": 5_000, "cvxpy": 500}

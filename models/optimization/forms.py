@@ -15,7 +15,7 @@ from rankopt.instances.labels import locate, positions
 from rankopt.models.model import Model, Request
 from rankopt.models.optimization.formulas import Mathematics
 from rankopt.models.ranking import Ranking
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 from rankopt.solvers.report import Report
 
 

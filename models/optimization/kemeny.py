@@ -24,7 +24,8 @@ from rankopt.models.options import number, whole_number
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.preferences import preferences
 from rankopt.models.ranking import Ranking
-from rankopt.solvers.budget import Budget, progress
+from rankopt.progress import progress
+from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 

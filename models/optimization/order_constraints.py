@@ -14,8 +14,9 @@ from rankopt.errors import InfeasibleError, InputError, listed, quoted
 from rankopt.instances.labels import locate
 from rankopt.models.locks import Locks
 from rankopt.models.options import whole_number
+from rankopt.progress import progress
 from rankopt.solvers import graphs
-from rankopt.solvers.budget import Budget, progress
+from rankopt.solvers.budget import Budget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.ordering.problem import Count, OrderingProblem
 

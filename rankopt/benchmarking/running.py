@@ -27,7 +27,7 @@ from rankopt.methods import METHODS, check_options
 from rankopt.models import Ranking
 from rankopt.models.optimization.forms import StatedModel
 from rankopt.models.options import number, whole_number
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 
 Row = dict[str, Any]
 

@@ -57,7 +57,7 @@ def predict(
     """Predict a judge's scores for items that they have not seen.
 
     Args:
-        source: A file of votes, or - for standard input.
+        source: A file of votes, - for standard input, or a database's URL.
         pairs: A table with a judge and an item in each row, or - for standard input. Each row gets a score.
         for_judge: Give this judge's personal ranking of the items that they have not seen.
         include_seen: With --for, rank all items, with the judge's own votes among the predictions.

@@ -17,7 +17,7 @@ from rankopt.instances.ratings import Repeats
 from rankopt.instances.readers import addresses, read, read_by
 from rankopt.instances.readers.options import Cells, DateOrder, Decimal, InputFormat, Layout
 from rankopt.instances.subsets import without
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 
 Columns = Annotated[list[str] | None, Parameter(metavar="COLUMN")]
 TwoColumns = Annotated[tuple[str, str] | None, Parameter(metavar="FIRST SECOND")]

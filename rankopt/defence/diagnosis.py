@@ -17,7 +17,7 @@ from rankopt.instances.pairs import count_pairs
 from rankopt.methods import Data, instance_of
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.groups import group_report
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 
 #: A link between two sets of items is thin if it rests on at most this many judges.
 THIN = 2

@@ -12,7 +12,7 @@ import numpy as np
 
 from rankopt.arrays import Floats
 from rankopt.models.panel import Panel
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 
 #: The prior on each variance is worth this many observations, of a third of the scores' variance.
 PRIOR_COUNT = 2

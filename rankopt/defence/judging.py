@@ -15,7 +15,7 @@ from rankopt.instances.subsets import without
 from rankopt.methods import Data, instance_of, rank
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.options import whole_number
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 
 #: Up to these sizes, the model is solved again without each judge. Past them, one step from the full fit stands in.
 MOST_JUDGES, MOST_JUDGES_TIMES_VOTES = 300, 30_000_000

@@ -10,7 +10,7 @@ from rankopt.arrays import Codes, Floats
 from rankopt.instances import Ratings
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.optimization.confidence import say_of_judges
-from rankopt.solvers.budget import progress
+from rankopt.progress import progress
 
 #: With any of these, the scores are not a linear function of the votes' pull.
 NONLINEAR = ("locks", "bounds", "confidence", "normalize", "default_votes", "control_judges", "deviation")

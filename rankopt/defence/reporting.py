@@ -21,8 +21,8 @@ from rankopt.instances import Instance
 from rankopt.methods import METHODS, Data, instance_of, options_of, rank
 from rankopt.models import Ranking
 from rankopt.pages import template
+from rankopt.progress import progress
 from rankopt.saved import replace_file
-from rankopt.solvers.budget import progress
 
 MAX_ITEMS = 50_000
 #: Each method set beside the chosen one gets this many seconds.

@@ -15,7 +15,8 @@ from rankopt.methods import Data, instance_of, rank
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
 from rankopt.models.panel import Panel
-from rankopt.solvers.budget import Budget, progress
+from rankopt.progress import progress
+from rankopt.solvers.budget import Budget
 
 LEVEL = 0.95
 MODEL_DRAWS, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40

@@ -50,8 +50,7 @@ def checked_votes(batch: Batch, scale: tuple[float, float]) -> list[Vote]:
     for values, name, check in ((weight, "vote_weight", columns.weights), (time, "time", checked_times)):
         if (is_given := frame[name].notna().to_numpy()).any():
             values[is_given] = check(frame[name][is_given])
-    rows = zip(_labels(frame, "judge"), _labels(frame, "item"), score, weight, time, strict=True)
-    return [Vote(*row) for row in rows]
+    return list(map(Vote, _labels(frame, "judge"), _labels(frame, "item"), *np.array([score, weight, time]).tolist()))
 
 
 def checked_withdrawals(batch: Batch) -> list[Vote]:
@@ -82,7 +81,9 @@ def _frame(batch: Batch, noun: str, fields: tuple[str, ...], needed: int) -> pd.
     """The batch as a table with all the fields, whose rows are numbered from 1."""
     if isinstance(batch, pd.DataFrame):
         _check_fields(list(batch.columns), fields, needed, "")
-        frame = pd.DataFrame({name: columns.column(batch, name) for name in batch.columns}).reset_index(drop=True)
+        frame = batch
+        for name in batch.columns[batch.columns.duplicated()]:
+            columns.column(batch, name)  # which refuses it
     elif isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable):
         raise InputError(f"Give a table or a list of {noun}s, not {quoted(batch)}.")
     else:

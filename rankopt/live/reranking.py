@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankopt.arrays import Floats
+from rankopt.arrays import Codes, Floats
 from rankopt.live.rows import Snapshot
 from rankopt.live.sums import RunningSums, has_weight
 from rankopt.methods import METHODS
@@ -28,6 +28,7 @@ class Reranker:
         self.latest: Ranking | None = None
         self._ranked: Snapshot | None = None
         self._sums: RunningSums | None = None
+        self._group: Codes | None = None
 
     def model(self, votes: Any) -> Model:
         build: Callable[..., Model] = METHODS[self.method]
@@ -73,7 +74,10 @@ class Reranker:
         panel.real_weight, panel.real_total = sums["weight"], sums["total"]
         if isinstance(model, CloseRankings):
             pairs = PairSums(sums["degree"], sums["squares"], sums["pull"], float(sums["constant"][0]))
-            model._separation = by_judges(panel, say_of_judges(panel, equal_say), model.direction, pairs)
+            stands = self._sums.links_are_unchanged and self._group is not None and len(self._group) == len(votes.items)
+            say = say_of_judges(panel, equal_say)
+            model.separation = by_judges(panel, say, model.direction, pairs, self._group if stands else None)
+            self._group = model.separation.flat_group
 
     def _head_start(self, model: CloseRankings, last: pd.Series) -> pd.Series:
         """One Jacobi step from the last optimum. Its residual comes from the changed judges alone."""

@@ -4,12 +4,13 @@ A judge whose votes change gets a new row at the end. The old row stays, and fro
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Codes, Floats, Mask
 from rankopt.instances import Ratings
 from rankopt.models.panel import SECONDS_A_DAY, age_relevance
 
@@ -31,11 +32,28 @@ class Snapshot(Ratings):
         return self.item_votes
 
 
-def votes_in(starts: Codes, rows: Codes) -> tuple[Codes, Codes]:
-    """Where these rows would start if they stood alone, and where their votes stand now."""
-    lengths = starts[rows + 1] - starts[rows]
-    own_starts = np.r_[0, np.cumsum(lengths)]
-    return own_starts, np.arange(own_starts[-1]) + np.repeat(starts[rows] - own_starts[:-1], lengths)
+@dataclass(frozen=True)
+class Runs:
+    """Stretches of an array. Copying them whole is several times quicker than picking out each entry."""
+
+    first: Codes
+    last: Codes
+
+    @classmethod
+    def of_rows(cls, starts: Codes, rows: Codes) -> "Runs":
+        return cls(starts[rows], starts[rows + 1])
+
+    @property
+    def starts(self) -> Codes:
+        """Where each begins once they stand together, and their total length."""
+        return np.r_[0, np.cumsum(self.last - self.first)]
+
+    def of(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return np.concatenate([values[:0], *(values[run] for run in self._slices)], out=out)
+
+    @cached_property
+    def _slices(self) -> list[slice]:
+        return list(map(slice, self.first.tolist(), self.last.tolist()))
 
 
 class Rows:
@@ -69,24 +87,26 @@ class Rows:
             self.columns["weight"] = np.ones(len(self.columns["item"]))
         if self.as_of is not None:
             changes = changes | {"relevance": _relevance(changes, self.as_of)}
-        starts, old = votes_in(self.starts, self.row_of_judge[judges])
-        old_item = self.columns["item"][old]
-        old_key = np.repeat(judges << 32, np.diff(starts)) | old_item
-        order = np.argsort(key := judge << 32 | changes["item"])
-        key, is_cast = key[order], ~np.isnan(changes["score"][order])
-        place = np.searchsorted(old_key, key)
-        gone = place[np.searchsorted(old_key, key, "right") > place]
-        cast, at = order[is_cast], place[is_cast] - np.searchsorted(gone, place[is_cast])
+        order = np.lexsort((changes["item"], judge))
+        judge, changes = judge[order], {name: values[order] for name, values in changes.items()}
+        is_cast, old = ~np.isnan(changes["score"]), Runs.of_rows(self.starts, self.row_of_judge[judges])
+        self._make_room(int(old.starts[-1] + is_cast.sum()))
+        old, own = Runs.of_rows(self.starts, self.row_of_judge[judges]), np.searchsorted(judges, judge)
+        place, existed = self._find(changes["item"], old.first[own], old.last[own])
 
-        source = np.insert(np.delete(old, gone), at, 0)
-        written = {name: values[source] for name, values in self.columns.items()}
-        for name, values in written.items():
-            values[at + np.arange(len(at))] = changes[name][cast]
-        lengths = np.diff(starts) + _tally(judges, judge[cast]) - _tally(judges, old_key[gone] >> 32)
-        n_items = len(self.item_votes)
-        gained, lost = (np.bincount(item, minlength=n_items) for item in (changes["item"][cast], old_item[gone]))
-        self.item_votes = self.item_votes + gained - lost
-        self._append(judges, lengths, written)
+        # Each change cuts its row. A vote that is cast takes one place, which ends the run before the cut.
+        cut = own + np.arange(len(own))
+        runs = Runs(np.insert(old.first, own + 1, place + existed), np.insert(old.last, own, place + is_cast))
+        end, size = self.starts[-1], runs.starts[-1]
+        for name, values in self.columns.items():
+            runs.of(values, out=values[end : end + size])
+            values[end + runs.starts[cut[is_cast] + 1] - 1] = changes[name][is_cast]
+
+        gain = is_cast.astype(int) - existed
+        lengths = old.last - old.first + np.bincount(own, gain, len(judges)).astype(int)
+        self.item_votes = self.item_votes + np.bincount(changes["item"], gain, len(self.item_votes)).astype(int)
+        self.row_of_judge[judges] = len(self.judge_of_row) + np.arange(len(judges))
+        self.judge_of_row, self.starts = np.r_[self.judge_of_row, judges], np.r_[self.starts, end + np.cumsum(lengths)]
 
     def renumber_items(self, new_code: Codes, n_items: int) -> None:
         """Make room for new items. The votes are touched only if an old item's code changes."""
@@ -129,42 +149,44 @@ class Rows:
 
     def current(self) -> dict[str, np.ndarray]:
         """A copy of the votes that count now, with each one's ``judge``."""
-        starts, votes = votes_in(self.starts, self.row_of_judge)
-        judge = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-        return {"judge": judge} | {name: values[votes] for name, values in self.columns.items()}
+        rows = Runs.of_rows(self.starts, self.row_of_judge)
+        judge = np.repeat(np.arange(len(rows.first)), rows.last - rows.first)
+        return {"judge": judge} | {name: rows.of(values) for name, values in self.columns.items()}
+
+    def _find(self, item: Codes, first: Codes, last: Codes) -> tuple[Codes, Mask]:
+        """Where each item stands or would stand in its row, by bisection; and whether it is there."""
+        held, low, high = self.columns["item"], first, last
+        while (is_open := low < high).any():
+            is_after = held[middle := (low + high) // 2] < item
+            low, high = np.where(is_open & is_after, middle + 1, low), np.where(is_open & ~is_after, middle, high)
+        return low, (low < last) & (held[low] == item)
 
     def _add_empty_rows(self, n_judges: int) -> None:
         if len(new := np.arange(len(self.row_of_judge), n_judges)):
             self.row_of_judge = np.r_[self.row_of_judge, len(self.judge_of_row) + np.arange(len(new))]
             self.judge_of_row, self.starts = np.r_[self.judge_of_row, new], np.pad(self.starts, (0, len(new)), "edge")
 
-    def _append(self, judges: Codes, lengths: Codes, written: dict[str, np.ndarray]) -> None:
-        size = len(written["item"])
-        if self.starts[-1] + size > len(self.columns["item"]) or len(self.judge_of_row) > 3 * len(self.row_of_judge):
+    def _make_room(self, size: int) -> None:
+        if self.starts[-1] + size >= len(self.columns["item"]) or len(self.judge_of_row) > 3 * len(self.row_of_judge):
             self._compact(size)
-        end = self.starts[-1]
-        for name, values in written.items():
-            self.columns[name][end : end + size] = values
-        self.row_of_judge[judges] = len(self.judge_of_row) + np.arange(len(judges))
-        self.judge_of_row, self.starts = np.r_[self.judge_of_row, judges], np.r_[self.starts, end + np.cumsum(lengths)]
 
     def _compact(self, wanted: int, new_code: Codes | None = None) -> None:
         """Move the current rows into new arrays, with room for ``wanted`` votes and more."""
-        self.starts, votes = votes_in(self.starts, self.row_of_judge)
-        if new_code is not None and (np.diff(new_code) < 0).any():
-            judge = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
-            votes = votes[np.lexsort((new_code[self.columns["item"][votes]], judge))]
+        rows = Runs.of_rows(self.starts, self.row_of_judge)
+        self.starts, self.layout, size = rows.starts, object(), rows.starts[-1]
+        self.judge_of_row, self.row_of_judge = np.arange(len(rows.first)), np.arange(len(rows.first))
         for name, values in self.columns.items():
-            self.columns[name] = np.zeros(int((len(votes) + wanted) * (1 + ROOM)) + 64, values.dtype)
-            moved = values[votes]
-            self.columns[name][: len(votes)] = moved if name != "item" or new_code is None else new_code[moved]
-        self.judge_of_row, self.row_of_judge = np.arange(len(self.starts) - 1), np.arange(len(self.starts) - 1)
-        self.layout = object()
+            self.columns[name] = np.zeros(int((size + wanted) * (1 + ROOM)) + 64, values.dtype)
+            rows.of(values, out=self.columns[name][:size])
+        if new_code is None:
+            return
+        item = self.columns["item"][:size]
+        item[:] = new_code[item]
+        if (np.diff(new_code) < 0).any():
+            order = np.lexsort((item, np.repeat(self.judge_of_row, np.diff(self.starts))))
+            for values in self.columns.values():
+                values[:size] = values[order]
 
 
 def _relevance(votes: dict[str, np.ndarray], as_of: float) -> Floats:
     return np.asarray(age_relevance((as_of - votes["time"]) / SECONDS_A_DAY) * votes.get("weight", 1.0))
-
-
-def _tally(judges: Codes, judge: Codes) -> Codes:
-    return np.bincount(np.searchsorted(judges, judge), minlength=len(judges))

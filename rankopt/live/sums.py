@@ -7,7 +7,7 @@ import pandas as pd
 
 from rankopt.arrays import Floats, Mask
 from rankopt.instances import Ratings
-from rankopt.live.rows import Snapshot, votes_in
+from rankopt.live.rows import Runs, Snapshot
 from rankopt.models.panel import Panel
 from rankopt.threads import on_threads
 
@@ -40,14 +40,33 @@ class RunningSums:
         self._last = votes
         return self._sums
 
+    @property
+    def links_are_unchanged(self) -> bool:
+        """Whether the changed judges give weight to the same items as before, so that the groups of items stand."""
+        if len(self.changes) != 2:
+            return False
+        new, old = (
+            (
+                panel.ratings.starts,
+                panel.ratings.item,
+                panel.judge_weight > 0,
+                panel.relevance is None or panel.relevance > 0,
+            )
+            for _, panel, _ in self.changes
+        )
+        return all(map(np.array_equal, new, old))
+
     def _mended(self, votes: Snapshot, compiled: bool) -> tuple[dict[str, Floats], dict[str, Floats]] | None:
         last = self._last
         if last is None or last.layout is not votes.layout or last.count is None or votes.count is None:
             return None
         change = votes.count - _padded(last.count, votes.count)
-        parts = [(sign, _rows(source, change * sign > 0, votes.items)) for sign, source in ((1, votes), (-1, last))]
-        panels = [(sign, Panel(part, compiled=compiled)) for sign, part in parts if has_weight(part)]
-        changes = list(on_threads(lambda change: (*change, self._sums_of(change[1])), panels))
+
+        def summed(sign: int) -> tuple[int, Panel, dict[str, Floats]] | None:
+            part = _rows(votes if sign > 0 else last, change * sign > 0, votes.items)
+            return (sign, panel := Panel(part, compiled=compiled), self._sums_of(panel)) if has_weight(part) else None
+
+        changes = [each for each in on_threads(summed, (1, -1)) if each is not None]
         sums: dict[str, Floats] = {}
         peaks: dict[str, Floats] = {}
         for name, old in self._sums.items():
@@ -64,15 +83,16 @@ class RunningSums:
 
 def _rows(votes: Snapshot, is_wanted: Mask, items: pd.Index) -> Ratings:
     rows = np.flatnonzero(is_wanted)
-    starts, own = votes_in(votes.starts, rows)
+    rows = rows[np.argsort(votes.judge_of_row[rows])]
+    runs = Runs.of_rows(votes.starts, rows)
     return Ratings(
         pd.RangeIndex(len(rows)),
         items,
-        starts,
-        votes.item[own],
-        votes.score[own],
+        runs.starts,
+        runs.of(votes.item),
+        runs.of(votes.score),
         votes.scale,
-        vote_weight=None if votes.vote_weight is None else votes.vote_weight[own],
+        vote_weight=None if votes.vote_weight is None else runs.of(votes.vote_weight),
         judge_weight=np.ones(len(rows)) if votes.judge_weight is None else votes.judge_weight[rows],
     )
 

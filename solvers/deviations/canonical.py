@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from rankopt.arrays import Codes, Floats, Sparse
+from rankopt.progress import progress
 from rankopt.solvers import graphs
-from rankopt.solvers.budget import progress
 from rankopt.solvers.differences import Differences
 
 #: The centre takes two searches for each rigid block of a part. A part with more blocks takes two in all.

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankopt.arrays import Codes
-from rankopt.solvers.budget import Budget, progress
+from rankopt.progress import progress
+from rankopt.solvers.budget import Budget
 from rankopt.solvers.ordering.insertion import slot_costs
 from rankopt.solvers.ordering.problem import Count, OrderingProblem
 from rankopt.solvers.ordering.solve import new_search

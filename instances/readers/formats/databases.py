@@ -1,6 +1,5 @@
 """A table or a query's result, streamed from a database through SQLAlchemy."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ from rankopt.instances.readers import addresses, names
 from rankopt.instances.readers.formats import chunks
 from rankopt.instances.readers.formats.read_only import ONLY_READS, checked_query, is_refused_write, read_only
 from rankopt.instances.readers.options import Asked
+from rankopt.progress import progress
 
 #: So many cells are held as Python objects at a time.
 CHUNK_CELLS = 100_000
@@ -28,8 +28,6 @@ _DRIVERS = {
 _SQLITE_OPTIONS = ("timeout", "uri", "mode", "immutable", "cache", "nolock", "vfs", "check_same_thread")
 #: With no parameters, a driver leaves % and : alone.
 _AS_TYPED = {"no_parameters": True, "stream_results": True}
-
-progress = logging.getLogger("rankopt.progress")
 
 
 def table_of(source: Any, url: str, asked: Asked) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Python's own objects, and the formats that load as them: JSON, JSON Lines and Parquet."""
+"""Python's own objects, and the formats that load as them: JSON and JSON Lines."""
 
 import json
 from collections import Counter
@@ -12,7 +12,7 @@ from rankopt.errors import InputError, TooLargeError, quoted
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation
 from rankopt.instances.readers.options import Asked
-from rankopt.instances.readers.tables import MAX_CELLS, refuse_if_large
+from rankopt.instances.readers.tables import refuse_if_large
 
 MAX_JSON_CHARACTERS = 500_000_000
 
@@ -32,20 +32,6 @@ def from_json(text: str, *, one_a_line: bool) -> Any:
         except RecursionError:
             raise InputError("This JSON is nested too deeply.") from None
     return values if one_a_line or not values else values[0]
-
-
-def from_parquet(file: Any) -> pd.DataFrame:
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    try:
-        opened = parquet.ParquetFile(file)
-        refuse_if_large(opened.metadata.num_rows, opened.metadata.num_columns, 10 * MAX_CELLS)
-        return pd.DataFrame(opened.read().to_pandas())
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"This is not a Parquet file that can be read: {quoted(error)}.") from None
 
 
 def table_of(value: Any, asked: Asked) -> "pd.DataFrame | Mapping[Any, Any]":

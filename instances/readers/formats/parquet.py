@@ -1,0 +1,35 @@
+"""Parquet files, read a batch at a time."""
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow.parquet import ParquetFile
+
+from rankopt.errors import InputError, quoted
+from rankopt.instances.readers.tables import MAX_CELLS, refuse_if_large
+from rankopt.progress import progress
+
+ROWS_AT_A_TIME = 1 << 22
+
+
+def table_of(file: Any) -> pd.DataFrame:
+    """The whole table. Text is held once for each distinct value, and no column is held twice."""
+    try:
+        found = ParquetFile(file)
+        n_rows = found.metadata.num_rows
+        refuse_if_large(n_rows, found.metadata.num_columns, 10 * MAX_CELLS)
+        texts = [field.name for field in found.schema_arrow if field.type in (pa.string(), pa.large_string())]
+        opened, batches, done = ParquetFile(file, metadata=found.metadata, read_dictionary=texts), [], 0
+        for batch in opened.iter_batches(ROWS_AT_A_TIME):
+            batches.append(batch)
+            progress.info("Reading: %d%%", 100 * (done := done + len(batch)) // max(n_rows, 1))
+        table = pa.Table.from_batches(batches, opened.schema_arrow)
+        batches.clear()
+        frame = table.to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
+        pa.default_memory_pool().release_unused()
+        return pd.DataFrame(frame, copy=False)
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"This is not a Parquet file that can be read: {quoted(error)}.") from None
