@@ -12,6 +12,7 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError, counted, listed, quoted
 from rankopt.instances import columns
 from rankopt.instances.columns import ColumnOrMapping
+from rankopt.instances.labels import encode
 from rankopt.instances.ratings import Ratings
 
 if TYPE_CHECKING:
@@ -101,6 +102,18 @@ class Ballots:
         times = 1.0 * voted if count is None else weights_by_judge(judges, voted, frame, judge, count, "count")
         weight = None if judge_weight is None else weights_by_judge(judges, voted, frame, judge, judge_weight)
         return cls(votes.judges, votes.items, votes.starts, votes.item, votes.score, times, weight, unlisted)
+
+    @classmethod
+    def from_ranks(cls, items: pd.Index, ranks: Floats, *, notes: tuple[str, ...] = ()) -> "Ballots":
+        """Take a full table of ranks, with a row for each ballot and a column for each item."""
+        encoded = encode(items.to_series())
+        if ranks.ndim != 2 or not ranks.size or not len(encoded.labels) == len(items) == ranks.shape[1]:
+            raise InputError("The ranks need a row for each ballot, and a column for each of the distinct items.")
+        (n_ballots, n_items), column = ranks.shape, np.argsort(encoded.codes())
+        position = columns.numbers(pd.Series(ranks.take(column, axis=1).ravel(), copy=False))
+        judges, item = pd.RangeIndex(1, n_ballots + 1), np.tile(np.arange(n_items, dtype=np.int32), n_ballots)
+        starts = np.arange(n_ballots + 1) * n_items
+        return cls(judges, encoded.labels, starts, item, position, np.ones(n_ballots), notes=notes)
 
     def __len__(self) -> int:
         return len(self.judges)

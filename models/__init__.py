@@ -10,6 +10,8 @@ from rankopt.models.optimization.log_least_squares import LogLeastSquares
 from rankopt.models.optimization.massey import Massey
 from rankopt.models.optimization.order_constraints import Quota
 from rankopt.models.optimization.ratio_least_squares import RatioLeastSquares
+from rankopt.models.probabilistic.bradley_terry import BradleyTerry, Davidson, RaoKupper
+from rankopt.models.probabilistic.plackett_luce import PlackettLuce
 from rankopt.models.ranking import Ranking
 from rankopt.models.scoring.average import Average
 from rankopt.models.scoring.borda import Borda
@@ -22,9 +24,11 @@ __all__ = [
     "AliCookKress",
     "Average",
     "Borda",
+    "BradleyTerry",
     "ChandranGoldenWasil",
     "CloseRankings",
     "Copeland",
+    "Davidson",
     "Eigenvector",
     "Footrule",
     "Keener",
@@ -33,7 +37,9 @@ __all__ = [
     "Massey",
     "Model",
     "PageRank",
+    "PlackettLuce",
     "Quota",
     "Ranking",
+    "RaoKupper",
     "RatioLeastSquares",
 ]

@@ -29,6 +29,10 @@ class Request:
     trace: bool
     is_auto: bool  #: the model chose the route itself, and so may change its mind
 
+    def timed(self, ranking: Ranking) -> Ranking:
+        """The result, with the time that has gone since this request."""
+        return replace(ranking, seconds=self.budget.seconds_used, build_seconds=self.budget.build_seconds)
+
     def start_scores(self, items: pd.Index) -> Floats | None:
         """The warm start by item code, NaN for an item that it lacks."""
         if self.start is None:
@@ -73,6 +77,18 @@ class Model(ABC):
             max_iterations: For iterative solvers.
             trace: For iterative solvers, keep every iterate in ``Ranking.trace``.
         """
+        request = self._request(backend, solver, time_limit, start, max_iterations, trace)
+        return request.timed(self._solve(request))
+
+    def _request(
+        self,
+        backend: str,
+        solver: str | None,
+        time_limit: float | None,
+        start: "Ranking | pd.Series | Mapping[Any, float] | None",
+        max_iterations: int | None,
+        trace: bool,
+    ) -> Request:
         budget = Budget(
             self.default_time_limit if time_limit is None else number(time_limit, "The time limit"),
             None if max_iterations is None else whole_number(max_iterations, "The iteration limit"),
@@ -83,8 +99,7 @@ class Model(ABC):
         if needs_iterative and solver not in self.iterative:
             others = f"Use one of {listed(self.iterative)}." if self.iterative else f"No solver of {self.method} does."
             raise InputError(f"The solver {quoted(solver)} takes no warm start, iteration limit or trace. {others}")
-        ranking = self._solve(Request(backend, solver, budget, start, trace, is_auto))
-        return replace(ranking, seconds=budget.seconds_used, build_seconds=budget.build_seconds)
+        return Request(backend, solver, budget, start, trace, is_auto)
 
     @classmethod
     def solvers(cls, backend: str) -> tuple[str, ...]:

@@ -7,6 +7,8 @@ __all__ = [
     "Ballots",
     "Benchmark",
     "Comparisons",
+    "Fit",
+    "FitComparison",
     "LiveRanking",
     "PartitionedRatings",
     "Predictor",
@@ -15,9 +17,11 @@ __all__ = [
     "SideBySide",
     "bench",
     "compare",
+    "compare_fits",
     "diagnose",
     "explain",
     "export",
+    "fit",
     "intervals",
     "judges",
     "plot_intervals",
@@ -38,6 +42,10 @@ __all__ = [
 # Names load on first use, so that the command line is running, and can answer Ctrl-C, before pandas is imported.
 _HOMES = {
     "SideBySide": "comparison",
+    "Fit": "models.probabilistic.fit",
+    "FitComparison": "fitting",
+    "compare_fits": "fitting",
+    "fit": "fitting",
     "LiveRanking": "live",
     "Ranking": "models",
     "Ballots": "instances",
@@ -78,6 +86,7 @@ if TYPE_CHECKING:
     from rankopt.defence.reporting import report
     from rankopt.defence.uncertainty import intervals
     from rankopt.exporting import export
+    from rankopt.fitting import FitComparison, compare_fits, fit
     from rankopt.instances import Ballots, Comparisons, Ratings
     from rankopt.instances.partitioned import PartitionedRatings
     from rankopt.instances.readers import read, read_by
@@ -85,6 +94,7 @@ if TYPE_CHECKING:
     from rankopt.live import LiveRanking
     from rankopt.methods import rank
     from rankopt.models import Ranking
+    from rankopt.models.probabilistic.fit import Fit
     from rankopt.prediction import Predictor, predict
     from rankopt.saved import read_ranking, read_rankings, write_preflib, write_ranking
 else:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankopt.errors import InputError, quoted
+from rankopt.errors import InputError
 from rankopt.instances import Comparisons, Instance, Ratings
-from rankopt.methods import Data, check_options, default_method, instance_of, options_of, rank
+from rankopt.methods import Data, check_options, default_method, instance_of, notes_by_source, options_of, rank
 from rankopt.models import Ranking
 
 
@@ -53,7 +53,8 @@ def compare(
     order = rankings[names[0]].ranks.index
     ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
     reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)
-    return SideBySide(rankings, ranks, reversals, agreement(ranks), _notes(rankings, options))
+    notes = notes_by_source({name: (name, ranking.notes) for name, ranking in rankings.items()}, options)
+    return SideBySide(rankings, ranks, reversals, agreement(ranks), tuple(notes))
 
 
 def usual_methods(instance: Instance) -> list[str]:
@@ -72,15 +73,3 @@ def agreement(ranks: pd.DataFrame) -> pd.DataFrame:
         value = 1.0 if one == other else float(kendalltau(ranks[one], ranks[other]).statistic)
         tau.loc[one, other] = tau.loc[other, one] = value
     return tau
-
-
-def _notes(rankings: Mapping[str, Ranking], options: Iterable[str]) -> tuple[str, ...]:
-    """Each note once, under the names of its methods unless all have it."""
-    notes = []
-    for note in dict.fromkeys(note for ranking in rankings.values() for note in ranking.notes):
-        sources = [name for name, ranking in rankings.items() if note in ranking.notes]
-        notes.append(note if len(sources) == len(rankings) else f"{', '.join(sources)}: {note}")
-    for option in options:
-        if without := [name for name in rankings if option not in options_of(name)]:
-            notes.append(f"The option {quoted(option)} does not apply to {', '.join(without)}.")
-    return tuple(notes)

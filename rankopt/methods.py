@@ -1,7 +1,7 @@
 """The methods by name, and ``rankopt.rank``."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -120,3 +120,15 @@ def _is_partitioned(data: Data) -> bool:
 def _needs_memory(what: str) -> InputError:
     able = " or ".join(PARTITIONED_METHODS)
     return not_on_partitions(what, f"it needs all votes in one place, unlike rankopt.rank with {able}")
+
+
+def notes_by_source(results: Mapping[str, tuple[str, tuple[str, ...]]], options: Iterable[str]) -> list[str]:
+    """From each result's method and notes: each note once, under the names of its results unless all have it."""
+    notes = []
+    for note in dict.fromkeys(note for _, own in results.values() for note in own):
+        sources = [name for name, (_, own) in results.items() if note in own]
+        notes.append(note if len(sources) == len(results) else f"{', '.join(sources)}: {note}")
+    for option in options:
+        if without := [name for name, (method, _) in results.items() if option not in options_of(method)]:
+            notes.append(f"The option {quoted(option)} does not apply to {', '.join(without)}.")
+    return notes

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Literal, TypeAlias
 
-ProblemClass: TypeAlias = Literal["LP", "QP", "MILP"]
+ProblemClass: TypeAlias = Literal["LP", "QP", "MILP", "EXP"]  #: EXP has exponential cones
 
 #: For HiGHS through any interface. By default it adds 1e-7 to a QP's Hessian, which on a long path of items moves
 #: scores by whole points, and it calls an integer program solved while a gap of 0.01% remains.

@@ -38,8 +38,9 @@ def able_solvers(problem_class: ProblemClass) -> tuple[str, ...]:
         "LP": [*conic, *defines.QP_SOLVERS],
         "QP": [*(name for name in conic if cp.SOC in conic[name].SUPPORTED_CONSTRAINTS), *defines.QP_SOLVERS],
         "MILP": defines.MI_SOLVERS,
+        "EXP": [name for name in conic if cp.ExpCone in conic[name].SUPPORTED_CONSTRAINTS],
     }[problem_class]
-    default = "clarabel" if problem_class == "QP" else "highs"
+    default = "clarabel" if problem_class in ("QP", "EXP") else "highs"
     names = {name.lower() for name in defines.INSTALLED_SOLVERS if name in able}
     return tuple(sorted(names, key=lambda name: (name != default, name)))
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -99,9 +99,15 @@ class StatedModel(OptimizationModel):
         return scores, report
 
 
+class _Checker(Protocol):
+    items: pd.Index
+
+    def _ranking_of(self, scores: Floats, backend: str) -> Ranking: ...
+
+
 @dataclass(frozen=True, eq=False)
 class _Form(ABC):
-    model: StatedModel
+    model: _Checker
     problem: Any
 
     @abstractmethod

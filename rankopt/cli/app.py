@@ -6,6 +6,7 @@ from rankopt.cli.bench import bench, solvers
 from rankopt.cli.compare import compare
 from rankopt.cli.defence import diagnose, explain, judges, report
 from rankopt.cli.export import export
+from rankopt.cli.fit import fit
 from rankopt.cli.predict import predict
 from rankopt.cli.rank import rank
 
@@ -23,5 +24,5 @@ app = App(
     suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
 )
-for command in (rank, compare, predict, explain, judges, diagnose, report, bench, solvers, export):
+for command in (rank, compare, fit, predict, explain, judges, diagnose, report, bench, solvers, export):
     app.command(command)

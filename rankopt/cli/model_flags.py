@@ -50,6 +50,12 @@ class ModelFlags:
     """Copeland: the points for a drawn contest. By default 0.5."""
     no_skew: bool = False
     """Keener: leave out the function that damps large wins."""
+    home_advantage: bool = False
+    """Paired comparisons: fit an advantage for the side that plays at home."""
+    prior: float | None = None
+    """Each item also won and lost this many games. By default 0, or 0.1 where no best fit exists; 0 refuses then."""
+    reference: Annotated[str | None, Parameter(metavar="ITEM", allow_leading_hyphen=True)] = None
+    """Measure fitted scores and their errors from this item. By default, from their mean."""
     bounds: Range = None
     """The lowest and highest score that the result may give."""
     direction: float | None = None

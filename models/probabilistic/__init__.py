@@ -1,0 +1,1 @@
+"""Models that give every ranking a probability. The models themselves are in ``rankopt.models``."""

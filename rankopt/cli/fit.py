@@ -1,0 +1,79 @@
+"""``rankopt fit``."""
+
+import json
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from rankopt import fitting
+from rankopt.cli.flags import SourcePath
+from rankopt.cli.model_flags import MODEL, ModelFlags
+from rankopt.cli.output_flags import OUTPUT, OutputFlags
+from rankopt.cli.panels import on_each_panel
+from rankopt.cli.reading_flags import READING, ReadingFlags
+from rankopt.cli.terminal import showing_progress
+from rankopt.errors import InputError
+from rankopt.fit_output import fit_comparison_output, fit_output
+from rankopt.instances import Instance
+from rankopt.output import Output
+
+_MODELS = (
+    f"One of {', '.join(fitting.MODELS)}. Repeat it to compare several. "
+    "Options for one fit alone follow its name, as in davidson,home-advantage,prior=1."
+)
+
+
+def fit(
+    source: SourcePath,
+    /,
+    *,
+    model: Annotated[list[str] | None, Parameter(help=_MODELS)] = None,
+    backend: str = "auto",
+    solver: str | None = None,
+    time_limit: float | None = None,
+    max_iterations: int | None = None,
+    folds: int | None = None,
+    reading: ReadingFlags = READING,
+    flags: ModelFlags = MODEL,
+    out: OutputFlags = OUTPUT,
+) -> None:
+    """Fit a model that gives every ranking a probability, or compare several.
+
+    Args:
+        source: A file of votes, - for standard input, or a database's URL.
+        backend: auto, native or cvxpy.
+        solver: One of the backend's solvers, such as newton or mm.
+        time_limit: In seconds, for each fit.
+        max_iterations: For iterative solvers.
+        folds: With several models: predict each of this many parts of the votes from the others. By default 5.
+    """
+    format, options, models = out.checked_format(source), flags.options(), [_named(each) for each in model or ()]
+    if len(models) > 1 and (backend != "auto" or solver or max_iterations is not None or out.top is not None):
+        raise InputError("--backend, --solver, --max-iterations and --top go with a single model.")
+    if len(models) < 2 and folds is not None:
+        raise InputError("--folds goes with several models.")
+
+    def fitted(data: Instance, own: dict[str, Any]) -> Output:
+        if len(models) > 1:
+            parts = 5 if folds is None else folds
+            return fit_comparison_output(fitting.compare_fits(data, models, folds=parts, time_limit=time_limit, **own))
+        name, more = models[0] if models else (None, {})
+        route: dict[str, Any] = {"backend": backend, "solver": solver, "max_iterations": max_iterations}
+        found = fitting.fit(data, name, time_limit=time_limit, **route | own | more)
+        return fit_output(found.with_notes(*out.tie_notes(found.ranking)), out.top)
+
+    with showing_progress():
+        result = on_each_panel(reading.by, reading.read(source), options, fitted)
+    out.deliver(result, format)
+
+
+def _named(text: str) -> tuple[str, dict[str, Any]]:
+    """A model's name, and the options that follow it."""
+    name, *settings = (part.strip() for part in text.split(","))
+    options: dict[str, Any] = {}
+    for key, has_value, value in (setting.partition("=") for setting in settings):
+        try:
+            options[key.replace("-", "_")] = json.loads(value) if has_value else True
+        except ValueError:
+            options[key.replace("-", "_")] = value
+    return name, options

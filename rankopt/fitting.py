@@ -1,0 +1,179 @@
+"""``rankopt.fit`` and ``rankopt.compare_fits``."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Floats
+from rankopt.errors import InputError, RankoptError, counted, quoted
+from rankopt.instances import Ballots, Comparisons, Instance
+from rankopt.methods import METHODS, Data, check_options, instance_of, model_of, notes_by_source, options_of
+from rankopt.models import Ranking
+from rankopt.models.options import whole_number
+from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
+from rankopt.progress import progress
+
+MODELS = tuple(name for name, model in METHODS.items() if issubclass(model, ProbabilisticModel))
+MAX_FOLDS = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitComparison:
+    """What :func:`compare_fits` found."""
+
+    fits: Mapping[str, Fit]
+    #: By model: observed, loglik, parameters, aic, bic, held_out. In order of observed, then of AIC.
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.table.to_string(), *(f"Note: {note}" for note in self.notes)])
+
+
+def fit(
+    data: Data,
+    model: str | None = None,
+    *,
+    backend: str = "auto",
+    solver: str | None = None,
+    time_limit: float | None = None,
+    start: "Ranking | pd.Series | Mapping[Any, float] | None" = None,
+    max_iterations: int | None = None,
+    trace: bool = False,
+    **options: Any,
+) -> Fit:
+    """Fit a probabilistic model.
+
+    Args:
+        data: As for ``rankopt.rank``.
+        model: By default ``"bradley-terry"`` for comparisons, and ``"plackett-luce"`` for other data.
+        backend, solver, time_limit, start, max_iterations, trace: As for :meth:`Model.solve`.
+        options: The model's own, such as ``prior`` or ``home_advantage``.
+    """
+    if model is not None:
+        _check_model(model)
+        check_options([model], options)
+    instance = instance_of(data)
+    built = model_of(
+        instance, model or ("bradley-terry" if isinstance(instance, Comparisons) else "plackett-luce"), options
+    )
+    assert isinstance(built, ProbabilisticModel)
+    return built.fit(backend, solver, time_limit, start=start, max_iterations=max_iterations, trace=trace)
+
+
+def compare_fits(
+    data: Data,
+    models: Iterable[str | tuple[str, Mapping[str, Any]]],
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    time_limit: float | None = None,
+    **options: Any,
+) -> FitComparison:
+    """Fit several models, and compare them by log-likelihood, AIC, BIC and held-out log-likelihood.
+
+    Args:
+        data: As for ``rankopt.rank``.
+        models: Names, or pairs of a name and options for that fit alone: ``("davidson", {"home_advantage": True})``.
+        folds: The votes are dealt into this many parts, and each is predicted from the others. 0 leaves that out.
+        seed: For that deal, and for the models that draw at random.
+        time_limit: In seconds, for each fit.
+        options: Each goes to the models that take it. A note names those that do not.
+    """
+    entries = [
+        (each, {}) if isinstance(each, str) else each for each in ([models] if isinstance(models, str) else models)
+    ]
+    if not entries:
+        raise InputError("Name at least one model to compare.")
+    if folds:
+        whole_number(folds, "The number of folds", least=2, most=MAX_FOLDS)
+    plans = {}
+    for name, own in entries:
+        _check_model(name)
+        check_options([name], own)
+        shared = {key: value for key, value in options.items() if key in options_of(name)}
+        label = ",".join([name, *(key if value is True else f"{key}={value}" for key, value in own.items())])
+        plans[label] = {"model": name, "time_limit": time_limit, **shared, **own}
+        if seed and "seed" in options_of(name):
+            plans[label].setdefault("seed", seed)
+    check_options([name for name, _ in entries], options)
+    instance = instance_of(data)
+    fits = {label: fit(instance, **plan) for label, plan in plans.items()}
+    notes = notes_by_source({label: (found.method, found.notes) for label, found in fits.items()}, options)
+    rows = [(each.observed, each.loglik, each.n_parameters, each.aic, each.bic) for each in fits.values()]
+    table = pd.DataFrame(rows, pd.Index(list(fits), name="model"), ["observed", "loglik", "parameters", "aic", "bic"])
+    if folds:
+        table["held_out"], more = _held_out(
+            instance, plans, folds, np.random.default_rng(whole_number(seed, "The seed"))
+        )
+        notes += more
+    notes += [
+        f"{label}: the log-likelihood is sampled, with a standard error of {each.loglik_error:.2g}."
+        for label, each in fits.items()
+        if each.loglik_error
+    ]
+    if table["observed"].nunique() > 1:
+        notes.append("Likelihoods of different things cannot be compared. Compare only rows that observe the same.")
+    return FitComparison(fits, table.sort_values(["observed", "aic"], kind="stable"), tuple(notes))
+
+
+def _check_model(name: str) -> None:
+    if name not in MODELS:
+        why = f"{name} gives no probabilities" if name in METHODS else f"There is no model {quoted(name)}"
+        raise InputError(f"{why}. The models are {', '.join(MODELS)}.")
+
+
+def _held_out(
+    data: Instance, plans: Mapping[str, dict[str, Any]], folds: int, rng: np.random.Generator
+) -> tuple[Floats, list[str]]:
+    """The log-likelihood of all the votes, each under a fit that did not see it; NaN for a model that failed."""
+    totals, notes, left_out, errors = dict.fromkeys(plans, 0.0), list[str](), 0.0, dict.fromkeys(plans, 0.0)
+    for fold, (known, asked, unseen) in enumerate(_splits(data, folds, rng), start=1):
+        left_out += unseen
+        for label, plan in plans.items() if asked.count.any() else ():
+            progress.info("Holding out part %d of %d: %s", fold, folds, label)
+            try:
+                if not np.isnan(totals[label]):
+                    found = fit(
+                        known, **{key: value for key, value in plan.items() if key != "reference"}
+                    ).log_likelihood(asked)
+                    totals[label], errors[label] = totals[label] + found.value, errors[label] + found.error
+            except RankoptError as error:
+                totals[label] = np.nan
+                notes.append(f"{label} has no held-out figure, since without part {fold}: {error}")
+    notes += [
+        f"{label}: the held-out figure is sampled, to about {error:.2g}." for label, error in errors.items() if error
+    ]
+    notes += [
+        f"{label} gives some held-out votes no chance at all." for label, total in totals.items() if total == -np.inf
+    ]
+    if left_out:
+        notes.append(
+            f"The held-out figures leave out {counted(round(left_out), 'vote')} on items that no other part has."
+        )
+    return np.array(list(totals.values())), notes
+
+
+def _splits(
+    data: Instance, folds: int, rng: np.random.Generator
+) -> Iterator[tuple[Ballots | Comparisons, Ballots | Comparisons, float]]:
+    """The votes to fit and those to predict, by their counts; and how many of the latter name an unseen item."""
+    whole = data if isinstance(data, Comparisons) else data.to_ballots()
+    count = whole.count
+    # A row that stands for many votes is dealt out vote by vote. Single ones are dealt in turn, so no part is empty.
+    is_many = (count > 1) & (count % 1 == 0) & (count < 2**62)
+    part, left = rng.permutation(len(count)) % folds, np.where(is_many, count, 0).astype(np.int64)
+    for fold in range(folds):
+        dealt = rng.binomial(left, 1 / (folds - fold))
+        left -= dealt
+        held = np.where(is_many, dealt, count * (part == fold))
+        known = replace(whole, count=count - held)
+        is_seen = known.votes_per_item > 0
+        if isinstance(whole, Comparisons):
+            can_tell = is_seen[whole.first] & is_seen[whole.second]
+        else:
+            can_tell = (np.bincount(whole.judge, ~is_seen[whole.item], len(count)) == 0) | (whole.unlisted == "last")
+        yield known, replace(whole, count=held * can_tell), float(held[~can_tell].sum())

@@ -1,0 +1,1 @@
+"""Mathematics on permutations, held as rows of integers from 0."""

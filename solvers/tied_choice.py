@@ -1,0 +1,63 @@
+r"""The chance that some things, in any order, are all chosen before the rest, when each is chosen by its worth.
+
+Give each thing an exponential waiting time whose rate is its worth. With a_i its worth over that of the rest,
+
+    P = ∫ exp(−t) Π_i (1 − exp(−a_i t)) dt.
+
+In u = log t the integrand is smooth and log-concave, so the trapezoid rule about its peak is exact but for rounding.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankopt.arrays import Codes, Floats
+
+#: In steps from the peak. The left tail is the long one.
+_NODES = np.arange(-115.0, 45.0)
+LONGEST_STEP = 0.28
+
+
+@dataclass(frozen=True)
+class TiedChoices:
+    """Several such events, with the derivatives of each one's log-probability in η = log a."""
+
+    starts: Codes
+    log_chance: Floats  #: per event
+    slope: Floats  #: per member
+    _own_bend: Floats
+    _spread: Floats
+
+    @classmethod
+    def at(cls, log_ratio: Floats, starts: Codes) -> "TiedChoices":
+        """Event k has the members ``starts[k]:starts[k + 1]``."""
+        first, event = starts[:-1], np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        peak = np.log1p(np.diff(starts))  # the highest that it can be, from where Newton's method falls to it
+        for _ in range(12):
+            _, pull, bend = _terms(log_ratio + peak[event])
+            curvature = np.exp(peak) + np.add.reduceat(bend, first)
+            peak += np.clip((1 - np.exp(peak) + np.add.reduceat(pull, first)) / curvature, -1, 1)
+        step = np.minimum(LONGEST_STEP, 0.45 / np.sqrt(curvature))
+        u = peak[:, np.newaxis] + step[:, np.newaxis] * _NODES
+        log_done, pull, bend = _terms(log_ratio[:, np.newaxis] + u[event])
+        height = u - np.exp(u) + np.add.reduceat(log_done, first)
+        share = np.exp(height - (top := height.max(axis=1))[:, np.newaxis])
+        log_chance = top + np.log(step * (total := share.sum(axis=1)))
+        share = (share / total[:, np.newaxis])[event]
+        slope = np.einsum("ij,ij->i", share, pull)
+        spread = np.sqrt(share) * (pull - slope[:, np.newaxis])
+        return cls(starts, log_chance, slope, np.einsum("ij,ij->i", share, bend), spread)
+
+    def hessian_times(self, change: Floats) -> Floats:
+        """The covariance of the members' pulls over t, less each one's own mean curvature."""
+        together = np.add.reduceat(self._spread * change[:, np.newaxis], self.starts[:-1])
+        shared = np.einsum("ij,ij->i", self._spread, np.repeat(together, np.diff(self.starts), axis=0))
+        return np.asarray(shared - self._own_bend * change)
+
+
+def _terms(log_x: Floats) -> tuple[Floats, Floats, Floats]:
+    """log(1 − exp(−x)), its derivative in log x, and minus its second."""
+    x = np.exp(np.clip(log_x, -600, 6))
+    done = -np.expm1(-x)
+    pull = x * (1 - done) / done
+    return np.log(done) + np.minimum(log_x + 600, 0), pull, pull * (x + pull - 1)
