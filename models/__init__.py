@@ -10,8 +10,11 @@ from rankopt.models.optimization.log_least_squares import LogLeastSquares
 from rankopt.models.optimization.massey import Massey
 from rankopt.models.optimization.order_constraints import Quota
 from rankopt.models.optimization.ratio_least_squares import RatioLeastSquares
+from rankopt.models.probabilistic.babington_smith import BabingtonSmith
 from rankopt.models.probabilistic.bradley_terry import BradleyTerry, Davidson, RaoKupper
+from rankopt.models.probabilistic.mallows_bradley_terry import MallowsBradleyTerry
 from rankopt.models.probabilistic.plackett_luce import PlackettLuce
+from rankopt.models.probabilistic.thurstone import Thurstone
 from rankopt.models.ranking import Ranking
 from rankopt.models.scoring.average import Average
 from rankopt.models.scoring.borda import Borda
@@ -23,6 +26,7 @@ from rankopt.models.scoring.pagerank import PageRank
 __all__ = [
     "AliCookKress",
     "Average",
+    "BabingtonSmith",
     "Borda",
     "BradleyTerry",
     "ChandranGoldenWasil",
@@ -34,6 +38,7 @@ __all__ = [
     "Keener",
     "Kemeny",
     "LogLeastSquares",
+    "MallowsBradleyTerry",
     "Massey",
     "Model",
     "PageRank",
@@ -42,4 +47,5 @@ __all__ = [
     "Ranking",
     "RaoKupper",
     "RatioLeastSquares",
+    "Thurstone",
 ]

@@ -56,6 +56,10 @@ class ModelFlags:
     """Each item also won and lost this many games. By default 0, or 0.1 where no best fit exists; 0 refuses then."""
     reference: Annotated[str | None, Parameter(metavar="ITEM", allow_leading_hyphen=True)] = None
     """Measure fitted scores and their errors from this item. By default, from their mean."""
+    subset_size: Annotated[int | None, Parameter(metavar="N")] = None
+    """Thurstone: fit to the pairs (2), triplets (3) or tetrads (4) of each ballot."""
+    sweeps: Annotated[int | None, Parameter(metavar="N")] = None
+    """Thurstone: sample by Gibbs, and keep this many sweeps. By default 2,000."""
     bounds: Range = None
     """The lowest and highest score that the result may give."""
     direction: float | None = None
