@@ -60,6 +60,16 @@ class ModelFlags:
     """Thurstone: fit to the pairs (2), triplets (3) or tetrads (4) of each ballot."""
     sweeps: Annotated[int | None, Parameter(metavar="N")] = None
     """Thurstone: sample by Gibbs, and keep this many sweeps. By default 2,000."""
+    initial_mean: float | None = None
+    """Gaussian skill: a new player's mean. By default 25."""
+    initial_deviation: float | None = None
+    """Gaussian skill: a new player's deviation. By default 25/3."""
+    performance_noise: float | None = None
+    """Gaussian skill: the deviation of a performance about the skill. By default 25/6."""
+    drift: float | None = None
+    """Gaussian skill: the deviation of a skill's change before each game. By default 25/300."""
+    draw_probability: float | None = None
+    """Gaussian skill: the chance that known equals draw. By default, the share of draws in the data."""
     bounds: Range = None
     """The lowest and highest score that the result may give."""
     direction: float | None = None
