@@ -11,9 +11,11 @@ from rankopt.models.optimization.massey import Massey
 from rankopt.models.optimization.order_constraints import Quota
 from rankopt.models.optimization.ratio_least_squares import RatioLeastSquares
 from rankopt.models.probabilistic.babington_smith import BabingtonSmith
+from rankopt.models.probabilistic.bayesian_plackett_luce import BayesianPlackettLuce
 from rankopt.models.probabilistic.bradley_terry import BradleyTerry, Davidson, RaoKupper
 from rankopt.models.probabilistic.mallows_bradley_terry import MallowsBradleyTerry
 from rankopt.models.probabilistic.plackett_luce import PlackettLuce
+from rankopt.models.probabilistic.plackett_luce_mixture import PlackettLuceMixture
 from rankopt.models.probabilistic.thurstone import Thurstone
 from rankopt.models.probabilistic.skill import GaussianSkill
 from rankopt.models.probabilistic.skill_online import GaussianSkills
@@ -29,6 +31,7 @@ __all__ = [
     "AliCookKress",
     "Average",
     "BabingtonSmith",
+    "BayesianPlackettLuce",
     "Borda",
     "BradleyTerry",
     "ChandranGoldenWasil",
@@ -47,6 +50,7 @@ __all__ = [
     "Model",
     "PageRank",
     "PlackettLuce",
+    "PlackettLuceMixture",
     "Quota",
     "Ranking",
     "RaoKupper",

@@ -54,12 +54,18 @@ class ModelFlags:
     """Paired comparisons: fit an advantage for the side that plays at home."""
     prior: float | None = None
     """Each item also won and lost this many games. By default 0, or 0.1 where no best fit exists; 0 refuses then."""
+    prior_shape: float | None = None
+    """Bayesian Plackett-Luce: the shape of each worth's Gamma prior. By default 1; more draws the worths together."""
+    groups: Annotated[int | None, Parameter(metavar="K")] = None
+    """Mixtures: how many groups of judges. By default, the number with the lowest BIC."""
+    starts: Annotated[int | None, Parameter(metavar="N")] = None
+    """Mixtures: how many random starts for each number of groups. By default 5."""
     reference: Annotated[str | None, Parameter(metavar="ITEM", allow_leading_hyphen=True)] = None
     """Measure fitted scores and their errors from this item. By default, from their mean."""
     subset_size: Annotated[int | None, Parameter(metavar="N")] = None
     """Thurstone: fit to the pairs (2), triplets (3) or tetrads (4) of each ballot."""
     sweeps: Annotated[int | None, Parameter(metavar="N")] = None
-    """Thurstone: sample by Gibbs, and keep this many sweeps. By default 2,000."""
+    """Gibbs sweeps to keep. Thurstone: sample, by default 2,000. Bayesian Plackett-Luce: by default 4,000."""
     initial_mean: float | None = None
     """Gaussian skill: a new player's mean. By default 25."""
     initial_deviation: float | None = None
