@@ -128,7 +128,7 @@ class BabingtonSmith(ProbabilisticModel):
 
     def _fit(self, request: Request) -> Fit:
         pairs, budget = self._pairs, request.budget
-        path = [np.zeros(pairs.size)]
+        path: list[Floats] = [np.zeros(pairs.size)]
         if (given := request.start_scores(self.items)) is not None:
             path = [np.nan_to_num(np.sign(given[pairs.first] - given[pairs.second])) / len(self.items)]
         prior, notes = self.prior, list(self.notes)

@@ -46,7 +46,7 @@ class SubsetLikelihood:
         self.orders = np.argsort(self.tiers[is_full], axis=1)
         cells = (subsets_before(self.orders) * n_items + self.orders).ravel()
         taken = np.bincount(cells, np.repeat(weight[is_full], n_items), n_items << n_items)
-        self._full_totals = statistics.totals(taken.reshape(-1, n_items))
+        self._full_totals = statistics.totals(taken.reshape(-1, n_items).astype(float))
         self._lattice, self._total = Lattice.of(self.tiers[~is_full]), float(weight.sum())
         self._weight = np.append(weight[~is_full], -self._total)
 
@@ -61,8 +61,7 @@ class SubsetLikelihood:
 
         @cache
         def matrix() -> Sparse:
-            rows = np.array([information(v) for v in np.eye(len(x))]).reshape(len(x), len(x))
-            return csr_array((rows + rows.T) / 2)
+            return csr_array(-usage.covariance(statistics.of_steps, len(x)))
 
         value = float(x @ self._full_totals + self._weight @ sums.log_totals)
         scaling = np.full(len(x), self._total or 1.0)

@@ -23,6 +23,10 @@ class Statistics(ABC):
     def totals(self, usage: Floats) -> Floats:
         """The sum of T, given how often each step is taken. This is the transpose of :meth:`log_factors`."""
 
+    @abstractmethod
+    def of_steps(self, cells: Codes) -> Floats:
+        """What each of these steps, by row, adds to T."""
+
 
 class PlaceStatistics(Statistics):
     """Statistic s is the sum of ``tables[s, item, place]`` over the items. By default, one for each item and place."""
@@ -30,12 +34,17 @@ class PlaceStatistics(Statistics):
     def __init__(self, n_items: int, tables: Floats | None = None) -> None:
         self._tables = np.eye(n_items**2) if tables is None else tables.reshape(len(tables), n_items**2)
         self.n_items, self.size = n_items, len(self._tables)
+        self._by_cell = np.ascontiguousarray(self._tables.T)
+        self._cell_of_step = (np.arange(n_items) * n_items + _next_place(n_items)[:, np.newaxis]).ravel()
 
     def log_factors(self, x: Floats) -> Floats:
         return by_step((x @ self._tables).reshape(self.n_items, self.n_items))
 
     def totals(self, usage: Floats) -> Floats:
         return self._tables @ by_place(usage).ravel()
+
+    def of_steps(self, cells: Codes) -> Floats:
+        return np.asarray(self._by_cell[self._cell_of_step[cells]])
 
 
 class PairStatistics(Statistics):
@@ -58,6 +67,10 @@ class PairStatistics(Statistics):
 
     def totals(self, usage: Floats) -> Floats:
         return (usage.T @ self._is_left)[self.first, self.second]
+
+    def of_steps(self, cells: Codes) -> Floats:
+        subset, item = np.divmod(cells, self.n_items)
+        return np.asarray((item[:, np.newaxis] == self.first) & ~members(self.n_items)[subset][:, self.second], float)
 
 
 def by_step(table: Floats) -> Floats:

@@ -4,22 +4,26 @@ An order is a path from the empty set to the full one, which adds one item at ea
 *table* holds a number for each step: a row for each subset, and a column for the item that comes next.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Floats, Mask
 
 #: A table for this many items has a million cells.
 MAX_SUBSET_ITEMS = 16
+#: Vectors are held for the steps from this many nodes at a time, so that they stay in the processor's cache.
+NODES_AT_ONCE = 512
 
 
 @cache
 def members(n_items: int) -> Mask:
     """Whether each subset, by row, holds each item."""
-    holds = (np.arange(1 << n_items)[:, np.newaxis] >> np.arange(n_items)) & 1 == 1
+    holds: Mask = (np.arange(1 << n_items)[:, np.newaxis] >> np.arange(n_items)) & 1 == 1
     holds.flags.writeable = False
     return holds
 
@@ -27,7 +31,7 @@ def members(n_items: int) -> Mask:
 def subsets_before(orders: Codes) -> Codes:
     """For each place of each order, the subset of the items before it."""
     bits = 1 << orders.astype(np.int64)
-    return np.cumsum(bits, axis=-1) - bits
+    return np.asarray(np.cumsum(bits, axis=-1) - bits)
 
 
 def steps_needed(tiers: Codes) -> Codes:
@@ -160,11 +164,31 @@ class Usage:
             by_step = flat[cell] + to_come[target]
             to_come = np.add.reduceat(chance * by_step, first)
             surprises.insert(0, by_step - to_come[source])
-        changes, arrived = [], np.zeros(len(to_come))
+        changes: list[Floats] = []
+        arrived: Floats | Codes = np.zeros(len(to_come))
         for layer, chance, flow, surprise in zip(layers, chances, self._flows, surprises, strict=True):
             changes.append(arrived[layer.source] * chance + flow * surprise)
             arrived = np.bincount(layer.target, changes[-1])
         return self._sums.as_table(changes)
+
+    def covariance(self, of_steps: Callable[[Codes], Floats], size: int) -> Floats:
+        """The covariance matrix of a vector that adds up along the path. ``of_steps`` gives its terms, by cell.
+
+        Each step changes what the vector is expected to come to. Those changes are uncorrelated, so their squares add.
+        """
+        total, to_come = np.zeros((size, size)), np.zeros((1, size))
+        passes = zip(self._sums.lattice.layers, self._sums.chances, self._flows, strict=True)
+        for (source, target, cell, first), chance, flow in reversed(list(passes)):
+            bounds, means = np.append(first, len(cell)), []
+            for node in range(0, len(first), NODES_AT_ONCE):
+                own = bounds[node : node + NODES_AT_ONCE + 1]
+                steps = slice(own[0], own[-1])
+                surprise = of_steps(cell[steps]) + to_come[target[steps]]
+                means.append(csr_array((chance[steps], np.arange(len(surprise)), own - own[0])) @ surprise)
+                surprise -= means[-1][source[steps] - node]
+                total += (surprise.T * flow[steps]) @ surprise
+            to_come = np.vstack(means)
+        return total
 
 
 def best_order(log_factors: Floats, tolerance: float = 1e-9) -> tuple[Codes, bool]:

@@ -24,7 +24,7 @@ def allowed(tiers):
 
 
 @pytest.mark.parametrize("scale", [1, 500])
-def test_sums_and_derivatives_match_enumeration(scale):
+def test_sums_and_derivatives_match_enumeration(scale, monkeypatch):
     rng = np.random.default_rng(scale)
     table, other, weight = scale * rng.normal(size=(32, 5)), rng.normal(size=(32, 5)), rng.normal(size=6)
     logs, sums = TAKEN @ table.ravel(), PathSums(Lattice.of(TIERS), table)
@@ -37,6 +37,10 @@ def test_sums_and_derivatives_match_enumeration(scale):
         covariance += own * (chance * (values - chance @ values)) @ TAKEN[mask]
     assert sums.usage(weight).table.ravel() == pytest.approx(mean, abs=1e-9)
     assert sums.usage(weight).covariance_with(other).ravel() == pytest.approx(covariance, abs=1e-9)
+    pairs = PairStatistics(5)
+    products = [pairs.totals(sums.usage(weight).covariance_with(pairs.log_factors(v))) for v in np.eye(10)]
+    monkeypatch.setattr("rankopt.solvers.permutations.subset_sums.NODES_AT_ONCE", 3)
+    assert sums.usage(weight).covariance(pairs.of_steps, 10) == pytest.approx(np.array(products), abs=1e-9)
     order, is_unique = best_order(table)
     assert (tuple(order), is_unique) == (ORDERS[logs.argmax()], True)
 
