@@ -16,9 +16,9 @@ from rankopt.models.probabilistic.bradley_terry import BradleyTerry, Davidson, R
 from rankopt.models.probabilistic.mallows_bradley_terry import MallowsBradleyTerry
 from rankopt.models.probabilistic.plackett_luce import PlackettLuce
 from rankopt.models.probabilistic.plackett_luce_mixture import PlackettLuceMixture
-from rankopt.models.probabilistic.thurstone import Thurstone
 from rankopt.models.probabilistic.skill import GaussianSkill
 from rankopt.models.probabilistic.skill_online import GaussianSkills
+from rankopt.models.probabilistic.thurstone import Thurstone
 from rankopt.models.ranking import Ranking
 from rankopt.models.scoring.average import Average
 from rankopt.models.scoring.borda import Borda

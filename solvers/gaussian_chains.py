@@ -64,7 +64,7 @@ class GaussianChains:
 
     def _on_grid(self, upward: Codes, drew: Mask, grid: Floats) -> Floats:
         step, tail = (grid[-1] - grid[0]) / (len(grid) - 1), np.zeros(len(upward), dtype=np.intp)
-        log_density = np.zeros((1, len(grid)))
+        log_density: Floats = np.zeros((1, len(grid)))
         if self.rest_below:
             tail, log_density = np.arange(len(upward)), np.zeros((len(upward), len(grid)))
             for item, (mean, deviation) in enumerate(zip(self.mean, self.deviation, strict=True)):
@@ -80,7 +80,7 @@ class GaussianChains:
                     below[draws] = _log_band(log_density[tail[first][draws]], step, self.margin / step)
             mean, deviation = self.mean[items[first], np.newaxis], self.deviation[items[first], np.newaxis]
             below -= ((grid - mean) / deviation) ** 2 / 2 + np.log(deviation * math.sqrt(math.tau))
-            log_density, tail = below, longer
+            log_density, tail = np.asarray(below, dtype=float), longer
         return np.asarray(logsumexp(log_density, axis=1)[tail] + math.log(step))
 
 

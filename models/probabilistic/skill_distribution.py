@@ -67,8 +67,9 @@ class GaussianSkillDistribution(Distribution):
             if drew.any() and not margin:
                 return Estimate(-math.inf, 0.0, "exact")
             logs, errors = self._log_chains(item, drew, margin, observed.unlisted_last)
-            value, error = value + observed.weight[rows] @ logs, error + observed.weight[rows] @ errors
-        return Estimate(float(value), float(error), INTEGRATED if error else "exact")
+            value += float(observed.weight[rows] @ logs)
+            error += float(observed.weight[rows] @ errors)
+        return Estimate(value, error, INTEGRATED if error else "exact")
 
     def log_orders(self, orders: Codes) -> Floats:
         return self._log_chains(orders, np.zeros(orders[:, 1:].shape, dtype=bool), 0.0, False)[0]
@@ -105,6 +106,10 @@ class GaussianSkillDistribution(Distribution):
         spread = np.hypot(*self.spread[orders.T])
         lead, edge, draws = np.subtract(*self.mean[orders.T]) / spread, margin / spread, drew[:, 0]
         logs = log_ndtr(lead - edge)
-        bands = zip((-edge - lead)[draws].tolist(), (2 * edge)[draws].tolist(), strict=True)
-        logs[draws] = [truncated(low, width)[0] for low, width in bands]
+        wide, narrow = draws & (edge > 1e-4), draws & (edge <= 1e-4)  # in a narrow band, the difference would cancel
+        more, less = (log_ndtr(sign * edge[wide] - np.abs(lead[wide])) for sign in (1, -1))
+        logs[wide] = more + np.log(-np.expm1(less - more))
+        logs[narrow] = [
+            truncated(-own - ahead, 2 * own)[0] for own, ahead in zip(edge[narrow], lead[narrow], strict=True)
+        ]
         return logs, np.zeros(len(orders))

@@ -148,7 +148,7 @@ def _log_all_equal(mean: Floats, variance: Floats) -> float:
 
 
 def _label(player: object) -> Hashable:
-    if not isinstance(player, Hashable) or isinstance(player, tuple | frozenset) or pd.isna(player):  # type: ignore[call-overload]
+    if not isinstance(player, Hashable) or isinstance(player, tuple | frozenset) or pd.isna(player):
         raise InputError(f"A player is named by text or a number, not {quoted(player)}.")
     return player
 
