@@ -31,13 +31,13 @@ def ascend(hill: Hill, x: Floats, least_gain: float, budget: Budget) -> Floats:
         step = _direction(gradient, scaling, memory)
         step /= max(1.0, np.abs(step).max() / LONGEST_STEP)
         for _ in range(20):
-            if (there := hill(x + step))[0] >= value + 1e-4 * max(dot(gradient, step), 0):
+            if (there := hill(x + step))[0] >= value + 1e-4 * max(float(dot(gradient, step)), 0.0):
                 break
             step = step / 3
         else:
             break
         turn = gradient - there[1]
-        if (bend := dot(step, turn)) > 1e-12:
+        if (bend := float(dot(step, turn))) > 1e-12:
             memory.append((step, turn, bend))
         elif memory:  # the hill is not concave here, so what is remembered misleads
             memory.popleft()

@@ -91,7 +91,7 @@ class BayesianPlackettLuce(ProbabilisticModel):
         if reference is not None:
             code = locate(self.items, [reference], noun="item", named_by="The reference")[0]
             self._origin = np.eye(1, len(self.items), code)[0]
-        self._distinct = merged(self.ballots)
+        self._distinct = merged(self.ballots) or self.ballots  # where none says anything, the prior is the answer
         self._choices = ChoiceLikelihood(self._distinct)
         self._expand = self._choices.weighted(self._distinct.weight)
 
