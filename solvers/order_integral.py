@@ -23,7 +23,7 @@ GUMBEL_SCALE = math.sqrt(6) / math.pi
 MOST_TIED = 6
 #: Longer lists are integrated in logarithms from the start, and have no derivatives.
 MOST_PLAIN = 300
-GRIDS = 6
+GRIDS, HESSIAN_GRIDS = 6, 3
 #: What leaving out the coarsest grid may change in a log-probability. The error is some hundred times less.
 TOLERANCE = 1e-9
 _MOST_CELLS = 2_000_000
@@ -65,7 +65,7 @@ class Shape(NamedTuple):
     @property
     def spacing(self) -> float:
         """Of the coarsest grid. Neighbours in a long list lie close together."""
-        return min(0.4, 2.5 / (sum(self.sizes[1:]) + math.log(self.sizes[0])))
+        return min(0.4, 1.6 / (sum(self.sizes[1:]) + math.log(self.sizes[0])))
 
     @property
     def log_boost(self) -> float:
@@ -118,14 +118,14 @@ def gaussian_derivatives(mean: Floats, ballots: Codes, shape: Shape) -> Derivati
     def on_grid(rows: Codes, own: Floats, grid: Floats, level: int) -> Floats:
         noise = grid - own[:, np.newaxis]
         drop = -np.exp(GAUSSIAN.log_density(noise) - log_ndtr(noise))
-        raw = np.zeros((len(rows), 1 + length * (level < GRIDS - 2), 1 + length))
+        raw = np.zeros((len(rows), 1 + length * (level < HESSIAN_GRIDS), 1 + length))
         derivatives(rows, shape.sizes[0], shape.steps, *_tables(noise, shape, GAUSSIAN), noise, drop, raw)
         value = _unboosted(raw[:, 0, 0], shape)
         raw /= np.where(np.isnan(value), np.nan, raw[:, 0, 0])[:, np.newaxis, np.newaxis]
         slope, half, hessian = raw[:, 0, 1:], raw[:, 1:, 1:], np.zeros((len(rows), length, length))
         if half.size:  # it needs fewer digits, so it is extrapolated from the coarser grids alone
             hessian = half + half.swapaxes(1, 2) - slope[:, :, np.newaxis] * slope[:, np.newaxis]
-            hessian *= _richardson(1, GRIDS - 2)[level] / _richardson(1, GRIDS)[level]
+            hessian *= _richardson(1, HESSIAN_GRIDS)[level] / _richardson(1, GRIDS)[level]
         return np.column_stack([value, slope, hessian.reshape(len(rows), -1)])
 
     found, _ = _extrapolated(mean, ballots, shape, GAUSSIAN, on_grid, 1 + length + length**2, GRIDS, TOLERANCE)
@@ -166,7 +166,7 @@ def _extrapolated(
     left, spacing = np.arange(len(ballots)), shape.spacing
     for _ in range(_MOST_HALVINGS):
         found[left], error[left] = 0, 0
-        for rows in _batches(left, len(mean), ballots.shape[1], (np.ptp(mean) + 32) * grids / spacing):
+        for rows in _batches(left, len(mean), ballots.shape[1], float(np.ptp(mean) + 32) * grids / spacing):
             items, local = np.unique(ballots[rows], return_inverse=True)
             own, local = mean[items], local.reshape(len(rows), -1)
             low, high = math.floor(own.min()) + noise.reach[0], math.ceil(own.max()) + noise.reach[1]

@@ -8,7 +8,8 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 
-_compiled = numba.njit(cache=True, nogil=True)
+# Sums may be regrouped, which lets them run as vectors.
+_compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 #: Smaller numbers count as 0, since processors are very slow near the end of the range.
 _TINY = 1e-280
 
@@ -68,6 +69,22 @@ def _backward(above: Floats, item: Codes, steps: Codes, mass: Floats) -> None:
 
 
 @_compiled  # type: ignore[untyped-decorator]
+def _summed(a: Floats, b: Floats, c: Floats, d: Floats) -> float:
+    total = 0.0
+    for j in range(len(a)):
+        total += a[j] * b[j] * c[j] * d[j]
+    return total
+
+
+@_compiled  # type: ignore[untyped-decorator]
+def _carried(source: Floats, target: Floats, mass: Floats, noise: Floats, above: Floats) -> float:
+    """Take one step, and give the derivative in that step's mean."""
+    for j in range(len(source)):
+        target[j] += source[j] * mass[j]
+    return float(_summed(source, mass, noise, above))
+
+
+@_compiled  # type: ignore[untyped-decorator]
 def derivatives(
     ballots: Codes, n_last: int, steps: Codes, mass: Floats, cdf: Floats, noise: Floats, drop: Floats, out: Floats
 ) -> None:
@@ -98,9 +115,8 @@ def derivatives(
                     for j in range(size):
                         found[0, 1 + slot] += below[0, j] * above[0, j] * drop[item[slot], j]
                     continue
-                factor, total = noise[item[slot]] if other - 1 == slot else drop[item[other - 1]], 0.0
-                for j in range(size):
-                    total += below[0, j] * above[0, j] * drop[item[slot], j] * factor[j]
+                factor = noise[item[slot]] if other - 1 == slot else drop[item[other - 1]]
+                total = _summed(below[0], above[0], drop[item[slot]], factor)
                 found[1 + slot, other] += total / 2 if other - 1 == slot else total
         for slot in range(len(found) - 1):  # carry the derivative in one mean forward, past every later item
             begin = 0
@@ -118,10 +134,7 @@ def derivatives(
                     for j in range(size):
                         moved[target, j] += below[source, j] * mass[own, j] * noise[own, j]
                 elif source >= reached:
-                    for j in range(size):
-                        share = moved[source, j] * mass[own, j]
-                        moved[target, j] += share
-                        total += share * noise[own, j] * above[target, j]
+                    total = _carried(moved[source], moved[target], mass[own], noise[own], above[target])
                     found[1 + slot, 1 + later] += total
                 if k + 1 < len(steps) and steps[k + 1, 1] != target:
                     _integrate(moved[target])

@@ -30,7 +30,9 @@ from rankopt.solvers.order_integral import MOST_PLAIN, MOST_TIED
 __all__ = ["Thurstone", "ThurstoneDistribution"]
 
 #: Operations in one step of Newton's. The default route samples past the first, and none integrates past the second.
-MOST_WORK, MAX_WORK = 1e10, 1e12
+MOST_WORK, MAX_WORK = 5e9, 1e12
+#: A whole Gibbs chain takes about as long, for each hidden value, as a fit whose steps have this many operations.
+WORK_PER_HIDDEN = 50_000
 #: Gibbs sampling keeps a hidden value for every item on every ballot cast.
 MOST_HIDDEN, MAX_HIDDEN = 500_000, 20_000_000
 _SUBSETS = {2: "pairs", 3: "triplets", 4: "tetrads"}
@@ -91,7 +93,7 @@ class Thurstone(ProbabilisticModel):
             return "native", "newton"
         if self.subset_size is not None or self.sweeps is not None:
             return "native", "gibbs" if self.subset_size is None else "limited"
-        if not _against_integrating(self._lists, MOST_WORK):
+        if not _against_integrating(self._lists, self._affordable_work):
             return "native", "newton"
         return "native", "limited" if needs_iterative or self._against_sampling(MOST_HIDDEN) else "gibbs"
 
@@ -117,7 +119,9 @@ class Thurstone(ProbabilisticModel):
             return OrderStatistics(self.data, self._ballots, self._lists, **self.options)
         model = self._gibbs() if solver == "gibbs" else self._limited(self.subset_size or 2)
         if request.is_auto and self.subset_size is None and self.sweeps is None:
-            model.notes.append(f"The exact fit was passed over, since {_against_integrating(self._lists, MOST_WORK)}.")
+            model.notes.append(
+                f"The exact fit was passed over, since {_against_integrating(self._lists, self._affordable_work)}."
+            )
             if solver == "limited" and (reason := self._against_sampling(MOST_HIDDEN)):
                 model.notes.append(f"So was Gibbs sampling, since {reason}.")
         return model
@@ -146,8 +150,17 @@ class Thurstone(ProbabilisticModel):
             return "it takes no locks"
         if (np.abs(weight - np.round(weight)) > 1e-9 * weight).any():
             return "it needs whole numbers as the weights of ballots"
-        hidden = sum(weight[rows].sum() * item.shape[1] for rows, item, _ in filled(self._ballots))
+        hidden = self._hidden
         return f"it would draw {hidden:,.0f} values in each sweep, past {most:,}" if hidden > most else None
+
+    @property
+    def _affordable_work(self) -> float:
+        """The exact fit is kept wherever sampling would be no quicker."""
+        return max(MOST_WORK, WORK_PER_HIDDEN * min(self._hidden, MOST_HIDDEN))
+
+    @cached_property
+    def _hidden(self) -> float:
+        return float(sum(self._ballots.weight[rows].sum() * item.shape[1] for rows, item, _ in filled(self._ballots)))
 
     @cached_property
     def _ballots(self) -> Observations:

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Unpack
@@ -27,8 +28,9 @@ from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
 from rankopt.solvers import covariance, latent_gibbs
 from rankopt.solvers.likelihood import Expansion
-from rankopt.solvers.order_integral import gaussian_derivatives
+from rankopt.solvers.order_integral import Shape, gaussian_derivatives
 
+BATCH_CELLS = 2_000_000
 SWEEPS = 2_000
 LEAST_SWEEPS = 100
 MAX_KEPT_CELLS = 100_000_000
@@ -74,19 +76,26 @@ class OrderStatistics(ScoreModel):
         outside = Expansion(-np.inf, gradient, lambda change: change, np.ones(self.size))
         if np.ptp(x) > MAX_SPREAD:
             return outside
-        for group in self.groups:
-            weight = np.bincount(group.row, self.ballots.weight[group.ballot])
-            found = gaussian_derivatives(x, group.item, group.shape)
+        for item, weight, shape in self._batches():
+            found = gaussian_derivatives(x, item, shape)
             if np.isnan(found.value).any():
                 return outside
             value += float(weight @ found.value)
-            gradient += np.bincount(group.item.ravel(), (weight[:, np.newaxis] * found.gradient).ravel(), self.size)
+            gradient += np.bincount(item.ravel(), (weight[:, np.newaxis] * found.gradient).ravel(), self.size)
             # Shifting all means changes nothing, so each row sums to 0. Setting the diagonal so makes that exact.
-            bend, length = -weight[:, np.newaxis, np.newaxis] * found.hessian, group.item.shape[1]
+            bend, length = -weight[:, np.newaxis, np.newaxis] * found.hessian, item.shape[1]
             bend[:, np.arange(length), np.arange(length)] -= bend.sum(axis=2)
-            cells = np.repeat(group.item, length, axis=1).ravel(), np.tile(group.item, length).ravel()
+            cells = np.repeat(item, length, axis=1).ravel(), np.tile(item, length).ravel()
             matrix = matrix + csr_array((bend.ravel(), cells), shape=matrix.shape)
         return Expansion(value, gradient, lambda change: matrix @ change, matrix.diagonal(), lambda: matrix)
+
+    def _batches(self) -> Iterator[tuple[Codes, Floats, Shape]]:
+        """Lists and their weights, few enough at a time that their Hessians take little memory."""
+        for shape, item, ballot, row in self.groups:
+            weight, size = np.bincount(row, self.ballots.weight[ballot]), 1 + BATCH_CELLS // item.shape[1] ** 2
+            for first in range(0, len(item), size):
+                progress.info("Integrating: list %d of %d", first, len(item))
+                yield item[first : first + size], weight[first : first + size].astype(float), shape
 
     def posterior(self, x: Floats) -> Expansion:
         here = super().posterior(x)
@@ -212,7 +221,8 @@ class Gibbs(_OtherEstimate):
                 f"{self.sweeps:,} sweeps of {self.size:,} items pass the limit of {MAX_KEPT_CELLS:,} cells."
             )
         total, rng = self.sweeps + self.sweeps // 4, np.random.default_rng(self.seed)
-        drawn, chain = latent_gibbs.sweeps(np.zeros(self.size), *self._hidden_values(), self.prior, rng), []
+        drawn = latent_gibbs.sweeps(np.zeros(self.size), *self._hidden_values(), self.prior, rng)
+        chain: list[Floats] = []
         with request.budget.ended_by_ctrl_c():
             while len(chain) < total and not request.budget.spent:
                 progress.info("Gibbs sampling: sweep %d of %d", len(chain), total)
@@ -229,4 +239,5 @@ class Gibbs(_OtherEstimate):
             items.append(item[copies, ::-1].ravel())
             new_tiers.append((np.diff(tier[:, ::-1], axis=1, prepend=-1) != 0)[copies].ravel())
             new_ballots.append(np.tile(np.arange(item.shape[1]) == 0, len(copies)))
-        return np.concatenate(items), *(np.cumsum(np.concatenate(new)) - 1 for new in (new_tiers, new_ballots))  # type: ignore[return-value]
+        tiers, ballots = (np.cumsum(np.concatenate(new)) - 1 for new in (new_tiers, new_ballots))
+        return np.concatenate(items), tiers, ballots
