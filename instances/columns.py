@@ -73,11 +73,11 @@ def seconds(values: pd.Series) -> Floats:
     """A column of times, as seconds since 1970. It holds dates, ISO 8601 text, or those seconds already."""
     if values.dtype.kind != "M" and pd.to_numeric(values, errors="coerce").notna().all():
         result = numbers(values)
-        refuse(values, np.abs(result) > 1e11, "is too large to be seconds since 1970")
+        refuse(values, (result > 1e11) | (result < -5e10), "is too large to be seconds since 1970")
         return result
     dates = pd.to_datetime(values, format="ISO8601", utc=True, errors="coerce")
     refuse(values, dates.isna().to_numpy(), "is not a date such as 2024-01-31")
-    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    return (dates - pd.Timestamp("1970-01-01", tz="UTC")).dt.total_seconds().to_numpy()
 
 
 def by_label(values: "Mapping[Any, Any] | pd.Series", noun: str, name: str) -> pd.Series:

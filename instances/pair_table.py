@@ -35,7 +35,7 @@ def comparisons_from(
     if frame.empty:
         raise InputError("There are no comparisons.")
     other = encode(column(frame, second))
-    one = encode(column(frame, first), [*other.labels, *items])
+    one = encode(column(frame, first), [*other.labels.tolist(), *items])
     first_code, second_code = one.codes(), positions(one.labels, other.labels).astype(np.int32)[other.codes()]
     columns.refuse(frame[second], first_code == second_code, "is compared with itself")
 

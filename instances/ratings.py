@@ -43,6 +43,7 @@ class Ratings:
     owner: Codes | None = None  #: per item, a judge's code or -1
     categories: "Sparse | None" = None  #: items by categories, 1 for a member
     notes: tuple[str, ...] = ()
+    lower_is_better: bool = False  #: the scores were given so, and have been turned round
 
     def __post_init__(self) -> None:
         freeze(self)
@@ -164,7 +165,9 @@ class Ratings:
         """Swap the ends of the scale."""
         low, high = self.scale
         note = f"Lower is better, so each score is counted as {low + high:g} minus the score given."
-        return replace(self, score=low + high - self.score, notes=(*self.notes, note))
+        return replace(
+            self, score=low + high - self.score, notes=(*self.notes, note), lower_is_better=not self.lower_is_better
+        )
 
     def to_ratings(self) -> "Ratings":
         return self

@@ -37,7 +37,9 @@ class Locks:
     @classmethod
     def of(cls, items: pd.Index, locks: Iterable[Lock], lock_to: "EarlierRanking | None") -> "Locks":
         """Single locks, followed by those that keep an earlier ranking."""
-        given = [_checked(lock) for lock in locks]
+        given = [
+            checked_lock(lock) for lock in (() if locks is None else locks if isinstance(locks, Iterable) else [locks])
+        ]
         above, below = (
             locate(items, [lock[side] for lock in given], noun="item", named_by="A lock") for side in (0, 1)
         )
@@ -113,7 +115,8 @@ class Locks:
         return ", ".join(steps if len(steps) <= 12 else [*steps[:6], f"{len(steps) - 11:,} more", *steps[-5:]])
 
 
-def _checked(lock: Any) -> tuple[Hashable, Hashable, float]:
+def checked_lock(lock: Any) -> tuple[Hashable, Hashable, float]:
+    """The item above, the item below, and the gap."""
     if not isinstance(lock, tuple | list | np.ndarray) or len(lock) not in (2, 3):
         raise InputError(f"Locks are a list of (above, below) or (above, below, gap), and {quoted(lock)} is neither.")
     gap = number(lock[2], "A lock's gap", most=columns.LARGEST_NUMBER) if len(lock) == 3 else 0.0

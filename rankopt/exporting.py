@@ -31,7 +31,7 @@ def export(model: Model, path: str | os.PathLike[str]) -> pd.DataFrame:
     if (extension := path.suffix.lower()) not in EXTENSIONS:
         raise InputError(f"{path}: End the name in .lp, .mps or .tex.")
     if not isinstance(model, OptimizationModel):
-        raise InputError(f"{model.method} computes its scores directly, so it has no optimization model to export.")
+        raise InputError(f"{model.method} has no linear or quadratic model to export. Choose another with --method.")
     if extension == ".tex":
         table = pd.DataFrame({"name": range(1, len(model.items) + 1), "item": model.items})
         replace_file(path, _latex(model))

@@ -19,7 +19,7 @@ MOST_ROWS_SHOWN = 40
 def fit_output(fit: Fit, top: int | None = None) -> Output:
     """The ranking, with each parameter by item as a further column. The other parameters follow the table."""
     errors, ranking = fit.standard_errors, fit.ranking.with_notes(*fit.uncertainty.notes)
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, values in fit.parameters.items():
         if isinstance(values, pd.Series) and _is_by_item(values):
             is_score = np.allclose(values, ranking.scores[values.index], rtol=0, atol=1e-9)
@@ -57,7 +57,7 @@ def fit_comparison_output(comparison: FitComparison) -> Output:
 
 
 def _summary(fit: Fit) -> str:
-    error = f" ± {fit.loglik_error:.2g} (sampled)" if fit.loglik_error else ""
+    error = f" ± {fit.loglik_error:.2g}" if fit.loglik_error else ""
     return (
         f"log-likelihood {fit.loglik:z.3f}{error}, AIC {fit.aic:z.3f}; "
         f"parameters: {fit.n_parameters:,}; {fit.observed}: {fit.n_observations:,.10g}"
@@ -92,6 +92,8 @@ def _other_parameters(fit: Fit) -> list[str]:
     for name, values in fit.parameters.items():
         if isinstance(values, pd.DataFrame):
             lines += ["", f"{name}, by {values.index.name} and {values.columns.name}", *_table(values)]
+            if isinstance(error := errors.get(name), pd.DataFrame):
+                lines += ["", f"Standard errors of {name}", *_table(error)]
         elif isinstance(values, pd.Series) and not _is_by_item(values):
             lines += ["", *_table(pd.DataFrame({name: values} | ({"se": errors[name]} if name in errors else {})))]
     return lines

@@ -79,7 +79,7 @@ def compare_fits(
         data: As for ``rankopt.rank``.
         models: Names, or pairs of a name and options for that fit alone: ``("davidson", {"home_advantage": True})``.
         folds: The votes are dealt into this many parts, and each is predicted from the others. 0 leaves that out.
-        seed: For that deal, and for the models that draw at random.
+        seed: For that deal. A model that draws at random takes its own: ``("plackett-luce-mixture", {"seed": 1})``.
         time_limit: In seconds, for each fit.
         options: Each goes to the models that take it. A note names those that do not.
     """
@@ -97,8 +97,6 @@ def compare_fits(
         shared = {key: value for key, value in options.items() if key in options_of(name)}
         label = ",".join([name, *(key if value is True else f"{key}={value}" for key, value in own.items())])
         plans[label] = {"model": name, "time_limit": time_limit, **shared, **own}
-        if seed and "seed" in options_of(name):
-            plans[label].setdefault("seed", seed)
     check_options([name for name, _ in entries], options)
     instance = instance_of(data)
     fits = {label: fit(instance, **plan) for label, plan in plans.items()}
@@ -111,9 +109,9 @@ def compare_fits(
         )
         notes += more
     notes += [
-        f"{label}: the log-likelihood is sampled, with a standard error of {each.loglik_error:.2g}."
+        f"{label}: the log-likelihood may be off by about {each.loglik_error:.2g}."
         for label, each in fits.items()
-        if each.loglik_error
+        if each.loglik_error > 5e-4
     ]
     if table["observed"].nunique() > 1:
         notes.append("Likelihoods of different things cannot be compared. Compare only rows that observe the same.")
@@ -145,7 +143,9 @@ def _held_out(
                 totals[label] = np.nan
                 notes.append(f"{label} has no held-out figure, since without part {fold}: {error}")
     notes += [
-        f"{label}: the held-out figure is sampled, to about {error:.2g}." for label, error in errors.items() if error
+        f"{label}: the held-out figure may be off by about {error:.2g}."
+        for label, error in errors.items()
+        if error > 5e-4
     ]
     notes += [
         f"{label} gives some held-out votes no chance at all." for label, total in totals.items() if total == -np.inf

@@ -82,7 +82,9 @@ def default_method(instance: Instance | PartitionedRatings) -> str:
         return "kemeny"
     if isinstance(instance, Ratings) and np.diff(instance.starts).max() < 2:  # anonymous votes compare nothing
         return "average"
-    return "eigenvector" if isinstance(instance, Comparisons) and instance.kind == "ratios" else "close-rankings"
+    if isinstance(instance, Comparisons):
+        return {"outcomes": "bradley-terry", "margins": "close-rankings", "ratios": "eigenvector"}[instance.kind]
+    return "close-rankings"
 
 
 def options_of(method: str) -> set[str]:

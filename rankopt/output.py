@@ -98,7 +98,7 @@ def panels_output(by: str, panels: Mapping[Hashable, Output]) -> Output:
 def _ranking_table(ranking: Ranking, top: int | None) -> str:
     frame = ranking.to_frame().iloc[: _rows_shown(ranking, top)]
     columns = {name: frame[name].tolist() for name in frame.columns} | {"score": _figures(frame["score"])}
-    columns |= {name: _figures(cells) for name, cells in frame.iloc[:, 4:].items() if cells.dtype.kind == "f"}
+    columns |= {str(name): _figures(cells) for name, cells in frame.iloc[:, 4:].items() if cells.dtype.kind == "f"}
     if "p_top" in frame:
         columns["p_top"] = ["-" if math.isnan(chance) else f"{chance:.2f}" for chance in frame["p_top"]]
     if ranking.groups is not None:
@@ -158,7 +158,7 @@ def _heading(ranking: Ranking) -> str:
     parts = [f"{ranking.method} by {ranking.backend}/{ranking.solver}: {ranking.status}"]
     if ranking.objective is not None:
         parts.append(f"objective {ranking.objective:.10g}")
-    if ranking.bound is not None and ranking.status != "optimal":
+    if ranking.bound is not None and ranking.status != "optimal" and (ranking.bound or ranking.sense == "min"):
         parts.append(f"bound {ranking.bound:.10g}")
     return ", ".join(parts)
 

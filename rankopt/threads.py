@@ -19,7 +19,10 @@ def on_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> Iterato
     """Each part's result, in the order of the parts, so that a sum of them is the same on any number of cores."""
     if len(parts) < 2 or current_thread().name.startswith(_NAME):  # a worker must not wait for the other workers
         return map(work, parts)
-    return _pool(os.getpid()).map(work, parts)
+    try:
+        return _pool(os.getpid()).map(work, parts)
+    except RuntimeError:  # pools take no work once the main thread has returned, though a server's threads go on
+        return map(work, parts)
 
 
 @cache

@@ -28,7 +28,7 @@ def covariance(top: Expansion, flat_group: Codes, origin: Floats, is_score: Floa
         raise TooLargeError(f"A full covariance takes at most {MAX_COVARIANCE:,} parameters, not {size:,}.")
     information = top.dense()
     if (flat_group >= 0).any():  # any curvature along the free shift will do, since the origin then takes it out
-        information += np.outer(is_score, is_score) * top.diagonal.mean() / is_score.sum()
+        information += np.outer(is_score, is_score) * (top.diagonal.mean() or 1.0) / is_score.sum()
     inverse: Floats = np.linalg.inv(information)
     inverse -= np.outer(is_score, origin @ inverse)
     inverse -= np.outer(inverse @ origin, is_score)
@@ -42,10 +42,13 @@ def variances(top: Expansion, flat_group: Codes, origin: Floats, is_score: Float
     f, rng = top.quadratic(flat_group), np.random.default_rng(0)
     scale = np.sqrt(f.scaling)
 
+    share = f.scaling * is_score / (f.scaling @ is_score)
+
     def inverse_times(vector: Floats) -> Floats:
-        residual = f.without_drift(vector)
+        """With the common shift taken out on both sides: its variance would drown the rest, and is of no use."""
+        residual = vector - share * (vector @ is_score)
         x = solved(f, residual, 1e-5 * f.error(residual))
-        return x - is_score * (x @ (f.scaling * is_score)) / (f.scaling @ is_score) * (flat_group >= 0)
+        return x - is_score * float(share @ x)
 
     # Hutchinson's estimate: for random signs z, z_i (C z)_i has the mean C_ii. Scaled, C is nearly the identity.
     samples = []
@@ -54,7 +57,7 @@ def variances(top: Expansion, flat_group: Codes, origin: Floats, is_score: Float
         signs = rng.choice([-1.0, 1.0], len(origin))
         samples.append(signs / scale * inverse_times(signs * scale))
     own, error = np.mean(samples, axis=0), np.std(samples, axis=0, ddof=1) / np.sqrt(PROBES)
-    for k in np.flatnonzero(is_score == 0):
+    for k in np.flatnonzero(is_score == 0).tolist():
         own[k], error[k] = inverse_times(np.eye(1, len(origin), k)[0])[k], 0
     with_origin = inverse_times(origin)
     value = np.where(

@@ -84,7 +84,7 @@ METHODS: dict[str, Method] = {
 def minimise(f: Quadratic, start: Floats, method: Method, budget: Budget) -> tuple[Floats, bool]:
     """Run a method until its residual vanishes or the budget is spent. Returns the point and whether it converged."""
     x, residual = start, f.residual(start)
-    iterates = islice(method(f, x, residual), 100_000 + 10 * len(x))
+    iterates: Iterator[tuple[Floats, Floats]] = islice(method(f, x, residual), 100_000 + 10 * len(x))
     if method is conjugate_gradients:
         iterates = _ending_on_a_check(f, iterates, f.error(residual))
     while f.error(residual) > TOLERANCE:

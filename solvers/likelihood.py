@@ -1,7 +1,9 @@
 """Newton's method and MM for a concave log-likelihood of scores that are fixed only up to a shift."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +15,7 @@ from rankopt.solvers.budget import Budget
 from rankopt.solvers.descent import conjugate_gradients
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.quadratic import Quadratic, dot
+from rankopt.threads import on_threads
 
 #: The largest move that the gradient may still ask of one parameter at the end.
 TOLERANCE = 1e-11
@@ -31,6 +34,20 @@ class Expansion:
     information: Callable[[Floats], Floats]  #: the product with a vector
     diagonal: Floats  #: the information's, or a positive scaling like it
     matrix: Callable[[], Sparse] | None = None  #: the information written out, where that is cheap
+
+    @classmethod
+    def total(cls, parts: "Sequence[Expansion]") -> "Expansion":
+        """That of the sum of several log-likelihoods. Their products are taken side by side."""
+        if len(parts) == 1:
+            return parts[0]
+        zeros, matrices = np.zeros(len(parts[0].gradient)), [part.matrix for part in parts if part.matrix is not None]
+        return cls(
+            sum(part.value for part in parts),
+            sum((part.gradient for part in parts), zeros),
+            lambda change: sum(on_threads(lambda part: part.information(change), parts), zeros),
+            sum((part.diagonal for part in parts), zeros),
+            (lambda: reduce(add, (matrix() for matrix in matrices))) if len(matrices) == len(parts) else None,
+        )
 
     def dense(self) -> Floats:
         """The information as a full matrix."""
@@ -54,7 +71,8 @@ def newton(
 ) -> tuple[Floats, Expansion]:
     """Step to the top of the quadratic that fits here, within the locks, and halve the step until it gains."""
     x = locks.repaired(start) if len(locks) else start
-    here = likelihood(x)
+    step: Floats
+    here, idle_steps = likelihood(x), 0
     for _ in range(500):
         if len(locks):
             step = _top_within(locks, here, x, flat_group).x - x
@@ -63,7 +81,7 @@ def newton(
             f = here.quadratic(flat_group)
             is_done = (error := f.error(residual := f.without_drift(here.gradient))) <= TOLERANCE
             step = x if is_done else solved(f, residual, max(min(0.1, error) * error, TOLERANCE / 10))
-        if is_done or budget.spent:
+        if is_done or budget.spent or idle_steps > 4:
             break
         step = step / max(1.0, np.abs(step).max() / LONGEST_STEP)
         rounding = 1e-13 * (1 + abs(here.value))
@@ -73,6 +91,7 @@ def newton(
             step = step / 2
         else:
             break
+        idle_steps = idle_steps + 1 if there.value - here.value <= rounding else 0  # only rounding is left
         x, here = x + step, there
         budget.step(x.copy)
     return x, here
@@ -112,7 +131,7 @@ def shortfall(here: Expansion, x: Floats, flat_group: Codes, locks: Differences)
 
 def solved(f: Quadratic, residual: Floats, accuracy: float) -> Floats:
     """H⁻¹ residual by conjugate gradients, no more exactly than asked."""
-    x = np.zeros(len(residual))
+    x: Floats = np.zeros(len(residual))
     iterates = conjugate_gradients(f, x, residual)
     for _ in range(100 + 10 * len(x)):
         if f.error(residual) <= accuracy:

@@ -4,16 +4,13 @@ Row u holds the entries ``starts[u]:starts[u + 1]``. ``value`` is None where all
 Indices are unsigned, so that numba need not allow for negative ones.
 """
 
-import numba
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
-
-# No fastmath: it turns these loops into vector gathers, which are slower on many processors.
-_compiled = numba.njit(cache=True, nogil=True)
+from rankopt.solvers.compiling import compiled
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@compiled
 def _dot(column: Codes, value: Floats | None, x: Floats, first: int, last: int) -> float:
     """One row times x. With two sums, an addition need not wait for the one before."""
     even, odd, one = 0.0, 0.0, np.uint64(1)
@@ -27,7 +24,7 @@ def _dot(column: Codes, value: Floats | None, x: Floats, first: int, last: int) 
     return even + odd
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@compiled
 def times(starts: Codes, column: Codes, value: Floats | None, x: Floats) -> Floats:
     """A x."""
     product = np.empty(len(starts) - 1)
@@ -36,7 +33,7 @@ def times(starts: Codes, column: Codes, value: Floats | None, x: Floats) -> Floa
     return product
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@compiled
 def transposed_times(starts: Codes, column: Codes, value: Floats | None, y: Floats, n_columns: int) -> Floats:
     """Aᵀ y."""
     product = np.zeros(n_columns)
@@ -47,7 +44,7 @@ def transposed_times(starts: Codes, column: Codes, value: Floats | None, y: Floa
     return product
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@compiled
 def gram_times(
     starts: Codes, column: Codes, value: Floats | None, weight: Floats, offset: Floats, x: Floats
 ) -> tuple[Floats, Floats]:
@@ -62,7 +59,7 @@ def gram_times(
     return y, product
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@compiled
 def histograms(starts: Codes, score: Floats, value: Floats | None, levels: Floats) -> tuple[Floats, Codes, bool]:
     """Each row's sum of values at each level of score, each entry's level, and whether every score is a level."""
     total, level = np.zeros((len(starts) - 1, len(levels))), np.empty(len(score), dtype=np.uint8)
@@ -80,7 +77,7 @@ def histograms(starts: Codes, score: Floats, value: Floats | None, levels: Float
     return total, level, fits
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@compiled
 def spread(starts: Codes, column: Codes, value: Floats | None, level: Codes, table: Floats, n_columns: int) -> Floats:
     """By column, the sum over its entries of value · table[row, level]."""
     total = np.zeros(n_columns)
@@ -90,7 +87,7 @@ def spread(starts: Codes, column: Codes, value: Floats | None, level: Codes, tab
     return total
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@compiled
 def joined_columns(starts: Codes, column: Codes, value: Floats | None, weight: Floats, n_columns: int) -> Codes:
     """For each column, the first column of its group. A row of some weight joins those in which it is above 0."""
     parent, groups = np.arange(n_columns).astype(np.uint32), n_columns

@@ -57,13 +57,16 @@ class File:
     def __init__(self, source: Source) -> None:
         if addresses.is_url(source):
             raise InputError("Only the votes can come from a database. Give a file here.")
+        if isinstance(source, str | PathLike) and os.path.isdir(source):
+            raise InputError("This is a folder. Name one file; or, for Parquet files, open it with pandas or Dask.")
         self._source = source
         self._name = PurePath(source if isinstance(source, str | PathLike) else str(getattr(source, "name", "")))
         self._content = self._unpacked() if self._name.suffix.lower() in (*_UNPACKERS, ".zip") else None
 
     @property
     def extension(self) -> str:
-        return self._name.suffix.lower()[1:]
+        is_parquet = self._name.stem.lower().endswith(".parquet")  # pandas suggests votes.parquet.gzip
+        return "parquet" if is_parquet and self._name.suffix == ".gzip" else self._name.suffix.lower()[1:]
 
     def content(self) -> bytes:
         if self._content is None:

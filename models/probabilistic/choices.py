@@ -9,15 +9,18 @@ from functools import cached_property
 
 import numpy as np
 
-from rankopt.arrays import Floats
+from rankopt.arrays import Floats, totals
 from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.solvers.likelihood import Expansion
 from rankopt.solvers.tied_choice import TiedChoices
+from rankopt.threads import on_threads, slices
 
 #: Each takes 1.3 kB, for the nodes of its integral.
 MAX_TIED_ITEMS = 2_000_000
 TIED_AT_A_TIME = 20_000
+#: Few enough for a thread's tables to stay in the processor's cache.
+PLACES_AT_A_TIME = 1 << 16
 #: Up to this many ballots times items, those that follow a top-k list are written out, which loses no digits.
 MOST_WRITTEN_OUT = 1_000_000
 
@@ -48,7 +51,7 @@ class Choices:
     def from_here_down(self, by_item: Floats) -> Floats:
         """At each place, the sum of a value over the items from there down."""
         table = np.zeros((len(self.item) + 1, len(self.rows)))
-        by_item.take(self.item, out=table[:-1])
+        by_item.take(self.item, out=table[:-1], mode="wrap")  # the default mode would fill a buffer first
         if self.has_rest:
             table[-1] = by_item.sum() - table.sum(axis=0)
         return _accumulated(table[::-1])[::-1]
@@ -57,10 +60,8 @@ class Choices:
         """For each item, the sum of a value over all places at or above it: the transpose of the above."""
         table = _accumulated(by_place)
         if not self.has_rest:
-            return np.bincount(self.item.ravel(), table[:-1].ravel(), self.n_items)
-        return np.asarray(
-            np.bincount(self.item.ravel(), (table[:-1] - table[-1]).ravel(), self.n_items) + table[-1].sum()
-        )
+            return totals(self.item.ravel(), table[:-1].ravel(), self.n_items)
+        return np.asarray(totals(self.item.ravel(), (table[:-1] - table[-1]).ravel(), self.n_items) + table[-1].sum())
 
     def at(self, scores: Floats) -> tuple[Floats, Floats, list[tuple[slice, TiedChoices]]]:
         """Each ballot's log-probability; the table of D; and the ties' integrals, in batches of members."""
@@ -73,7 +74,7 @@ class Choices:
             starts = self.tie_starts[events.start : events.stop + 1]
             members = slice(starts[0], starts[-1])
             ties.append((members, TiedChoices.at(log_ratio[members], starts - starts[0])))
-            log_chance += np.bincount(self.below_tie[1][events], ties[-1][1].log_chance, len(log_chance))
+            log_chance += totals(self.below_tie[1][events], ties[-1][1].log_chance, len(log_chance))
         return log_chance, total, ties
 
     def expand(self, scores: Floats, weight: Floats, picks: Floats) -> Expansion:
@@ -82,7 +83,7 @@ class Choices:
 
         def charged(by_member: Floats) -> tuple[Floats, Floats]:
             """What the tied items gain, those below them lose: by item, and by tie."""
-            return np.bincount(self.tied_item, by_member, self.n_items), np.bincount(self.tie_of, by_member)
+            return totals(self.tied_item, by_member, self.n_items), totals(self.tie_of, by_member)
 
         gain, loss = charged(tied_weight * np.concatenate([np.zeros(0), *(tie.slope for _, tie in ties)]))
         rate = np.zeros(total.shape)
@@ -113,7 +114,13 @@ class ChoiceLikelihood:
     """The log-likelihood of all the ballots, as a function of the log-worths."""
 
     def __init__(self, observed: Observations) -> None:
-        self.observed, self.parts = observed, [Choices(block, observed) for block in observed.blocks]
+        places = max(PLACES_AT_A_TIME, 8 * len(observed.items))
+        blocks = [
+            Block(*(table[rows] for table in block))
+            for block in observed.blocks
+            for rows in slices(len(block.rows), max(places // block.item.shape[1], 1))
+        ]
+        self.observed, self.parts = observed, [Choices(block, observed) for block in blocks]
         if (tied := sum(len(part.tied_item) for part in self.parts)) > MAX_TIED_ITEMS:
             raise TooLargeError(
                 f"Plackett-Luce takes an integral for each of {tied:,} tied votes, past its limit of "
@@ -138,21 +145,16 @@ class ChoiceLikelihood:
 
         def expand(scores: Floats) -> Expansion:
             zeros = np.zeros(len(scores))
-            if np.ptp(scores) > 1200:  # the worths would overflow
-                return Expansion(-np.inf, zeros, lambda change: change, zeros)
-            parts = [part.expand(_centred(scores), weights, picks) for part, weights, picks in own]
-            return Expansion(
-                sum(part.value for part in parts),
-                sum((part.gradient for part in parts), zeros),
-                lambda change: sum((part.information(change) for part in parts), zeros),
-                sum((part.diagonal for part in parts), zeros),
-            )
+            if not own or np.ptp(scores) > 1200:  # the worths would overflow
+                return Expansion(-np.inf if own else 0.0, zeros, lambda change: change, zeros)
+            centred = _centred(scores)
+            return Expansion.total(list(on_threads(lambda each: each[0].expand(centred, *each[1:]), own)))
 
         return expand
 
 
 def _by_item(part: Choices, by_place: Floats) -> Floats:
-    return np.bincount(part.item.ravel(), by_place.ravel(), part.n_items)
+    return totals(part.item.ravel(), by_place.ravel(), part.n_items)
 
 
 def _centred(scores: Floats) -> Floats:

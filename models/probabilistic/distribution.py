@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Codes, Floats, totals
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Ballots, Instance, columns
 from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
@@ -130,7 +130,7 @@ class Distribution(ABC):
     def positions(self, sampling: Sampling) -> Figures:
         """The item-by-place table of chances."""
         rankings, chance, how = self.population(sampling)
-        table = np.array([np.bincount(places, chance, len(self.items)) for places in rankings.T])
+        table = np.array([totals(places, chance, len(self.items)) for places in rankings.T])
         return Figures(table, 0.0 if how == "exact" else _share_error(table, len(chance)), how)
 
     def precedences(self, sampling: Sampling) -> Figures:

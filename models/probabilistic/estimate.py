@@ -11,7 +11,7 @@ Value = TypeVar("Value", float, pd.Series, pd.DataFrame)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(Generic[Value]):
-    """``error`` is the standard error of ``value``, cell by cell. It is 0 where the answer is exact."""
+    """``error`` is by cell: the standard error of a sampled ``value``, or how far off an integral may be; else 0."""
 
     value: Value
     error: Value
@@ -26,5 +26,5 @@ class Estimate(Generic[Value]):
         return float(value.item())
 
     def __repr__(self) -> str:
-        error = "" if self.is_exact else f"; standard error up to {np.max(np.asarray(self.error)):.2g}"
+        error = "" if self.is_exact else f"; error up to {np.max(np.asarray(self.error)):.2g}"
         return f"{self.value}{' ' if np.ndim(self.value) == 0 else chr(10)}({self.how}{error})"

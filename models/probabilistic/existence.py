@@ -6,18 +6,17 @@ import pandas as pd
 from rankopt.arrays import Codes
 from rankopt.errors import listed
 from rankopt.models.probabilistic.observations import Block, Observations
-from rankopt.solvers.graphs import adjacency, components
+from rankopt.solvers.graphs import components
 
 
 def obstacle(items: pd.Index, winner: Codes, loser: Codes) -> str | None:
     """Why there is no maximum, naming the items (Ford 1957, Hunter 2004). Codes past the items are only waypoints."""
-    from scipy.sparse.csgraph import connected_components
-
     n_items = len(items)
     size = max(n_items, int(winner.max(initial=0)) + 1, int(loser.max(initial=0)) + 1)
-    group = connected_components(adjacency(size, winner, loser), connection="strong")[1]
-    if (group[:n_items] == group[0]).all():
-        return None
+    for step in sorted({max(len(winner) // (30 * size), 1), 1}, reverse=True):  # a part of the edges often suffices
+        group = components(size, winner[::step], loser[::step], strong=True)
+        if (group[:n_items] == group[0]).all():
+            return None
     met = components(size, winner, loser)[:n_items]
     reasons = []
     if len(sets := pd.unique(met)) > 1:
@@ -65,7 +64,7 @@ def _wins_over_unlisted(blocks: list[Block], n_items: int, waypoint: int) -> lis
     leaders, others = np.split(np.argsort(-points, kind="stable"), [longest])
     column = np.full(n_items, len(leaders))
     column[leaders] = np.arange(len(leaders))
-    edges, hub = [], waypoint
+    edges, hub = list[tuple[Codes, Codes]](), waypoint
     if len(others) and partial:
         edges.append((np.full(len(others), hub), others))
     for rows, item, tier in partial:

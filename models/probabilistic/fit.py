@@ -128,5 +128,5 @@ class ProbabilisticModel(Model):
         every = np.full(len(self.data.items), np.nan)
         every[self.data.items.get_indexer(items)] = scores
         fields["notes"] = (*self.data.notes, *fields.get("notes", ()))
-        route = {"method": self.method, "backend": request.backend, "solver": request.solver, "status": status}
-        return Ranking.from_scores(self.data.items, every, self.data.votes_per_item, **route | fields)
+        route: dict[str, Any] = {"method": self.method, "backend": request.backend, "solver": request.solver}
+        return Ranking.from_scores(self.data.items, every, self.data.votes_per_item, status=status, **route | fields)

@@ -1,12 +1,14 @@
 """Comparisons as records of wins, draws and losses."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array, vstack
 
-from rankopt.arrays import Codes, Floats, Sparse
+from rankopt.arrays import Codes, Floats, Sparse, totals
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.instances.labels import locate
@@ -34,8 +36,8 @@ class Games:
         home = 1.0 * pairs.home if with_home and pairs.home is not None else None
         weight = pairs.count if pairs.judge_weight is None else pairs.count * pairs.judge_weight[pairs.judge]
         if (cells := 2 * (n := len(pairs.items)) ** 2) <= 2 * len(first):  # a table of all pairs is the smaller
-            cell = (first.astype(np.intp) * n + second) * 2 + (0 if home is None else home.astype(np.intp))
-            table = np.bincount(3 * cell + (1 - side).astype(np.intp), weight, 3 * cells).reshape(cells, 3)
+            key: Codes = (first.astype(np.intp) * n + second) * 2 + (0 if home is None else home.astype(np.intp))
+            table = totals(3 * key + (1 - side).astype(np.intp), weight, 3 * cells).reshape(cells, 3)
             cell = np.flatnonzero(table.any(axis=1))
             (first, second), tally = np.divmod(cell // 2, n), Tally(*table[cell].T.copy())
             home = None if home is None else 1.0 * (cell % 2)
@@ -54,9 +56,34 @@ class Games:
         code[has_played] = locate(items, pairs.items[has_played], noun="item", named_by="A comparison")
         return cls(items, code[first], code[second], home, tally)
 
+    def part(self, rows: slice) -> "Games":
+        home, tally = None if self.home is None else self.home[rows], Tally(*(each[rows] for each in self.tally))
+        return Games(self.items, self.first[rows].astype(np.intp), self.second[rows].astype(np.intp), home, tally)
+
+    def leads(self, scores: Floats, further: Floats) -> Floats:
+        """Each record's lead. The first of the further parameters is the home advantage, if there is one."""
+        lead = scores.take(self.first) - scores.take(self.second)
+        return lead if self.home is None else lead + self.home * further[0]
+
+    def net(self, by_record: Floats, size: int) -> Floats:
+        """The transpose of :meth:`leads`: by item, the sum where it stands first less that where it stands second."""
+        total = totals(self.first, by_record, size) - totals(self.second, by_record, size)
+        if self.home is not None:
+            total[len(self.items)] = (by_record * self.home).sum()
+        return total
+
+    def both_ways(self, by_record: Floats, size: int) -> Any:
+        """The symmetric matrix with each record's value at its two items."""
+        return coo_array((np.tile(by_record, 2), self._ends), shape=(size, size))
+
+    @cached_property
+    def _ends(self) -> tuple[Codes, Codes]:
+        return np.r_[self.first, self.second].astype(np.int32), np.r_[self.second, self.first].astype(np.int32)
+
     def design(self, size: int) -> Sparse:
-        """The matrix from the parameters to each record's lead. The home advantage follows the scores."""
-        columns, values = [self.first, self.second], [np.ones(len(self.first)), -np.ones(len(self.first))]
+        """:meth:`leads` as a matrix, for cvxpy and HiGHS."""
+        columns: list[Codes] = [self.first, self.second]
+        values: list[Floats] = [np.ones(len(self.first)), -np.ones(len(self.first))]
         if self.home is not None:
             columns, values = [*columns, np.full(len(self.first), len(self.items))], [*values, self.home]
         starts = np.arange(len(self.first) + 1, dtype=np.int32) * len(columns)
@@ -84,8 +111,6 @@ class Games:
 
         More games can only rule that out, and those among the busiest items nearly always do.
         """
-        from scipy.sparse import vstack
-
         from rankopt.solvers import highs_runner
 
         size = len(self.items) + 2

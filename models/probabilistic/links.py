@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit, log_expit, log_ndtr, logsumexp
 
 from rankopt.arrays import Floats
+from rankopt.solvers.quadratic import dot
 
 
 class Tally(NamedTuple):
@@ -55,13 +56,11 @@ class Logistic(Link):
         return Tally(log_expit(lead), np.full(len(lead), -np.inf), log_expit(-lead))
 
     def terms(self, lead: Floats, log_tie: float, tally: Tally) -> Terms:
-        # All from the favourite's side, which needs one exponential and loses no digits.
-        gap, side, games = np.abs(lead), np.copysign(1.0, lead), tally.wins + tally.losses
-        upsets, odds = np.where(side > 0, tally.losses, tally.wins), np.exp(-gap)
-        chance = odds / (1 + odds)
-        expected = games * chance
-        value = -float((upsets * gap + games * np.log1p(odds)).sum())
-        return Terms(value, side * (expected - upsets), expected * (1 - chance))
+        odds = np.exp(np.clip(lead, -300, 300))  # one exponential, and no difference that could lose digits
+        loss = 1 / (1 + odds)
+        win, games = odds * loss, tally.wins + tally.losses
+        value = dot(tally.wins, np.log(win)) + dot(tally.losses, np.log(loss))
+        return Terms(float(value), tally.wins * loss - tally.losses * win, games * win * loss)
 
     def stated(self, cp: Any, lead: Any, log_tie: Any, tally: Tally) -> Any:
         return tally.wins @ lead - (tally.wins + tally.losses) @ cp.logistic(lead)

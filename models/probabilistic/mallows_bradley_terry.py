@@ -63,6 +63,8 @@ class MallowsBradleyTerry(ScoreModel):
         self.ballots = Observations.of(checked_instance(data))
         refuse_many_items(n_items := len(self.ballots.items), self.method)
         self.observed, self.n_observations = observed_as(data), float(self.ballots.weight.sum())
+        if not self.ballots.is_full[self.ballots.is_informative].all():
+            self.verdict = "A maximum-likelihood fit may not exist"
         super().__init__(data, self.ballots.items, **options)
         statistics = PlaceStatistics(n_items, np.eye(n_items)[:, :, np.newaxis] * _items_below(n_items))
         self._likelihood = SubsetLikelihood(self.ballots, statistics, self.method)

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from rankopt.arrays import Codes, Floats, Mask
+from rankopt.arrays import Codes, Floats, Mask, totals
 from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance
 from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
@@ -116,7 +116,7 @@ class Observations:
         table = self.tiers()
         rows = table.view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()
         _, first, which = np.unique(rows, return_index=True, return_inverse=True)
-        return table[first], np.bincount(which, self.weight, len(first)), which
+        return table[first], totals(which, self.weight, len(first)), which
 
     def full_orders(self, method: str) -> tuple[Codes, Floats]:
         """The distinct orders and their weights, for a model that takes nothing less."""

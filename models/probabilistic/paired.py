@@ -1,13 +1,12 @@
 """What the models of paired comparisons share: a link from leads to outcomes, and perhaps a home advantage."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, hstack, vstack
 
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.errors import InputError, counted
@@ -21,6 +20,10 @@ from rankopt.models.probabilistic.links import Link, Tally, weighted_sum
 from rankopt.models.probabilistic.observations import checked_instance
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
 from rankopt.solvers.likelihood import Expansion
+from rankopt.threads import on_threads, slices
+
+#: Few enough for a thread's arrays to stay in the processor's cache.
+RECORDS_AT_A_TIME = 1 << 17
 
 
 class PairedDistribution(Distribution):
@@ -49,8 +52,7 @@ class PairedDistribution(Distribution):
         """That of the data's pairs, each taken as a game of its own."""
         with_home = self.log_home is not None
         games = Games.of(data, with_home=with_home, with_draws=self.link.has_tie, items=self.items)
-        lead = self.lead_scores[games.first] - self.lead_scores[games.second]
-        lead = lead if games.home is None else lead + games.home * (self.log_home or 0.0)
+        lead = games.leads(self.lead_scores, np.array([self.log_home or 0.0]))
         return Estimate(weighted_sum(games.tally, self.link.log_chances(lead, self.log_tie or 0.0)), 0.0, "exact")
 
     def further_parameters(self) -> Parameters:
@@ -99,20 +101,34 @@ class PairedModel(ScoreModel):
             self.notes.append("Only who won counts, not by how much.")
 
     def expand(self, x: Floats) -> Expansion:
-        design, squares, tally = self._records
-        terms, last = self.link.terms(design @ x, float(x[-1]), tally), np.eye(1, self.size, self.size - 1)[0]
-        cross = np.zeros(self.size) if terms.cross_bend is None else design.T @ terms.cross_bend
+        return Expansion.total(list(on_threads(lambda games: self._expand(games, x), self._parts)))
+
+    def _expand(self, games: Games, x: Floats) -> Expansion:
+        """Among the scores the information is a Laplacian. ``border`` has its rows for h and τ."""
+        n_items = len(self.items)
+        terms = self.link.terms(games.leads(x[:n_items], x[n_items:]), float(x[-1]), games.tally)
+        gradient, border = games.net(terms.slope, self.size), np.zeros((len(self.further), self.size))
+        if games.home is not None:
+            border[0] = games.net(terms.bend * games.home, self.size)
+        if terms.cross_bend is not None:
+            border[-1] = games.net(terms.cross_bend, self.size)
+            border[0, -1] = border[-1, n_items]
+            gradient[-1], border[-1, -1] = terms.tie_slope, terms.tie_bend
+        edges = games.both_ways(terms.bend, self.size)
+        degree = edges @ np.ones(self.size)
 
         def information(change: Floats) -> Floats:
-            through_tie = cross * change[-1] + last * ((cross * change).sum() + terms.tie_bend * change[-1])
-            return np.asarray(design.T @ (terms.bend * (design @ change)) + through_tie)
+            product: Floats = degree * change - edges @ change
+            if self.further:
+                product += change[n_items:] @ border
+                product[n_items:] = border @ change
+            return product
 
         def matrix() -> Sparse:
-            border = csr_array(last[:, np.newaxis]) @ csr_array((cross + last * terms.tie_bend / 2)[np.newaxis])
-            return csr_array(design.T @ diags_array(terms.bend) @ design + border + border.T)
+            whole = vstack([csr_array(diags_array(degree) - edges)[:n_items, :n_items], csr_array(border[:, :n_items])])
+            return csr_array(hstack([whole, csr_array(border.T)]))
 
-        gradient, diagonal = design.T @ terms.slope + last * terms.tie_slope, squares.T @ terms.bend
-        return Expansion(terms.value, gradient, information, diagonal + last * terms.tie_bend, matrix)
+        return Expansion(terms.value, gradient, information, np.r_[degree[:n_items], border.diagonal(n_items)], matrix)
 
     def wins(self) -> tuple[Codes, Codes]:
         return self.games.wins()
@@ -122,10 +138,14 @@ class PairedModel(ScoreModel):
 
     def start(self) -> Floats:
         """Each item's log-odds of not losing."""
-        design, squares, tally = self._records
-        lead, games = design.T @ (tally.wins - tally.losses), squares.T @ sum(tally)
+
+        def record(part: Games) -> Floats:
+            played = part.both_ways(np.sum(part.tally, axis=0), self.size) @ np.ones(self.size)
+            return np.array([part.net(part.tally.wins - part.tally.losses, self.size), played])
+
+        lead, games = sum(on_threads(record, self._parts), np.zeros((2, self.size)))[:, : len(self.items)]
         x = np.zeros(self.size)
-        x[: len(self.items)] = np.log((games + lead + 1) / (games - lead + 1))[: len(self.items)]
+        x[: len(self.items)] = np.log((games + lead + 1) / (games - lead + 1))
         x[-1] += self.link.first_tie
         return x
 
@@ -145,21 +165,14 @@ class PairedModel(ScoreModel):
     def _stated(self, x: Any) -> Any:
         import cvxpy as cp
 
-        design, _, tally = self._records
-        self._refuse_to_state(design.shape[0])
-        return self.link.stated(cp, design @ x, x[-1], tally)
+        self._refuse_to_state(len(self.games.first))
+        return sum(self.link.stated(cp, part.design(self.size) @ x, x[-1], part.tally) for part in self._parts)
 
     @cached_property
-    def _records(self) -> tuple[Sparse, Sparse, Tally]:
-        """The design matrix, its squares and the outcomes. A prior on h and τ is one more record, between equals."""
-        games = self.games
+    def _parts(self) -> list[Games]:
+        """A prior on h and τ is one more record, between equals."""
+        parts = [self.games.part(rows) for rows in slices(len(self.games.first), max(RECORDS_AT_A_TIME, 4 * self.size))]
         if self.prior and self.further:
-            own = self.prior * np.array([1, self.link.has_tie, 1])
-            tally = Tally(*(np.append(part, more) for part, more in zip(games.tally, own, strict=True)))
-            home = None if games.home is None else np.append(games.home, 1.0)
-            games = replace(
-                games, first=np.append(games.first, 0), second=np.append(games.second, 0), home=home, tally=tally
-            )
-        design = games.design(self.size)
-        squares = csr_array((np.abs(design.data), design.indices, design.indptr), shape=design.shape)
-        return design, squares, games.tally
+            tally, same = Tally(*self.prior * np.array([[1], [self.link.has_tie], [1]])), np.zeros(1, dtype=int)
+            parts.append(Games(self.items, same, same, None if self.games.home is None else np.ones(1), tally))
+        return parts

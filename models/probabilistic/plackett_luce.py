@@ -77,6 +77,11 @@ class PlackettLuce(StatedScoreModel):
     def expand(self, x: Floats) -> Expansion:
         return self._expand(x)
 
+    def start(self) -> Floats:
+        """Near the first step of MM from equal worths."""
+        chosen = self._choices.times_chosen(self.ballots.weight) + 0.5
+        return np.asarray(np.log(chosen / (chosen - self.expand(np.zeros(self.size)).gradient)))
+
     def wins(self) -> tuple[Codes, Codes]:
         return wins_in(self.ballots)
 

@@ -63,6 +63,8 @@ class ScoreModel(ProbabilisticModel):
     routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {"native": ("newton",)}
     iterative: ClassVar[tuple[str, ...]] = ("newton",)
     further: tuple[str, ...] = ()
+    #: What it means that the check found an obstacle.
+    verdict = "No maximum-likelihood fit exists"
     #: See :class:`Fit`.
     observed: str
     n_observations: float
@@ -250,12 +252,10 @@ class ScoreModel(ProbabilisticModel):
         if not reasons:
             return prior or 0.0
         if prior == 0:
-            raise InputError(
-                f"No maximum-likelihood fit exists: {reasons}. Leave out --prior 0 to fit with a weak prior."
-            )
+            raise InputError(f"{self.verdict}: {reasons}. Leave out --prior 0 to fit with a weak prior.")
         prior = WEAK_PRIOR if prior is None else prior
         self.notes.append(
-            f"No maximum-likelihood fit exists: {reasons}. So a prior is used, by which each item also won and lost "
+            f"{self.verdict}: {reasons}. So a prior is used, by which each item also won and lost "
             f"{prior:g} games against an average one. --prior sets it, and --prior 0 refuses such data."
         )
         return prior

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rankopt.errors import InputError, quoted
 from rankopt.instances.readers.cells import Notation
-from rankopt.instances.readers.formats import delimited, objects
+from rankopt.instances.readers.formats import delimited, parquet
 from rankopt.instances.readers.sources import File, naming
 from rankopt.saved import replace_file
 from rankopt.text import csv_text, unguarded
@@ -142,7 +142,9 @@ def read_runs(path: str | os.PathLike[str]) -> Benchmark:
     with naming(path):
         file = File(path)
         is_csv = file.extension != "parquet"
-        runs = delimited.table_of(file.text()) if is_csv else objects.from_parquet(io.BytesIO(file.content()))
+        runs = (
+            delimited.table_of(file.text()) if is_csv else parquet.table_of(io.BytesIO(file.content()), compact=False)
+        )
         if not set(COLUMNS) <= set(runs.columns) or runs.columns.has_duplicates:
             raise InputError("This is not a table that rankopt bench saved.")
         if newer := [each for each in runs["format"] if str(each) != str(FORMAT)]:

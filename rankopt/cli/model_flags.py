@@ -53,7 +53,7 @@ class ModelFlags:
     home_advantage: bool = False
     """Paired comparisons: fit an advantage for the side that plays at home."""
     prior: float | None = None
-    """Each item also won and lost this many games. By default 0, or 0.1 where no best fit exists; 0 refuses then."""
+    """Each item also won and lost this many games. By default 0.1 in a mixture or where no best fit exists, else 0."""
     prior_shape: float | None = None
     """Bayesian Plackett-Luce: the shape of each worth's Gamma prior. By default 1; more draws the worths together."""
     groups: Annotated[int | None, Parameter(metavar="K")] = None
@@ -97,7 +97,7 @@ class ModelFlags:
     as_of: Annotated[str | None, Parameter(metavar="DATE")] = None
     """Count age from this date. By default, from the newest vote."""
     seed: int | None = None
-    """For intervals, and for the draw of judges who cast default votes. By default 0."""
+    """For whatever is drawn at random: intervals, samplers, starts, judges who cast default votes. By default 0."""
     damping: float | None = None
     """PageRank's chance of following an edge. By default 0.85."""
     big_brother: float | None = None

@@ -27,16 +27,23 @@ class Vote(NamedTuple):
 
 
 def key_of(label: object) -> str:
-    """What makes two labels the same: 7, 7.0 and "7" name one thing."""
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+    """What makes two labels the same: 7, 7.0, "7" and " 7" name one thing, as they do in a file."""
+    return str(_plain(label))
+
+
+def _plain(label: Any) -> Any:
+    if isinstance(label, float):
+        return int(label) if label.is_integer() else label
+    return label.hex() if isinstance(label, bytes) else label.strip() if isinstance(label, str) else label
 
 
 def checked_label(label: Any, noun: str, where: str = "") -> Hashable:
     """A judge's or an item's label, as a plain Python value."""
     label = label.item() if isinstance(label, np.generic) else label
-    if not isinstance(label, Hashable) or isinstance(label, tuple) or pd.isna([label])[0] or not str(label).strip():
+    if not isinstance(label, Hashable) or isinstance(label, tuple | bool) or pd.isna([label])[0] or not key_of(label):
         raise InputError(f"{where}{quoted(label)} cannot name the {noun}. Use a number or a text that is not blank.")
-    return int(label) if isinstance(label, float) and label.is_integer() else label
+    plain: Hashable = _plain(label)
+    return plain
 
 
 def checked_votes(batch: Batch, scale: tuple[float, float]) -> list[Vote]:
@@ -84,8 +91,9 @@ def _frame(batch: Batch, noun: str, fields: tuple[str, ...], needed: int) -> pd.
         frame = batch
         for name in batch.columns[batch.columns.duplicated()]:
             columns.column(batch, name)  # which refuses it
-    elif isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable):
-        raise InputError(f"Give a table or a list of {noun}s, not {quoted(batch)}.")
+    elif isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable) or hasattr(batch, "columns"):
+        kind = f"{type(batch).__module__.partition('.')[0]}.{type(batch).__name__}".removeprefix("builtins.")
+        raise InputError(f"Give a pandas DataFrame or a list of {noun}s, not a {kind}.")
     else:
         rows = []
         for number, row in enumerate(batch, start=1):

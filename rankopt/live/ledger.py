@@ -1,5 +1,6 @@
 """A site's judges, items and votes by label. Changes wait here until someone asks for a ranking."""
 
+import re
 from collections.abc import Hashable
 from time import time as now
 
@@ -22,6 +23,8 @@ class Ledger:
         self.judges: list[Hashable] = votes.judges.tolist()
         self._judge_code = {key_of(label): code for code, label in enumerate(self.judges)}
         self._item_labels = {key_of(label): label for label in votes.items.tolist()}
+        if len(self._judge_code) < len(votes.judges) or len(self._item_labels) < len(votes.items):
+            raise InputError("Some labels differ only in the spaces around them. rankopt.read takes them as one.")
         self._item_code = {key: code for code, key in enumerate(self._item_labels)}
         self._weights = np.full(len(self.judges), np.nan) if votes.judge_weight is None else votes.judge_weight.copy()
         owners = () if votes.owner is None else zip(self._item_code, votes.owner.tolist(), strict=True)
@@ -59,7 +62,12 @@ class Ledger:
 
     def add_item(self, item: Hashable, owner: Hashable | None = None) -> str:
         """The item's key."""
-        self._item_labels.setdefault(key := key_of(item), item)
+        if (key := key_of(item)) not in self._item_labels:
+            # A form posts ids as text, and one text among numbers would turn them all into text.
+            is_id = isinstance(next(iter(self._item_labels.values()), None), int) and re.fullmatch(
+                "0|[1-9][0-9]{0,17}", key
+            )
+            self._item_labels[key] = int(key) if is_id else item
         if owner is not None:
             self._owners[key], self._owners_changed = self.add_judge(owner), True
         self._snapshot = None

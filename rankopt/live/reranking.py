@@ -12,7 +12,7 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats
 from rankopt.live.rows import Snapshot
 from rankopt.live.sums import RunningSums, has_weight
-from rankopt.methods import METHODS
+from rankopt.methods import METHODS, notes_by_source, options_of
 from rankopt.models import Average, CloseRankings, Model, Ranking
 from rankopt.models.optimization.close_objective import PairSums, by_judges, pair_sums
 from rankopt.models.optimization.confidence import say_of_judges
@@ -23,7 +23,9 @@ class Reranker:
     """Hold ``lock`` to call :meth:`ranking`. ``latest`` is only ever replaced whole, so it needs none."""
 
     def __init__(self, method: str, options: Mapping[str, Any], judge_labels: Callable[[], pd.Index]) -> None:
-        self.method, self.options, self._judge_labels = method, options, judge_labels
+        self.method, self._judge_labels = method, judge_labels
+        self.options = {name: value for name, value in options.items() if name in options_of(method)}
+        self._notes = notes_by_source({method: (method, ())}, options)
         self.lock = Lock()
         self.latest: Ranking | None = None
         self._ranked: Snapshot | None = None
@@ -39,7 +41,10 @@ class Reranker:
         if self.latest is None or votes is not self._ranked:
             started = perf_counter()
             ranking = self._solved(votes) if has_weight(votes) else self._without_votes(votes)
-            self.latest, self._ranked = replace(ranking, seconds=perf_counter() - started), votes
+            self.latest, self._ranked = (
+                replace(ranking.with_notes(*self._notes), seconds=perf_counter() - started),
+                votes,
+            )
         return self.latest
 
     def _solved(self, votes: Snapshot) -> Ranking:

@@ -46,7 +46,7 @@ class Runs:
     @property
     def starts(self) -> Codes:
         """Where each begins once they stand together, and their total length."""
-        return np.r_[0, np.cumsum(self.last - self.first)]
+        return np.pad(np.cumsum(self.last - self.first), (1, 0))
 
     def of(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         return np.concatenate([values[:0], *(values[run] for run in self._slices)], out=out)

@@ -1,6 +1,6 @@
 """``rankopt.LiveRanking``."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from datetime import date
 from threading import Lock
@@ -18,8 +18,9 @@ from rankopt.live import batches
 from rankopt.live.batches import Batch
 from rankopt.live.ledger import Ledger
 from rankopt.live.reranking import Reranker
-from rankopt.methods import Data, check_options, instance_of, options_of
+from rankopt.methods import Data, check_options, instance_of
 from rankopt.models import Ranking
+from rankopt.models.locks import checked_lock
 from rankopt.models.options import number, one_of, whole_number
 
 #: A date, ISO 8601 text, or seconds since 1970. Without a zone it is in UTC.
@@ -52,19 +53,16 @@ class LiveRanking:
         age_discount: bool | None = None,
         **options: Any,
     ) -> None:
-        one_of(method, "A live ranking's method", LIVE_METHODS)
+        one_of(method := method or LIVE_METHODS[0], "A live ranking's method", LIVE_METHODS)
         _check_options(options)
         if age_discount is False and as_of is not None:
             raise InputError("A date to count age from (as_of) has no use without the age discount.")
         first = _first_votes(votes, scale)
-        self.method, self.scale = method, first.scale
+        self.method, self.scale, self._lower_is_better = method, first.scale, first.lower_is_better
         self._ledger, self._lock = Ledger(first), Lock()
-        options |= {"locks": list(options["locks"])} if "locks" in options else {}
-        self._rerankers = {
-            name: Reranker(name, {key: options[key] for key in options.keys() & options_of(name)}, self._judge_labels)
-            for name in LIVE_METHODS
-        }
-        self._try_options()
+        options |= {"locks": list(options["locks"])} if isinstance(options.get("locks"), Iterable) else {}
+        self._rerankers = {name: Reranker(name, options, self._judge_labels) for name in LIVE_METHODS}
+        self._try_options(options)
         if as_of is None and first.time is not None and age_discount is not False:
             as_of = float(first.time.max())
         if as_of is not None or age_discount:
@@ -100,9 +98,11 @@ class LiveRanking:
                 Of two on the same judge and item, the later counts.
             withdrawn: Rows of judge and item.
         """
-        checked = batches.checked_votes(votes, self.scale), batches.checked_withdrawals(withdrawn)
+        cast, taken_back = batches.checked_votes(votes, self.scale), batches.checked_withdrawals(withdrawn)
+        if self._lower_is_better:
+            cast = [vote._replace(score=sum(self.scale) - vote.score) for vote in cast]
         with self._lock:
-            self._ledger.update(*checked)
+            self._ledger.update(cast, taken_back)
 
     def add_judge(self, judge: Hashable, weight: float | None = None) -> None:
         """Add a judge, or give a known one another weight. A judge who is given none has weight 1."""
@@ -157,12 +157,15 @@ class LiveRanking:
     def _judge_labels(self) -> pd.Index:
         return self._ledger.judge_labels()
 
-    def _try_options(self) -> None:
-        """Refuse a bad value now, not on the first page view. Locks may name items that are still to come."""
-        trial = Ratings.from_frame(pd.DataFrame({"judge": 0, "item": [0, 1], "score": self.scale}), scale=self.scale)
+    def _try_options(self, options: dict[str, Any]) -> None:
+        """Refuse a bad value now, not on the first page view. An item that a lock names is added."""
+        for lock in options.get("locks") or ():
+            for item in checked_lock(lock)[:2]:
+                self.add_item(item)
+        items = self._ledger.snapshot().items if options.get("locks") or "lock_to" in options else ()
+        frame = pd.DataFrame({"judge": 0, "item": ["low", "high"], "score": self.scale})
         for reranker in self._rerankers.values():
-            options = {key: value for key, value in reranker.options.items() if key not in ("locks", "lock_to")}
-            Reranker(reranker.method, options, self._judge_labels).model(trial)
+            reranker.model(Ratings.from_frame(frame, scale=self.scale, items=items))
 
 
 def _check_options(options: dict[str, Any]) -> None:
@@ -178,7 +181,7 @@ def _check_options(options: dict[str, Any]) -> None:
 
 
 def _first_votes(votes: "Data | None", scale: tuple[float, float] | None) -> Ratings:
-    if votes is None:
+    if votes is None or (isinstance(votes, pd.DataFrame | list) and not len(votes)):
         if scale is None:
             raise InputError("A live ranking with no votes yet needs its scale, as in scale=(1, 5).")
         nobody, nothing = pd.Index([], dtype=int), np.zeros(0)
@@ -187,6 +190,8 @@ def _first_votes(votes: "Data | None", scale: tuple[float, float] | None) -> Rat
     ratings = instance_of(votes)
     if not isinstance(ratings, Ratings) or ratings.count is not None:
         raise InputError("A live ranking takes ratings held in memory: one judge's score for one item in each vote.")
+    if scale is not None and ratings.lower_is_better and tuple(scale) != ratings.scale:
+        raise InputError("These scores were turned round within another scale. Give this one when they are read.")
     if scale is not None:
         return replace(ratings, scale=checked_scale(scale, ratings.score, pd.Series(ratings.score).rename_axis("vote")))
     if ratings.scale[0] == ratings.scale[1]:

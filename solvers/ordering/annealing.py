@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-import numba
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
+from rankopt.solvers.compiling import compiled
 
 #: Steps between looks at the clock, counted in things passed: about a fifth of a second.
 SLICE = 30_000_000
 
 
-@numba.njit("void(f8[:, ::1], i8[::1], i8[::1], f8[::1], f8[::1], f8[::1])", cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _reinsert(margin: Floats, order: Codes, picks: Codes, heats: Floats, draws: Floats, odds: Floats) -> None:
     """Take out the thing at each picked position, and draw its new one with odds exp(−cost / heat)."""
     last = len(order) - 1

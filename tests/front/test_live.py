@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -11,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 import rankopt
 from rankopt import LiveRanking, Ratings
-from rankopt.errors import InputError
+from rankopt.errors import InfeasibleError, InputError
 from rankopt.instances.generators import rating_panel
 from rankopt.live import sums
 from rankopt.methods import options_of
@@ -243,6 +245,8 @@ def test_a_bad_batch_changes_nothing(batch, message):
         ({"tie_cost": 1}, "belongs to kemeny"),
         ({"confidence": "intensity"}, "does not take"),
         ({"default_votes": "sqrt"}, "draw of judges"),
+        ({"as_of": -1e11}, "is not a date"),
+        ({"lock_to": 5}, "lock_to takes"),
         ({"as_of": "never"}, "is not a date"),
         ({"votes": rankopt.Ballots.from_orders([["a", "b"]])}, "takes ratings"),
     ],
@@ -250,3 +254,40 @@ def test_a_bad_batch_changes_nothing(batch, message):
 def test_bad_options_are_refused_at_once(options, message):
     with pytest.raises(InputError, match=message):
         LiveRanking(**{"scale": (1, 5)} | options)
+
+
+def test_labels_are_spelled_as_a_reader_spells_them_and_keep_their_type():
+    live = LiveRanking(rankopt.read(pd.DataFrame({"judge": ["01ab", "v "], "item": [1, 2], "score": [5, 3]})))
+    live.update([(b"\x01\xab", "3", 4)], withdrawn=[("v ", " 2")])
+    assert (live.ranking().order, live.to_ratings().judges.tolist()) == ([1, 3, 2], ["01ab"])
+
+
+def test_later_votes_are_turned_round_as_the_first_were():
+    frame = pd.DataFrame({"judge": 1, "item": ["a", "b"], "score": [1, 5]})
+    live = LiveRanking(rankopt.read(frame, lower_is_better=True), "average")
+    live.update(frame)
+    assert live.ranking().scores.to_dict() == {"a": 5, "b": 1}
+
+
+def test_locks_are_checked_at_once_and_may_name_items_still_to_come():
+    with pytest.raises(InfeasibleError):
+        LiveRanking(scale=(1, 5), locks=[("a", "b", 1), ("b", "a", 1)])
+    live = LiveRanking(pd.DataFrame(), scale=(1, 5), locks=[("new", "a")])
+    live.update([("u", "a", 5), ("u", "b", 1)])
+    assert live.ranking().order == ["new", "a", "b"]
+    assert 'The option "locks" does not apply to average.' in live.ranking("average").notes
+
+
+def test_it_works_after_the_main_thread_has_returned():
+    script = """if True:
+        import threading, rankopt
+        live = rankopt.LiveRanking(scale=(1, 5))
+        live.update([("u", "a", 5), ("u", "b", 3)])
+        live.ranking()
+        def serve():
+            threading.main_thread().join()
+            live.vote("u", "a", 1)
+            print(*live.ranking().order)
+        threading.Thread(target=serve).start()
+    """
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "b a\n"

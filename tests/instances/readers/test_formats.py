@@ -255,3 +255,14 @@ def test_any_bytes_give_data_or_an_input_error(tmp_path_factory, case):
     path.write_bytes(content)
     with contextlib.suppress(InputError):
         assert np.isfinite(rankopt.read(path, layout=layout).to_ratings().score).all()
+
+
+def test_a_gap_among_long_ids_in_parquet_does_not_merge_them(tmp_path):
+    import pyarrow as pa
+    from pyarrow.parquet import write_table
+
+    columns = {"judge": list("uuvvw"), "item": [2**60 + 1, 5, 2**60 + 2, 5, None], "score": [5, 3, 1, 3, None]}
+    write_table(pa.table(columns), tmp_path / "votes.parquet.gzip")
+    assert [int(item) for item in rankopt.read(tmp_path / "votes.parquet.gzip").items] == [5, 2**60 + 1, 2**60 + 2]
+    with pytest.raises(InputError, match="is a folder"):
+        rankopt.read(tmp_path)
