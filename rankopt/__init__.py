@@ -102,7 +102,7 @@ else:
     def __getattr__(name: str) -> object:
         if name in _HOMES:
             return getattr(import_module(f"rankopt.{_HOMES[name]}"), name)
-        if name in ("errors", "instances", "models", "solvers"):
+        if name in ("errors", "instances", "models", "permutations", "solvers"):
             return import_module(f"rankopt.{name}")
         raise AttributeError(f"module 'rankopt' has no attribute {name!r}")
 

@@ -122,7 +122,7 @@ def test_the_stated_size_is_that_of_the_textbook_model():
 @pytest.mark.parametrize(
     ("data", "method", "name", "message"),
     [
-        (ratings, "average", "m.lp", "no optimization model"),
+        (ratings, "average", "m.lp", "no linear or quadratic model"),
         (ratios, "ratio-least-squares", "m.mps", "only as .tex"),
         (ratings, "kemeny", "m.txt", "End the name"),
     ],
