@@ -11,6 +11,7 @@ from rankopt.errors import InputError
 from rankopt.models import Quota
 from rankopt.models.panel import DefaultVotes
 from rankopt.saved import read_rankings
+from rankopt.solvers.permutations.distances import Distance
 
 Share = Annotated[list[tuple[int, int, str]] | None, Parameter(metavar="M K ITEMS")]
 
@@ -50,6 +51,8 @@ class ModelFlags:
     """Copeland: the points for a drawn contest. By default 0.5."""
     no_skew: bool = False
     """Keener: leave out the function that damps large wins."""
+    distance: Distance | None = None
+    """Mallows and its kin: the distance between rankings. By default kendall."""
     home_advantage: bool = False
     """Paired comparisons: fit an advantage for the side that plays at home."""
     prior: float | None = None
