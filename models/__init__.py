@@ -13,6 +13,8 @@ from rankopt.models.optimization.ratio_least_squares import RatioLeastSquares
 from rankopt.models.probabilistic.babington_smith import BabingtonSmith
 from rankopt.models.probabilistic.bayesian_plackett_luce import BayesianPlackettLuce
 from rankopt.models.probabilistic.bradley_terry import BradleyTerry, Davidson, RaoKupper
+from rankopt.models.probabilistic.kernel import DiffusionKernel, MallowsKernel, TriangularKernel
+from rankopt.models.probabilistic.mallows import Mallows, MallowsMixture
 from rankopt.models.probabilistic.mallows_bradley_terry import MallowsBradleyTerry
 from rankopt.models.probabilistic.plackett_luce import PlackettLuce
 from rankopt.models.probabilistic.plackett_luce_mixture import PlackettLuceMixture
@@ -38,6 +40,7 @@ __all__ = [
     "CloseRankings",
     "Copeland",
     "Davidson",
+    "DiffusionKernel",
     "Eigenvector",
     "Footrule",
     "GaussianSkill",
@@ -45,7 +48,10 @@ __all__ = [
     "Keener",
     "Kemeny",
     "LogLeastSquares",
+    "Mallows",
     "MallowsBradleyTerry",
+    "MallowsKernel",
+    "MallowsMixture",
     "Massey",
     "Model",
     "PageRank",
@@ -56,4 +62,5 @@ __all__ = [
     "RaoKupper",
     "RatioLeastSquares",
     "Thurstone",
+    "TriangularKernel",
 ]

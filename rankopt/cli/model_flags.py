@@ -53,6 +53,8 @@ class ModelFlags:
     """Keener: leave out the function that damps large wins."""
     distance: Distance | None = None
     """Mallows and its kin: the distance between rankings. By default kendall."""
+    bandwidth: float | None = None
+    """Kernels: how far each ballot is spread. By default, the one that best predicts held-out votes."""
     home_advantage: bool = False
     """Paired comparisons: fit an advantage for the side that plays at home."""
     prior: float | None = None
