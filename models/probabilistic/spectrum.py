@@ -1,0 +1,162 @@
+"""The Fourier transform of ballots or of a distribution, its inverse, and what its low orders alone say."""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError
+from rankopt.instances import Instance
+from rankopt.models.options import whole_number
+from rankopt.models.probabilistic.distribution import Distribution, Parameters, Sampling
+from rankopt.models.probabilistic.fit import Fit
+from rankopt.models.probabilistic.observations import Observations
+from rankopt.progress import progress
+from rankopt.solvers.permutations import fourier
+from rankopt.solvers.permutations.fourier_filter import nearest_chances
+from rankopt.solvers.permutations.listing import all_orders, index_of, inverse
+from rankopt.solvers.permutations.order_counts import spread
+
+Source: TypeAlias = "Instance | Distribution | Fit | Spectrum"
+
+#: Distinct ballots that are spread between two lines of progress.
+SPREAD_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spectrum:
+    """A matrix for each partition of n: the sum of f(σ) ρ(σ), in Young's orthogonal representation.
+
+    σ sends a place to the position in ``items`` of the item that stands there. A missing partition counts as zero.
+    """
+
+    items: pd.Index
+    coefficients: fourier.Coefficients
+    notes: tuple[str, ...] = ()
+
+    @property
+    def total(self) -> float:
+        """The sum of f: the weight of the ballots, or 1 for a distribution."""
+        return float(np.sum(self.coefficients.get((len(self.items),), 0.0)))
+
+    def values(self) -> Floats:
+        """f for each row of ``all_orders``."""
+        return fourier.inverse_transform(self.coefficients, len(self.items))
+
+    def inverse(self) -> pd.Series:
+        """f by order: the index has a level for each rank, best first."""
+        return by_order(self.values(), self.items, [f"rank {rank + 1}" for rank in range(len(self.items))])
+
+    def truncated(self, order: int) -> "Spectrum":
+        """Only the partitions whose first part is n − order or more. They fix any ``order`` items' joint ranks."""
+        n_items = len(self.items)
+        least = n_items - whole_number(order, "The order", most=n_items - 1)
+        kept = {shape: matrix for shape, matrix in self.coefficients.items() if shape[0] >= least}
+        return Spectrum(self.items, kept, self.notes)
+
+    def sums_of_squares(self) -> dict[fourier.Partition, float]:
+        """Each partition's part of the sum of f², by Parseval's identity."""
+        size = math.factorial(len(self.items))
+        return {shape: len(matrix) * float(np.sum(matrix**2)) / size for shape, matrix in self.coefficients.items()}
+
+    def __repr__(self) -> str:
+        head = f"Spectrum of {len(self.items)} items, with the partitions {', '.join(map(str, self.coefficients))}"
+        return "\n".join((head, *self.notes))
+
+
+def fourier_transform(source: Source) -> Spectrum:
+    """The transform of the count of each order in some data, or of its chance under a distribution or a fit.
+
+    A partial or tied ballot is spread evenly over the full orders that bear it out, and a note says so.
+    """
+    if isinstance(source, Spectrum):
+        return source
+    if isinstance(source, Fit | Distribution):
+        distribution = source.distribution if isinstance(source, Fit) else source
+        fourier.refuse_too_many(len(distribution.items))
+        return Spectrum(distribution.items, fourier.transform(distribution.table))
+    if not isinstance(source, Instance):
+        raise InputError(
+            f"Fourier analysis takes data, a distribution or a fit, not {type(source).__name__}. See rankopt.read."
+        )
+    observed = Observations.of(source)
+    fourier.refuse_too_many(len(observed.items))
+    if not observed.weight[observed.is_informative].any():
+        raise InputError("No ballot puts any item above another, so there is nothing to analyse.")
+    tiers, weight, _ = observed.distinct()
+    values = np.zeros(math.factorial(len(observed.items)))
+    for start in range(0, len(tiers), SPREAD_AT_ONCE):
+        progress.info("Counting the orders of distinct ballots: %d of %d", start, len(tiers))
+        values += spread(tiers[start : start + SPREAD_AT_ONCE], weight[start : start + SPREAD_AT_ONCE])
+    notes = [*source.notes, *observed.notes(source)]
+    if partial := observed.weight[~observed.is_full].sum():
+        notes.append(
+            f"{partial:,.10g} of {weight.sum():,.10g} ballots are partial or tied. "
+            "Each is spread evenly over the full orders that bear it out, which weakens the higher orders."
+        )
+    return Spectrum(observed.items, fourier.transform(values), tuple(notes))
+
+
+class BandLimitedDistribution(Distribution):
+    """The distribution nearest, in least squares, to the low orders of another. See :func:`band_limited`."""
+
+    def __init__(self, source: Source, order: int) -> None:
+        whole = fourier_transform(source)
+        if not whole.total > 0:
+            raise InputError("This spectrum has no positive total, so it is not that of a distribution.")
+        scaled = {shape: matrix / whole.total for shape, matrix in whole.coefficients.items()}
+        self.items, self.order = whole.items, order
+        #: Its inverse is the approximation as it comes, negative values and all.
+        self.spectrum = Spectrum(whole.items, scaled, whole.notes).truncated(order)
+        target, raw = whole.values() / whole.total, self.spectrum.values()
+        self.table = nearest_chances(raw)
+        self.negative_mass = float(np.abs(raw[raw < -1e-15]).sum())  # less than that is rounding
+        #: The total variation distance from the source: the most by which the chance of any event differs.
+        self.error = float(np.abs(self.table - target).sum() / 2)
+        #: The share of the source's sum of squares that lies in the orders left out.
+        self.lost_share = float(np.sum((raw - target) ** 2) / np.sum(target**2))
+        self.notes = (*whole.notes, *self._own_notes())
+
+    def _own_notes(self) -> Iterable[str]:
+        yield f"Up to order {self.order}, the chance of any event is within {self.error:.3g} of the source's."
+        if self.negative_mass:
+            yield (
+                f"The approximation had negative values, {self.negative_mass:.3g} in all. It is moved to the nearest "
+                f"distribution, in which {np.sum(self.table == 0):,} of {len(self.table):,} orders have no chance."
+            )
+
+    @property
+    def parameters(self) -> Parameters:
+        return {"order": float(self.order)}
+
+    def log_orders(self, orders: Codes) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.table[index_of(orders)])
+
+    def draw(self, size: int, rng: np.random.Generator) -> Codes:
+        return all_orders(len(self.items))[rng.choice(len(self.table), size, p=self.table)].astype(np.int64)
+
+    def population(self, sampling: Sampling) -> tuple[Codes, Floats, str]:
+        return inverse(all_orders(len(self.items))), self.table, "exact"
+
+    def __repr__(self) -> str:
+        return "\n".join((f"Band-limited distribution of {len(self.items)} items", *self.notes))
+
+
+def band_limited(source: Source, order: int) -> BandLimitedDistribution:
+    """Smooth data or a distribution by keeping its Fourier coefficients up to an order, from 0 to n − 1.
+
+    What is left sums to 1 but may be negative. If so, one amount is taken from every value and the negative ones
+    become zero, which gives the nearest distribution and never adds to the squared error.
+    """
+    return BandLimitedDistribution(source, order)
+
+
+def by_order(values: Floats, items: pd.Index, places: Iterable[Hashable]) -> pd.Series:
+    """Label the values of the rows of ``all_orders``, with a level for each place."""
+    n_items = len(items)
+    return pd.Series(values, pd.MultiIndex([items] * n_items, list(all_orders(n_items).T), names=list(places)))
