@@ -203,7 +203,7 @@ def _labels(labels: Iterable[Hashable], noun: str) -> pd.Index:
 def _codes(labels: pd.Index, wanted: Iterable[Hashable], named_by: str) -> Codes:
     codes = locate(labels, wanted, noun=str(labels.name), named_by=named_by)
     if (counts := np.bincount(codes, minlength=1)).max() > 1:
-        raise InputError(f"{named_by} names the {labels.name} {quoted(labels[counts.argmax()])} twice.")
+        raise InputError(f"{named_by} names the {labels.name} {quoted(labels[int(counts.argmax())])} twice.")
     return codes
 
 

@@ -158,5 +158,5 @@ def band_limited(source: Source, order: int) -> BandLimitedDistribution:
 
 def by_order(values: Floats, items: pd.Index, places: Iterable[Hashable]) -> pd.Series:
     """Label the values of the rows of ``all_orders``, with a level for each place."""
-    n_items = len(items)
-    return pd.Series(values, pd.MultiIndex([items] * n_items, list(all_orders(n_items).T), names=list(places)))
+    levels = [items.tolist()] * len(items)
+    return pd.Series(values, pd.MultiIndex(levels, list(all_orders(len(items)).T), names=list(places)))

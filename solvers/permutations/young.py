@@ -80,7 +80,7 @@ def _neighbour_swap(shape: Partition, place: int) -> tuple[Floats, Floats, Codes
 
 def times(shape: Partition, permutation: Codes, matrix: Floats) -> Floats:
     """ρ(permutation) @ matrix, one swap of neighbours at a time, each of which has two entries in a row."""
-    rest = permutation.tolist()
+    rest, matrix = permutation.tolist(), np.ascontiguousarray(matrix)
     for end in range(1, len(rest)):
         for place in range(end - 1, -1, -1):
             if rest[place] < rest[place + 1]:

@@ -1,6 +1,6 @@
 """Spectra, band limits and Diaconis's decomposition, against lists of all orders and the APA election."""
 
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -45,12 +45,9 @@ def test_a_fit_and_its_distribution(ballots):
 def test_truncation_is_least_squares_on_the_joint_ranks_of_so_many_items(ballots, order):
     spectrum = fourier_transform(ballots)
     counts = spectrum.inverse()
-    features = [
-        {tuple((item, full.index(item)) for item in group) for group in permutations(ITEMS, order)}
-        for full in counts.index
-    ]
+    features = [set(combinations(enumerate(full), order)) for full in counts.index]
     gram = np.array([[len(one & other) for other in features] for one in features], dtype=float)
-    fitted = gram @ np.linalg.lstsq(gram, counts.to_numpy(), rcond=1e-9)[0]
+    fitted = gram @ np.linalg.pinv(gram, 1e-9, hermitian=True) @ counts.to_numpy()
     np.testing.assert_allclose(spectrum.truncated(order).inverse(), fitted, atol=1e-9)
 
 
