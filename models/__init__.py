@@ -13,11 +13,14 @@ from rankopt.models.optimization.ratio_least_squares import RatioLeastSquares
 from rankopt.models.probabilistic.babington_smith import BabingtonSmith
 from rankopt.models.probabilistic.bayesian_plackett_luce import BayesianPlackettLuce
 from rankopt.models.probabilistic.bradley_terry import BradleyTerry, Davidson, RaoKupper
+from rankopt.models.probabilistic.infinite_mallows import InfiniteMallows
 from rankopt.models.probabilistic.kernel import DiffusionKernel, MallowsKernel, TriangularKernel
 from rankopt.models.probabilistic.mallows import Mallows, MallowsMixture
 from rankopt.models.probabilistic.mallows_bradley_terry import MallowsBradleyTerry
+from rankopt.models.probabilistic.max_entropy_model import MaxEntropy
 from rankopt.models.probabilistic.plackett_luce import PlackettLuce
 from rankopt.models.probabilistic.plackett_luce_mixture import PlackettLuceMixture
+from rankopt.models.probabilistic.riffle import Riffle
 from rankopt.models.probabilistic.skill import GaussianSkill
 from rankopt.models.probabilistic.skill_online import GaussianSkills
 from rankopt.models.probabilistic.thurstone import Thurstone
@@ -45,6 +48,7 @@ __all__ = [
     "Footrule",
     "GaussianSkill",
     "GaussianSkills",
+    "InfiniteMallows",
     "Keener",
     "Kemeny",
     "LogLeastSquares",
@@ -53,6 +57,7 @@ __all__ = [
     "MallowsKernel",
     "MallowsMixture",
     "Massey",
+    "MaxEntropy",
     "Model",
     "PageRank",
     "PlackettLuce",
@@ -61,6 +66,7 @@ __all__ = [
     "Ranking",
     "RaoKupper",
     "RatioLeastSquares",
+    "Riffle",
     "Thurstone",
     "TriangularKernel",
 ]

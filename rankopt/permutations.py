@@ -70,7 +70,7 @@ def matrix(permutation: ArrayLike) -> Codes:
     """1 in row i and column σ(i), and 0 elsewhere."""
     values = _from_zero(permutation)
     _refuse_if_large(values.size * values.shape[-1])
-    return (values[..., np.newaxis] == np.arange(values.shape[-1])).astype(np.int8)
+    return np.asarray(values[..., np.newaxis] == np.arange(values.shape[-1]), dtype=np.int8)
 
 
 def from_matrix(table: ArrayLike) -> Codes:
@@ -96,7 +96,7 @@ def cycles(permutation: ArrayLike) -> list[tuple[int, ...]]:
     return found
 
 
-def from_cycles(parts: Iterable[Iterable[int]], size: int) -> Codes:
+def from_cycles(parts: Iterable[ArrayLike], size: int) -> Codes:
     """The inverse of :func:`cycles`. A number that is in no cycle stays in place."""
     permutation = np.arange(1, whole_number(size, "The size", least=1, most=MAX_FILLED_CELLS) + 1)
     seen = np.zeros(size + 1, dtype=int)
@@ -194,8 +194,9 @@ def _from_zero(given: ArrayLike) -> Codes:
 
 def _with_last(given: ArrayLike) -> Codes:
     """A decomposition with its last entry, which is always 0."""
-    values = np.zeros(0, dtype=np.int64) if isinstance(given, list | tuple | np.ndarray) and not len(given) else None
-    values = _whole_numbers(given) if values is None else values
+    if isinstance(given, list | tuple | np.ndarray) and not len(given):
+        return np.zeros(1, dtype=np.int64)
+    values = _whole_numbers(given)
     return np.concatenate([values, np.zeros((*values.shape[:-1], 1), dtype=np.int64)], axis=-1)
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.observations import Observations, Order, agrees
 from rankopt.progress import progress
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
+
+if TYPE_CHECKING:
+    from rankopt.models.probabilistic.queries import Conditional
 
 #: By name: a number, or numbers by label.
 Parameters: TypeAlias = Mapping[str, "float | pd.Series | pd.DataFrame"]
@@ -96,6 +99,14 @@ class Distribution(ABC):
         """The chance that each item, by row, stands above each other, by column."""
         return self._table(self.precedences(self._sampling(draws, seed, is_table=True)), self.items.rename("below"))
 
+    def given(
+        self, order: Order, *, unlisted: Unlisted = "ignored", draws: int | None = None, seed: int = 0
+    ) -> "Conditional":
+        """What to expect of a judge whose ranking bears out this order. The arguments are those of log_probability."""
+        from rankopt.models.probabilistic.queries import Conditional
+
+        return Conditional(self, order, unlisted, self._sampling(draws, seed))
+
     @abstractmethod
     def log_orders(self, orders: Codes) -> Floats:
         """The log-probability of each row, which lists all item codes, best first."""
@@ -107,6 +118,14 @@ class Distribution(ABC):
     def sampling_notes(self) -> tuple[str, ...]:
         """What to tell whoever takes a sample, such as that it comes from a Markov chain."""
         return ()
+
+    def merits(self) -> Floats | None:
+        """Numbers by item such that putting any two items in their order never lowers a ranking's chance, if known."""
+        return None
+
+    def draw_given(self, tiers: Codes, size: int, rng: np.random.Generator) -> Codes | None:
+        """Orders drawn from those that bear out a ballot's row of tiers, if there is a direct way."""
+        return None
 
     def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
         """Each ballot's log-probability."""
@@ -122,7 +141,7 @@ class Distribution(ABC):
                 value[row] = chance[agrees(tiers[row], rankings)].sum()
             if how != "exact":  # an event that was never drawn counts as half a draw, with an error to match
                 value[partial] = np.maximum(value[partial], 0.5 / len(chance))
-                error[partial] = _share_error(value[partial], len(chance)) / value[partial]
+                error[partial] = share_error(value[partial], len(chance)) / value[partial]
             with np.errstate(divide="ignore"):
                 value[partial] = np.log(value[partial])
         return Figures(value[which], error[which], how)
@@ -131,14 +150,14 @@ class Distribution(ABC):
         """The item-by-place table of chances."""
         rankings, chance, how = self.population(sampling)
         table = np.array([totals(places, chance, len(self.items)) for places in rankings.T])
-        return Figures(table, 0.0 if how == "exact" else _share_error(table, len(chance)), how)
+        return Figures(table, 0.0 if how == "exact" else share_error(table, len(chance)), how)
 
     def precedences(self, sampling: Sampling) -> Figures:
         """The chance that each item comes before each other."""
         rankings, chance, how = self.population(sampling)
         table = np.array([chance @ (places[:, np.newaxis] < rankings) for places in rankings.T])
         return Figures(
-            table, 0.0 if how == "exact" else _share_error(table, len(chance)) * (1 - np.eye(len(table))), how
+            table, 0.0 if how == "exact" else share_error(table, len(chance)) * (1 - np.eye(len(table))), how
         )
 
     def population(self, sampling: Sampling) -> tuple[Codes, Floats, str]:
@@ -178,7 +197,7 @@ def by_item(values: "Mapping[Hashable, float] | pd.Series[Any]", name: str) -> t
     return series.index.rename(None), columns.numbers(series)
 
 
-def _share_error(share: Floats, draws: int) -> Floats:
+def share_error(share: Floats, draws: int) -> Floats:
     """The standard error of a sampled share. A share of 0 or 1 is not taken for certain."""
     likely = (share * draws + 1) / (draws + 2)
     return np.asarray(np.sqrt(likely * (1 - likely) / draws))

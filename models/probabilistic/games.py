@@ -36,7 +36,7 @@ class Games:
         home = 1.0 * pairs.home if with_home and pairs.home is not None else None
         weight = pairs.count if pairs.judge_weight is None else pairs.count * pairs.judge_weight[pairs.judge]
         if (cells := 2 * (n := len(pairs.items)) ** 2) <= 2 * len(first):  # a table of all pairs is the smaller
-            key: Codes = (first.astype(np.intp) * n + second) * 2 + (0 if home is None else home.astype(np.intp))
+            key = np.asarray((first.astype(np.intp) * n + second) * 2 + (0 if home is None else home > 0), np.intp)
             table = totals(3 * key + (1 - side).astype(np.intp), weight, 3 * cells).reshape(cells, 3)
             cell = np.flatnonzero(table.any(axis=1))
             (first, second), tally = np.divmod(cell // 2, n), Tally(*table[cell].T.copy())

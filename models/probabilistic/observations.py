@@ -80,6 +80,13 @@ class Observations:
         """The same ballots with other weights."""
         return replace(self, weight=weight)
 
+    def extended_by(self, candidates: Codes) -> "Observations":
+        """Of one ballot: the ballots that have each of these items in turn as one more place."""
+        (_, item, tier), count = self.blocks[0], len(candidates)
+        item, tier = np.tile(item, (count, 1)), np.tile(np.append(tier, tier[0, -1] + 1), (count, 1))
+        block = Block(np.arange(count), np.column_stack([item, candidates]), tier)
+        return replace(self, weight=np.ones(count), blocks=(block,))
+
     @cached_property
     def is_full(self) -> Mask:
         """Per ballot: whether it gives the whole order."""

@@ -42,6 +42,22 @@ class PlackettLuceDistribution(Distribution):
         """Adding Gumbel noise to the log-worths, and sorting, makes all the choices at once."""
         return np.argsort(-(self.scores + rng.gumbel(size=(size, len(self.items)))), axis=1)
 
+    def merits(self) -> Floats | None:
+        return self.scores
+
+    def draw_given(self, tiers: Codes, size: int, rng: np.random.Generator) -> Codes | None:
+        """As a race of exponential clocks: whatever the order of the listed ones, their gaps keep their rates."""
+        listed, last = np.flatnonzero(tiers >= 0), np.flatnonzero(tiers == tiers.max())
+        if len(listed) - len(last) != tiers.max():  # a tie before the last tier
+            return None
+        chain = listed[np.argsort(tiers[listed], kind="stable")]
+        rate, ahead = np.logaddexp.accumulate(self.scores[chain][::-1])[::-1], int(tiers.max())
+        log_time = -self.scores - rng.gumbel(size=(size, len(tiers)))
+        if ahead:
+            log_time[:, chain[:ahead]] = np.logaddexp.accumulate(-rate[:ahead] - rng.gumbel(size=(size, ahead)), axis=1)
+            log_time[:, last] = np.logaddexp(log_time[:, last], log_time[:, chain[[ahead - 1]]])
+        return np.lexsort((np.broadcast_to(tiers, log_time.shape), log_time))
+
     def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
         return Figures(ChoiceLikelihood(observed).log_chances(self.scores))
 

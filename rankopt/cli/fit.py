@@ -16,6 +16,7 @@ from rankopt.errors import InputError
 from rankopt.fit_output import fit_comparison_output, fit_output
 from rankopt.instances import Instance
 from rankopt.output import Output
+from rankopt.query_output import typed_order, with_answers
 
 _MODELS = (
     f"One of {', '.join(fitting.MODELS)}. Repeat it to compare several. "
@@ -33,6 +34,8 @@ def fit(
     time_limit: float | None = None,
     max_iterations: int | None = None,
     folds: int | None = None,
+    given: Annotated[str | None, Parameter(metavar="ORDER", allow_leading_hyphen=True)] = None,
+    event: Annotated[list[str] | None, Parameter(metavar="ORDER", allow_leading_hyphen=True)] = None,
     reading: ReadingFlags = READING,
     flags: ModelFlags = MODEL,
     out: OutputFlags = OUTPUT,
@@ -46,10 +49,17 @@ def fit(
         time_limit: In seconds, for each fit.
         max_iterations: For iterative solvers.
         folds: With several models: predict each of this many parts of the votes from the others. By default 5.
+        given: Part of a judge's ranking, as in "A > B = C". Gives the likely top item, next item and completion.
+            End it in "> ..." if the other items all come after these.
+        event: Give the chance of this, written in the same way. May be repeated.
     """
     format, options, models = out.checked_format(source), flags.options(), [_named(each) for each in model or ()]
-    if len(models) > 1 and (backend != "auto" or solver or max_iterations is not None or out.top is not None):
-        raise InputError("--backend, --solver, --max-iterations and --top go with a single model.")
+    is_asked = given is not None or bool(event)
+    if len(models) > 1 and (
+        backend != "auto" or solver or max_iterations is not None or out.top is not None or is_asked
+    ):
+        raise InputError("--backend, --solver, --max-iterations, --top, --given and --event go with a single model.")
+    known, events = None if given is None else typed_order(given), [typed_order(each) for each in event or ()]
     if len(models) < 2 and folds is not None:
         raise InputError("--folds goes with several models.")
 
@@ -60,7 +70,8 @@ def fit(
         name, more = models[0] if models else (None, {})
         route: dict[str, Any] = {"backend": backend, "solver": solver, "max_iterations": max_iterations}
         found = fitting.fit(data, name, time_limit=time_limit, **route | own | more)
-        return fit_output(found.with_notes(*out.tie_notes(found.ranking)), out.top)
+        shown = fit_output(found.with_notes(*out.tie_notes(found.ranking)), out.top)
+        return with_answers(shown, found, known, events) if is_asked else shown
 
     with showing_progress():
         result = on_each_panel(reading.by, reading.read(source), options, fitted)

@@ -42,4 +42,4 @@ def from_x(x: Codes, rng: np.random.Generator) -> Codes:
 
 def as_rows(values: Codes) -> Codes:
     """The one kind of array that the loops are compiled for."""
-    return np.require(values.reshape(-1, values.shape[-1]), np.int64, "CW")
+    return np.require(values.reshape(-1, values.shape[-1]), np.int64, ["C", "W"])

@@ -8,6 +8,7 @@ from rankopt import Ballots, fitting
 from rankopt.cli import main
 from rankopt.errors import InputError
 from rankopt.instances.generators import noisy_ballots, tournament
+from rankopt.query_output import typed_order
 
 
 @pytest.fixture
@@ -88,3 +89,34 @@ def test_a_fit_answers_for_its_distribution_and_knows_its_items():
     assert len(fit.sample(3)) == 3
     with pytest.raises(InputError, match='names the item "nobody"'):
         fit.log_probability(["nobody", fit.ranking.order[0]])
+
+
+@pytest.mark.parametrize(
+    ("text", "tiers", "unlisted"),
+    [
+        ("A > B = C>D", [["A"], ["B", "C"], ["D"]], "ignored"),
+        ("New York, Boston", [["New York"], ["Boston"]], "ignored"),
+        ('"a > b" > Smith, J > ...', [["a > b"], ["Smith, J"]], "last"),
+        ('"x=1",...', [["x=1"]], "last"),
+    ],
+)
+def test_an_order_as_it_is_typed(text, tiers, unlisted):
+    assert typed_order(text)[1:] == (tiers, unlisted)
+
+
+@pytest.mark.parametrize("text", ["", "A >", "A >> B", "..."])
+def test_what_is_no_order(text):
+    with pytest.raises(InputError, match="is not an order"):
+        typed_order(text)
+
+
+def test_the_command_answers_questions(capsys, league):
+    fit = rankopt.fit(league)
+    a, b, c, d, e = fit.ranking.order
+    arguments = "fit", league, "--given", f"{d} > ...", "--event", f"{c} > {b}"
+    document, given = json.loads(run(capsys, *arguments, "--format", "json")[1]), fit.given([d], unlisted="last")
+    assert document["given"]["probability"] == pytest.approx(fit.parameters["worth"][d])
+    assert (document["top"][0]["item"], document["next"][0]["item"]) == (d, a)
+    assert document["completion"]["order"] == [d, a, b, c, e]
+    assert document["events"][0]["probability"] == pytest.approx(given.probability([c, b]).value)
+    assert f"{d} > {a} > {b} > {c} > {e}" in run(capsys, *arguments)[1]

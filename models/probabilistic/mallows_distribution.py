@@ -1,0 +1,170 @@
+"""Mallows's distribution: a ranking is the less likely, the further it is from a centre."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError
+from rankopt.instances import columns
+from rankopt.models.options import number, one_of
+from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
+from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.observations import Observations
+from rankopt.models.probabilistic.subset_distribution import SubsetDistribution
+from rankopt.solvers.permutations import spread
+from rankopt.solvers.permutations.distances import PLACE_COSTS, Distance, between
+from rankopt.solvers.permutations.listing import MAX_LISTED, inverse, refuse_past
+from rankopt.solvers.permutations.statistics import by_step
+from rankopt.solvers.permutations.subset_sums import MAX_SUBSET_ITEMS, members
+
+#: Up to these sizes the normalising constant is counted; beyond, it is estimated.
+MOST_COUNTED = {"ulam": 40, "spearman": 13, "spearman-squared": 13}
+MAX_ESTIMATED = 1_000
+MAX_ITEMS = 5_000
+MAX_THETA = 500
+
+
+@lru_cache(maxsize=8)
+def spread_of(distance: str, size: int) -> spread.Spread:
+    """The normalising constant and the sampler."""
+    power = 1 if distance == "spearman-squared" else 0.5
+    if size > MOST_COUNTED.get(distance, size):
+        refuse_past(MAX_ESTIMATED, size, f"Mallows under {distance} runs Markov chains, and", "kendall takes more.")
+        from rankopt.solvers.permutations.ladder import SpearmanLadder, UlamLadder
+
+        return UlamLadder(size) if distance == "ulam" else SpearmanLadder(size, power)
+    if distance == "footrule":
+        refuse_past(MAX_ITEMS, size, "Mallows under the footrule", "plackett-luce takes any number.")
+    kinds: dict[str, Any] = {"kendall": spread.Kendall, "cayley": spread.Cayley, "hamming": spread.Hamming}
+    kinds |= {"footrule": spread.Footrule, "ulam": spread.Ulam}
+    found: spread.Spread = kinds[distance](size) if distance in kinds else spread.Spearman(size, power)
+    return found
+
+
+class MallowsDistribution(Distribution):
+    r"""p(σ) = exp(−θ d(σ, centre)) / Z(θ).
+
+    Args:
+        centre: The items, best first; or a Series of their ranks.
+        theta: At 0 all rankings are equally likely.
+        distance: See :func:`rankopt.permutations.distance`.
+    """
+
+    def __init__(
+        self, centre: "Sequence[Hashable] | pd.Series[Any]", theta: float, distance: Distance = "kendall"
+    ) -> None:
+        one_of(distance or "", "The distance", get_args(Distance))
+        self.items, self.centre = centre_by_code(centre)
+        self.theta, self.distance = number(theta, "theta", most=MAX_THETA), distance
+        self._spread = spread_of(distance, len(self.items))
+
+    @property
+    def parameters(self) -> Parameters:
+        """``centre``, as ranks; ``theta``; and ``phi``, which is exp(−θ)."""
+        centre = pd.Series(self.centre + 1, self.items.rename("item"))
+        return {"centre": centre, "theta": self.theta, "phi": float(np.exp(-self.theta))}
+
+    @property
+    def log_normaliser(self) -> Estimate[float]:
+        """log Z(θ)."""
+        return Estimate(self._moments.log_z, self._moments.error, self._how)
+
+    @property
+    def mean_distance(self) -> Estimate[float]:
+        """How far a ranking lies from the centre, on average."""
+        return Estimate(self._moments.mean, self._moments.mean_error, self._how)
+
+    def log_orders(self, orders: Codes) -> Floats:
+        return -self.theta * between(self.distance, inverse(orders), self.centre) - self._moments.log_z
+
+    def draw(self, size: int, rng: np.random.Generator) -> Codes:
+        return inverse(self._spread.draw(self.theta, size, rng)[:, self.centre])
+
+    def sampling_notes(self) -> tuple[str, ...]:
+        note = "These rankings come from Markov chains, and so are nearly but not quite independent."
+        return () if self._spread.is_exact else (note,)
+
+    def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
+        if isinstance(self._spread, spread.Kendall) and ((tiers := observed.tiers()) >= 0).all():
+            # The orders within each tier add up to a normalising constant of their own (Fligner and Verducci 1986).
+            within = self._spread.moments_by_size(self.theta)[0][tier_sizes(tiers)].sum(axis=1)
+            return Figures(within - self.theta * between("kendall", tiers, self.centre) - self._moments.log_z)
+        if not observed.is_full.all() and self._by_subsets is not None:
+            return self._by_subsets.log_events(observed, sampling)
+        found = super().log_events(observed, sampling)
+        if self._spread.is_exact or not observed.is_full.any():
+            return found
+        how = self._how if found.how == "exact" else f"{found.how}, and {self._how}"
+        return Figures(found.value, found.error + self._moments.error * observed.is_full, how)
+
+    def positions(self, sampling: Sampling) -> Figures:
+        return super().positions(sampling) if self._by_subsets is None else self._by_subsets.positions(sampling)
+
+    def precedences(self, sampling: Sampling) -> Figures:
+        if isinstance(self._spread, spread.Kendall):
+            kept = self._spread.kept_in_order(self.theta)[np.abs(gap := np.subtract.outer(self.centre, self.centre))]
+            return Figures(np.where(gap > 0, 1 - kept, kept))
+        return super().precedences(sampling) if self._by_subsets is None else self._by_subsets.precedences(sampling)
+
+    def merits(self) -> Floats | None:
+        return None if self.distance in ("cayley", "hamming", "ulam") else -1.0 * self.centre
+
+    def draw_given(self, tiers: Codes, size: int, rng: np.random.Generator) -> Codes | None:
+        """Under Kendall's distance, each tier of a complete ballot is a Mallows model by itself."""
+        if self.distance != "kendall" or tiers.min() < 0:
+            return None
+        by_centre = np.lexsort((self.centre, tiers))
+        parts = np.split(by_centre, np.cumsum(np.bincount(tiers))[:-1])
+        return np.hstack([part[inverse(spread.Kendall(len(part)).draw(self.theta, size, rng))] for part in parts])
+
+    @cached_property
+    def _moments(self) -> spread.Moments:
+        return self._spread.moments(self.theta)
+
+    @property
+    def _how(self) -> str:
+        return "exact" if self._spread.is_exact else "with a normalising constant estimated by Markov chains"
+
+    @cached_property
+    def _by_subsets(self) -> SubsetDistribution | None:
+        is_stagewise = self.distance in ("kendall", *PLACE_COSTS)
+        return _BySubsets(self) if is_stagewise and MAX_LISTED < len(self.items) <= MAX_SUBSET_ITEMS else None
+
+
+class _BySubsets(SubsetDistribution):
+    """The same distribution as a product over the places, from which partial ballots and marginals come exactly."""
+
+    def __init__(self, whole: MallowsDistribution) -> None:
+        self.items, self._whole = whole.items, whole
+
+    @property
+    def parameters(self) -> Parameters:
+        return self._whole.parameters
+
+    def log_factors(self) -> Floats:
+        centre, theta, distance = self._whole.centre, self._whole.theta, self._whole.distance
+        if distance == "kendall":
+            return np.asarray(-theta * ~members(len(centre)) @ np.less.outer(centre, centre))
+        return by_step(-theta * PLACE_COSTS[distance](np.subtract.outer(centre, np.arange(len(centre)))))
+
+
+def centre_by_code(centre: "Sequence[Hashable] | pd.Series[Any]") -> tuple[pd.Index, Codes]:
+    """The items, and each one's place from 0."""
+    if isinstance(centre, str | set | dict) or not hasattr(centre, "__len__") or not len(centre):
+        raise InputError("Give the centre as a list of items, best first, or as a Series of their ranks.")
+    if not isinstance(centre, pd.Series):
+        centre = pd.Series(np.arange(1, len(centre) + 1), pd.Index(list(centre), tupleize_cols=False))
+    ranks = columns.numbers(columns.by_label(centre, "item", "rank"))
+    if not np.array_equal(np.sort(ranks), np.arange(1, len(ranks) + 1)):
+        raise InputError(f"The centre must have each rank from 1 to {len(ranks):,} once.")
+    return centre.index.rename(None), ranks.astype(np.intp) - 1
+
+
+def tier_sizes(tiers: Codes) -> Codes:
+    """For each ballot, how many items each tier has."""
+    cells = tiers + tiers.shape[1] * np.arange(len(tiers))[:, np.newaxis]
+    return np.bincount(cells.ravel(), minlength=tiers.size).reshape(tiers.shape)

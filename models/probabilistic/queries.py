@@ -1,0 +1,182 @@
+"""What a distribution says about a judge of whose ranking a part is known."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError
+from rankopt.instances.ballots import Unlisted
+from rankopt.models.probabilistic.distribution import Distribution, Sampling, share_error
+from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.observations import Observations, Order, agrees
+from rankopt.progress import progress
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.permutations.listing import MAX_LISTED, inverse
+
+#: Rankings are drawn and sifted in at most this many rounds. If fewer than FEWEST are left, Markov chains take over.
+ROUNDS, FEWEST = 20, 1_000
+CHAINS = 500
+#: For those chains and for the search for a completion. If it is reached, the answer says so.
+MOST_SECONDS = 30
+
+
+class Completion(NamedTuple):
+    """A full order that bears out what is given. ``is_exact`` says that none is more likely."""
+
+    order: list[Hashable]
+    probability: Estimate[float]
+    is_exact: bool
+
+
+class Conditional:
+    """A distribution, given part of the ranking. :meth:`Distribution.given` makes one."""
+
+    def __init__(self, distribution: Distribution, order: Order, unlisted: Unlisted, sampling: Sampling) -> None:
+        self._whole, self.items, self._sampling = distribution, distribution.items, sampling
+        self._given = Observations.of_order(self.items, order, unlisted)
+        self._tiers, self._listed = self._given.tiers()[0], self._given.blocks[0].item[0]
+        found = distribution.log_events(self._given, sampling)
+        if found.value[0] == -np.inf:
+            raise InputError("This distribution gives what is given no chance at all.")
+        #: The log of the chance of what is given.
+        self.log_probability = Estimate(float(found.value[0]), float(np.max(found.error)), found.how)
+
+    def probability(self, order: Order, *, unlisted: Unlisted = "ignored") -> Estimate[float]:
+        """The chance of a further event, written as for ``log_probability``."""
+        (rankings, chance, how), tiers = self._population, Observations.of_order(self.items, order, unlisted).tiers()[0]
+        share = chance[agrees(tiers, rankings)].sum(keepdims=True)
+        return Estimate(float(share[0]), float(self._error(share)[0]), how)
+
+    def top_item(self) -> Estimate[pd.Series]:
+        """Each item's chance of ranking first, the most probable at the head."""
+        could_lead = self._tiers <= 0
+        if could_lead.sum() == 1:
+            return self._by_item(1.0 * could_lead, np.zeros(len(could_lead)), "exact")
+        return self._best_of(np.arange(len(self.items)))
+
+    def next_item(self) -> Estimate[pd.Series]:
+        """Each unlisted item's chance of being the best of the unlisted, the most probable at the head."""
+        if not len(rest := np.setdiff1d(np.arange(len(self.items)), self._listed)):
+            raise InputError("Every item is given, so there is no next one.")
+        if not self._given.unlisted_last or not self.log_probability.is_exact:
+            return self._best_of(rest)
+        longer = self._whole.log_events(self._given.extended_by(rest), self._sampling)
+        if np.any(longer.error):
+            return self._best_of(rest)
+        return self._by_item(np.exp(longer.value - self.log_probability.value), np.zeros(len(rest)), "exact", rest)
+
+    def completion(self) -> Completion:
+        """The most probable full order. It is exact up to 8 items, and where the model says how to sort each tier."""
+        merits, is_exact = self._whole.merits(), True
+        if len(self.items) <= MAX_LISTED:
+            order = inverse(self._population[0][self._population[1].argmax()])
+        elif merits is not None and self._tiers.min() >= 0:
+            order = np.lexsort((-merits, self._tiers))
+        else:
+            starts = inverse(self._population[0][:CHAINS])
+            order, is_exact = self._climbed(starts[self._whole.log_orders(starts).argmax()]), False
+        found = self._whole.log_events(Observations.of_orders(self.items, order[np.newaxis]), self._sampling)
+        chance = min(float(np.exp(found.value[0] - self.log_probability.value)), 1.0)
+        error = chance * (float(np.max(found.error)) + self.log_probability.error)
+        how = found.how if self.log_probability.is_exact else self.log_probability.how
+        return Completion(self.items[order].tolist(), Estimate(chance, error, how), is_exact)
+
+    def position_marginals(self) -> Estimate[pd.DataFrame]:
+        """The chance that each item, by row, has each rank, by column."""
+        (rankings, chance, how), rows = self._population, self.items.rename("item")
+        table = np.array([np.bincount(places, chance, len(rows)) for places in rankings.T], dtype=float)
+        ranks = pd.RangeIndex(1, len(rows) + 1, name="rank")
+        return Estimate(pd.DataFrame(table, rows, ranks), pd.DataFrame(self._error(table), rows, ranks), how)
+
+    def _best_of(self, rivals: Codes) -> Estimate[pd.Series]:
+        rankings, chance, how = self._population
+        share = np.bincount(rankings[:, rivals].argmin(axis=1), chance, len(rivals)).astype(float)
+        return self._by_item(share, self._error(share), how, rivals)
+
+    def _by_item(self, share: Floats, error: Floats, how: str, which: Codes | None = None) -> Estimate[pd.Series]:
+        order, items = np.argsort(-share, kind="stable"), self.items if which is None else self.items[which]
+        index = items[order].rename("item")
+        return Estimate(
+            pd.Series(share[order], index, name="chance"), pd.Series(error[order], index, name="error"), how
+        )
+
+    def _error(self, share: Floats) -> Floats:
+        _, chance, how = self._population
+        return 0 * share if how == "exact" else share_error(share, len(chance))
+
+    @cached_property
+    def _population(self) -> tuple[Codes, Floats, str]:
+        """The rankings that bear out what is given, and their chances: all of them, or a sample."""
+        (draws, rng), tiers = self._sampling, self._tiers
+        if len(self.items) <= MAX_LISTED:
+            rankings, chance, how = self._whole.population(self._sampling)
+            fits = agrees(tiers, rankings)
+            return rankings[fits], chance[fits] / chance[fits].sum(), how
+        how = "sampled rankings"
+        if (orders := self._whole.draw_given(tiers, draws, rng)) is not None:
+            rankings = inverse(orders)
+        elif len(rankings := self._sifted()) < min(FEWEST, draws):
+            rankings, how = self._by_chains()
+        return rankings, np.full(len(rankings), 1 / len(rankings)), f"from {len(rankings):,} {how}"
+
+    def _sifted(self) -> Codes:
+        (draws, rng), kept = self._sampling, list[Codes]()
+        for done in range(1, ROUNDS + 1):
+            progress.info("Sampling rankings that bear out what is given: round %d", done)
+            rankings = inverse(self._whole.draw(draws, rng))
+            kept.append(rankings[agrees(self._tiers, rankings)])
+            if not min(FEWEST, draws) / ROUNDS / 2 * done <= sum(map(len, kept)) < draws:
+                break
+        return np.concatenate(kept)
+
+    def _by_chains(self) -> tuple[Codes, str]:
+        """Independent Metropolis chains, which move one item at a time. Only the last state of each is used."""
+        size, rng, budget = len(self.items), self._sampling.rng, Budget(MOST_SECONDS)
+        orders = self._whole.draw(CHAINS, rng)
+        is_listed = self._tiers[orders] >= 0
+        listed = orders[is_listed].reshape(CHAINS, -1)
+        orders[is_listed] = np.take_along_axis(
+            listed, np.argsort(self._tiers[listed], axis=1, kind="stable"), axis=1
+        ).ravel()
+        value, steps = self._whole.log_orders(orders), 100 * size
+        for step in range(steps):
+            if budget.spent:
+                return inverse(orders), f"Markov chains, which time cut short at {step / steps:.0%}"
+            progress.info("Running Markov chains: step %d of %d", step, steps)
+            source = rng.integers(size, size=(CHAINS, 1))
+            target = source + rng.choice([-1, 1], (CHAINS, 1)) * (size ** rng.random((CHAINS, 1))).astype(int)
+            moved = np.take_along_axis(
+                orders, _moves(size, source, np.where((target >= 0) & (target < size), target, source)), 1
+            )
+            new = self._log_chances(moved)
+            is_taken = new > value - rng.standard_exponential(CHAINS)
+            orders[is_taken], value[is_taken] = moved[is_taken], new[is_taken]
+        return inverse(orders), "Markov chains"
+
+    def _climbed(self, order: Codes) -> Codes:
+        """Move one item at a time to its best place, until a whole round gains nothing."""
+        size, place, unmoved, budget = len(order), 0, 0, Budget(MOST_SECONDS)
+        while unmoved < size and not budget.spent:
+            progress.info("Searching for the most probable completion: place %d of %d", place + 1, size)
+            moved = order[_moves(size, np.array([[place]]), np.arange(size)[:, np.newaxis])]
+            value = self._log_chances(moved)
+            order, unmoved = (moved[value.argmax()], 0) if value.max() > value[place] + 1e-10 else (order, unmoved + 1)
+            place = (place + 1) % size
+        return order
+
+    def _log_chances(self, orders: Codes) -> Floats:
+        value, fits = np.full(len(orders), -np.inf), agrees(self._tiers, inverse(orders))
+        if fits.any():
+            value[fits] = self._whole.log_orders(orders[fits])
+        return value
+
+
+def _moves(size: int, source: Codes, target: Codes) -> Codes:
+    """For each row, where each place's item comes from when the one at ``source`` moves to ``target``."""
+    place = np.arange(size)
+    among_others = place - (place > target)
+    return np.where(place == target, source, among_others + (among_others >= source))
