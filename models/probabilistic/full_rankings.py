@@ -1,0 +1,87 @@
+"""Data or a distribution, as the distinct full rankings and their weights."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError, quoted
+from rankopt.instances import Instance
+from rankopt.instances.labels import locate
+from rankopt.models.probabilistic.distribution import Distribution
+from rankopt.models.probabilistic.fit import Fit
+from rankopt.models.probabilistic.observations import Observations
+from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse, refuse_past
+
+Source: TypeAlias = Instance | Distribution | Fit
+
+
+@dataclass(frozen=True, eq=False)
+class FullRankings:
+    """The orders that have any weight, one a row, over the codes of ``items``."""
+
+    items: pd.Index
+    orders: Codes
+    weight: Floats
+    is_data: bool
+    #: How many judges gave each order. None for a distribution, and where the weights are not counts of judges.
+    count: Codes | None = None
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, source: Source, asker: str) -> "FullRankings":
+        """``asker`` begins the sentence of an error."""
+        source = source.distribution if isinstance(source, Fit) else source
+        if not isinstance(source, Distribution | Instance):
+            raise InputError(
+                f"{asker} takes ballots, ratings, a distribution or a fit, not {type(source).__name__}. "
+                "See rankopt.read."
+            )
+        found = cls._of_distribution(source, asker) if isinstance(source, Distribution) else cls._of_data(source, asker)
+        if len(found.items) < 2 or not len(found.orders):
+            raise InputError(f"{asker} needs rankings, with a weight above 0, of two items or more.")
+        return found
+
+    @classmethod
+    def _of_distribution(cls, source: Distribution, asker: str) -> "FullRankings":
+        refuse_past(MAX_LISTED, len(source.items), f"{asker}, on a distribution,", "Give it a sample instead.")
+        is_possible = source.table > 0
+        return cls(source.items, all_orders(len(source.items))[is_possible], source.table[is_possible], is_data=False)
+
+    @classmethod
+    def _of_data(cls, data: Instance, asker: str) -> "FullRankings":
+        ballots = data.to_ballots()
+        observed = Observations.of(ballots)
+        if len(observed.items) < 2:
+            return cls(observed.items, np.zeros((0, 0), dtype=int), np.zeros(0), is_data=True)
+        orders, weight = observed.full_orders(asker)
+        is_counted = observed.weight > 0
+        judges = ballots.count * is_counted
+        is_even = ballots.judge_weight is None or np.ptp(ballots.judge_weight[is_counted]) == 0
+        count = None
+        if is_even and not (judges % 1).any() and judges.sum() < 2**53:
+            count = observed.weighted(judges).full_orders(asker)[1].astype(np.int64)
+        return cls(observed.items, orders, weight, True, count, tuple(observed.notes(data)))
+
+    @cached_property
+    def places(self) -> Codes:
+        """Each item's place, from 0."""
+        return inverse(self.orders)
+
+    @cached_property
+    def share(self) -> Floats:
+        """The weights, summing to 1."""
+        return np.asarray(self.weight / self.weight.sum())
+
+    def codes(self, named: Iterable[Hashable], name: str) -> Codes:
+        """The codes of the distinct items that an argument lists. ``name`` begins the sentence of an error."""
+        if isinstance(named, str) or not isinstance(named, Iterable):
+            raise InputError(f"{name} must be a list of items, not {quoted(named)}.")
+        codes = locate(self.items, named, noun="item", named_by=name)
+        if len(twice := np.flatnonzero(np.bincount(codes, minlength=1) > 1)):
+            raise InputError(f"{name} names {quoted(self.items[twice[0]])} twice.")
+        return codes
