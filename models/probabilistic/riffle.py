@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-import numpy as np
-
 from rankopt.errors import InputError, quoted
 from rankopt.instances import Instance
 from rankopt.models.model import Request
