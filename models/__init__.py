@@ -13,11 +13,13 @@ from rankopt.models.optimization.ratio_least_squares import RatioLeastSquares
 from rankopt.models.probabilistic.babington_smith import BabingtonSmith
 from rankopt.models.probabilistic.bayesian_plackett_luce import BayesianPlackettLuce
 from rankopt.models.probabilistic.bradley_terry import BradleyTerry, Davidson, RaoKupper
+from rankopt.models.probabilistic.generalized_mallows import GeneralizedMallows
 from rankopt.models.probabilistic.infinite_mallows import InfiniteMallows
 from rankopt.models.probabilistic.kernel import DiffusionKernel, MallowsKernel, TriangularKernel
 from rankopt.models.probabilistic.mallows import Mallows, MallowsMixture
 from rankopt.models.probabilistic.mallows_bradley_terry import MallowsBradleyTerry
 from rankopt.models.probabilistic.max_entropy_model import MaxEntropy
+from rankopt.models.probabilistic.multistage import Multistage
 from rankopt.models.probabilistic.plackett_luce import PlackettLuce
 from rankopt.models.probabilistic.plackett_luce_mixture import PlackettLuceMixture
 from rankopt.models.probabilistic.riffle import Riffle
@@ -48,6 +50,7 @@ __all__ = [
     "Footrule",
     "GaussianSkill",
     "GaussianSkills",
+    "GeneralizedMallows",
     "InfiniteMallows",
     "Keener",
     "Kemeny",
@@ -59,6 +62,7 @@ __all__ = [
     "Massey",
     "MaxEntropy",
     "Model",
+    "Multistage",
     "PageRank",
     "PlackettLuce",
     "PlackettLuceMixture",

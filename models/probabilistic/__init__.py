@@ -31,6 +31,7 @@ from rankopt.models.probabilistic.riffle_search import best_riffle_hierarchy, be
 from rankopt.models.probabilistic.skill_online import GaussianSkills
 from rankopt.models.probabilistic.spectral_analysis import SpectralDecomposition, spectral_decomposition
 from rankopt.models.probabilistic.spectrum import BandLimitedDistribution, Spectrum, band_limited, fourier_transform
+from rankopt.models.probabilistic.stage_distributions import GeneralizedMallowsDistribution, MultistageDistribution
 from rankopt.models.probabilistic.thurstone_distribution import ThurstoneDistribution
 
 __all__ = [
@@ -41,12 +42,14 @@ __all__ = [
     "Estimate",
     "Fit",
     "GaussianSkills",
+    "GeneralizedMallowsDistribution",
     "IdentityTracker",
     "InfiniteMallowsDistribution",
     "MallowsBradleyTerryDistribution",
     "MallowsDistribution",
     "MaxEntropyDistribution",
     "MixtureDistribution",
+    "MultistageDistribution",
     "PlackettLuceDistribution",
     "RiffleDistribution",
     "SpectralDecomposition",

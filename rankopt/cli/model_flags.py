@@ -55,6 +55,14 @@ class ModelFlags:
     """Mallows and its kin: the distance between rankings. By default kendall."""
     bandwidth: float | None = None
     """Kernels: how far each ballot is spread. By default, the one that best predicts held-out votes."""
+    hierarchy: str | None = None
+    """Riffle: the parts that judges rank apart, as in "(A, (B, C))". By default, the likeliest hierarchy."""
+    by_stage: bool = False
+    """Infinite Mallows: fit a θ for each stage of the lists."""
+    theta_by: Literal["item", "stage"] | None = None
+    """Generalized Mallows: a θ for each item of the centre (the default), or for each stage (for top-k lists)."""
+    negative_theta: bool = False
+    """Generalized Mallows: let θ be negative."""
     home_advantage: bool = False
     """Paired comparisons: fit an advantage for the side that plays at home."""
     prior: float | None = None
