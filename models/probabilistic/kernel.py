@@ -161,7 +161,7 @@ class TriangularKernel(KernelModel):
         if bandwidth > (pairs := math.comb(self.n_items, 2)):
             return []
         return [
-            f"An order {math.ceil(bandwidth)} or more swaps of neighbours from every ballot has no chance. "
+            f"An order at Kendall distance {math.ceil(bandwidth)} or more from every ballot has no chance. "
             f"A bandwidth above {pairs} gives every order some."
         ]
 

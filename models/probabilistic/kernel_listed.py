@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from functools import reduce
 
 import numpy as np
 from scipy.special import logsumexp
@@ -53,7 +54,7 @@ class ListedSmoother(Smoother):
         self._layers, own = self.layers(spreads.T @ votes.weight), []
         for done, row in enumerate(first):
             progress.info("Smoothing each shape of ballot: %d of %d", done, len(first))
-            own.append(self.own_layers(spreads[[row]].toarray()[0]))
+            own.append(self.own_layers(votes.tiers[row], spreads[[row]].toarray()[0]))
         self._own, every = np.array(own)[shape], spreads @ self._layers.T
         self._others = every - votes.weight[:, np.newaxis] * self._own
         self._others[np.abs(self._others) < 1e-12 * np.abs(every)] = 0  # what rounding left of the ballot's own
@@ -62,8 +63,9 @@ class ListedSmoother(Smoother):
     def layers(self, mass: Floats) -> Floats:
         """The mass on each order, by column, in each layer, by row."""
 
-    def own_layers(self, mass: Floats) -> Floats:
-        return np.asarray(self.layers(mass) @ mass)
+    @abstractmethod
+    def own_layers(self, tiers: Codes, mass: Floats) -> Floats:
+        """The layers of one ballot's even spread, averaged over its own completions."""
 
     @abstractmethod
     def log_smoothed(self, layers: Floats, mass: Floats | float, bandwidth: float) -> Floats:
@@ -90,6 +92,13 @@ class KendallSmoother(ListedSmoother):
     def layers(self, mass: Floats) -> Floats:
         return smoothing.kendall_shells(mass, self.n_items)
 
+    def own_layers(self, tiers: Codes, mass: Floats) -> Floats:
+        if (tiers < 0).any():
+            return np.asarray(self.layers(mass) @ mass)
+        # Two completions differ only within the tiers, whose distances add.
+        sizes = reduce(np.convolve, map(smoothing.shell_sizes, np.bincount(tiers).tolist()))
+        return np.pad(sizes / np.count_nonzero(mass), (0, len(self._layers) - len(sizes)))
+
     def log_smoothed(self, layers: Floats, mass: Floats | float, bandwidth: float) -> Floats:
         sizes = smoothing.shell_sizes(self.n_items)
         with np.errstate(divide="ignore"):
@@ -115,7 +124,7 @@ class ListedTriangle(KendallSmoother):
     def grid(self) -> Floats:
         """The likelihood bends at each whole distance, so all of them are tried."""
         pairs = math.comb(self.n_items, 2)
-        return np.r_[np.arange(1.0, pairs), np.geomspace(pairs, 1000 * pairs, GRID)]
+        return np.append(np.arange(1.0, pairs), np.geomspace(pairs, 1000 * pairs, GRID))
 
     def log_kernel(self, distances: Floats, bandwidth: float) -> Floats:
         return np.log(np.maximum(1 - distances / bandwidth, 0))
@@ -125,12 +134,12 @@ class ListedDiffusion(ListedSmoother):
     """The kernel is constant on conjugacy classes, so it multiplies each frequency by one number."""
 
     def grid(self) -> Floats:
-        return np.geomspace(0.01, 10 * self.n_items, GRID)
+        return np.geomspace(1e-4, 10 * self.n_items, GRID)
 
     def layers(self, mass: Floats) -> Floats:
         return smoothing.frequency_parts(mass, self.n_items)
 
-    def own_layers(self, mass: Floats) -> Floats:
+    def own_layers(self, tiers: Codes, mass: Floats) -> Floats:
         return smoothing.frequency_energies(mass, self.n_items)
 
     def log_smoothed(self, layers: Floats, mass: Floats | float, bandwidth: float) -> Floats:

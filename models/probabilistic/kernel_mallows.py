@@ -15,7 +15,7 @@ from rankopt.solvers.budget import Budget
 from rankopt.solvers.permutations.completions import log_shares, tier_sizes
 from rankopt.solvers.permutations.decompositions import compose, from_v
 from rankopt.solvers.permutations.listing import MAX_LISTED, inverse
-from rankopt.solvers.permutations.tier_sums import MallowsLifts, batches, mallows_precedences, total_leanings
+from rankopt.solvers.permutations.tier_sums import MallowsLifts, batches, mallows_precedences
 
 #: Every ballot meets every other. These limit the distinct ballots, and their number times the items.
 MAX_BALLOTS, MAX_CELLS = 20_000, 1_000_000
@@ -54,7 +54,7 @@ class MallowsKernelDistribution(KernelDistribution):
             return Figures(value[which])
         if ((tiers[is_open] >= 0).sum(axis=1) == 2).all():
             above, below = (np.argmax(tiers[is_open] == tier, axis=1) for tier in (0, 1))
-            # The table is good to about 1e-12, so it cannot tell a smaller chance from 0.
+            # Rounding in the table cannot tell a tiny chance from 0, and no event is impossible.
             value[is_open] = np.log(np.maximum(self.precedences(sampling).value[above, below], 1e-16))
             return Figures(value[which])
         sampled, is_sampled = super().log_events(observed, sampling), is_open[which]
@@ -72,7 +72,7 @@ class MallowsKernelDistribution(KernelDistribution):
     def find_mode(self, budget: Budget) -> Mode:
         """Mean shift: weigh the ballots by their kernels at the order, move it towards them, and repeat."""
         tiers = self.votes.tiers
-        borda = np.argsort(-total_leanings(tiers, self.votes.shares).sum(axis=1), kind="stable")
+        borda = np.argsort(-_net_wins(tiers, self.votes.shares).sum(axis=1), kind="stable")
         starts = np.vstack([borda, borda[np.argsort(tiers[:, borda], axis=1, kind="stable")]])
         orders = starts[np.argsort(-self.log_orders(starts), kind="stable")[:STARTS]]
         for number, order in enumerate(orders):
@@ -93,7 +93,8 @@ class MallowsKernelDistribution(KernelDistribution):
 
 def _net_wins(tiers: Codes, weight: Floats) -> Floats:
     """The share of the weight that puts i before j, less the share that puts it after."""
-    return np.array([weight @ np.sign(tiers - column[:, np.newaxis]) for column in tiers.T]) / weight.sum()
+    signs = (np.sign(tiers - column[:, np.newaxis]) for column in tiers.T)
+    return np.asarray(np.array([weight @ sign for sign in signs]) / weight.sum())
 
 
 def _reinsert(order: Codes, net_wins: Floats) -> bool:

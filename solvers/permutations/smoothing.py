@@ -48,7 +48,7 @@ def decay_rates(size: int) -> Floats:
     contents = [
         sum(column - row for row, length in enumerate(each) for column in range(length)) for each in partitions(size)
     ]
-    return 1 - np.array(contents) / math.comb(size, 2)
+    return np.asarray(1 - np.array(contents) / math.comb(size, 2))
 
 
 def frequency_parts(values: Floats, size: int) -> Floats:
@@ -60,4 +60,4 @@ def frequency_parts(values: Floats, size: int) -> Floats:
 def frequency_energies(values: Floats, size: int) -> Floats:
     """By partition: the sum of the squares of that part, by Plancherel's formula."""
     found = transform(values)
-    return np.array([len(found[each]) * np.square(found[each]).sum() for each in partitions(size)]) / len(values)
+    return np.array([len(found[each]) * np.square(found[each]).sum() / len(values) for each in partitions(size)])

@@ -34,7 +34,7 @@ def discords(one: Codes, other: Codes) -> Floats:
 
 def log_mean_weights(size: int, theta: float) -> Floats:
     """g(k) for k from 0 to ``size``: the log of the mean of exp(−θ × inversions) over the orders of k things."""
-    return np.r_[0.0, np.cumsum(np.log(exprel(-theta * np.arange(1, size + 1)) / exprel(-theta)))]
+    return np.cumsum(np.r_[0.0, np.log(exprel(-theta * np.arange(1, size + 1)) / exprel(-theta))])
 
 
 class MallowsLifts:

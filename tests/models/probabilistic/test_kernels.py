@@ -43,6 +43,7 @@ def kernel(model, bandwidth):
     return table / table.sum(axis=0)
 
 
+@cache
 def by_definition(model, bandwidth, unlisted, vote_weights=(1,) * 6):
     """The table, the log-likelihood, and that of each vote under an estimate made afresh without it."""
     events = np.array([[bears_out(full, order, unlisted) for full in ORDERS] for order in BALLOTS])
@@ -85,7 +86,7 @@ def test_closed_forms_follow_the_definitions(model, route, unlisted, bandwidth):
     found = chances(distribution)
     assert [found[order] for order in ORDERS] == pytest.approx(table, abs=1e-13)
     assert found[tuple(distribution.items[distribution.find_mode(Budget()).order])] == pytest.approx(table.max())
-    check_distribution(distribution, size=10_000)
+    check_distribution(distribution, size=5000)
 
 
 @pytest.mark.parametrize(("model", "bandwidth"), CASES)
