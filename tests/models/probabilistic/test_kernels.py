@@ -28,6 +28,7 @@ MODELS = ["mallows-kernel", "triangular-kernel", "diffusion-kernel"]
 CASES = [("mallows-kernel", 0.8), ("triangular-kernel", 6.5), ("triangular-kernel", 12), ("diffusion-kernel", 0.9)]
 
 
+@cache
 def ballots(unlisted="ignored"):
     return rankopt.Ballots.from_orders(BALLOTS, count=COUNTS, unlisted=unlisted)
 
@@ -44,9 +45,13 @@ def kernel(model, bandwidth):
 
 
 @cache
+def events_of(unlisted):
+    return np.array([[bears_out(full, order, unlisted) for full in ORDERS] for order in BALLOTS])
+
+
 def by_definition(model, bandwidth, unlisted, vote_weights=(1,) * 6):
     """The table, the log-likelihood, and that of each vote under an estimate made afresh without it."""
-    events = np.array([[bears_out(full, order, unlisted) for full in ORDERS] for order in BALLOTS])
+    events = events_of(unlisted)
     spread = events / events.sum(axis=1, keepdims=True) @ kernel(model, bandwidth)
     weight = np.multiply(COUNTS, vote_weights)
     table, rests = weight @ spread / weight.sum(), weight - np.diag(vote_weights)
@@ -65,7 +70,7 @@ def test_estimates_follow_their_definitions(model, bandwidth, unlisted):
     assert (fit.loglik, fit.ranking.details["held_out"]) == pytest.approx((loglik, held_out), abs=1e-9)
     assert found[tuple(fit.ranking.order)] == pytest.approx(table.max(), abs=1e-13)
     assert abs(fit.aic + 2 * held_out) <= 1
-    if unlisted == "ignored":
+    if unlisted == "ignored" and bandwidth == 6.5:  # the listed estimates all answer from their table alike
         check_distribution(fit.distribution, size=5000)
 
 
