@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankopt.models.options import one_of, whole_number
 from rankopt.models.probabilistic.full_rankings import FullRankings, Source
-from rankopt.models.probabilistic.hierarchies import MAX_RIFFLE_ITEMS, as_text, items_of, labelled
+from rankopt.models.probabilistic.hierarchies import as_text, items_of, labelled
 from rankopt.models.probabilistic.independence import ROUNDING, sparse_notes
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
@@ -20,6 +20,8 @@ SEARCHES = ("subsets", "triplets")
 #: The exact search is the default up to the first of these, and is refused past the second.
 EXACT_BY_DEFAULT = 10
 MAX_EXACT_ITEMS = 13
+#: The heuristic can take n⁶ steps for a hierarchy.
+MAX_SEARCHED_ITEMS = 50
 NOT_PROVEN = "This comes from a heuristic on triplets of items, and is not proven the best."
 
 
@@ -90,7 +92,7 @@ def searched_hierarchy(rankings: FullRankings, solver: str, budget: Budget) -> S
 def search_for(n_items: int, solver: str | None) -> str:
     """The search that is named, if it can take so many items, or else the default."""
     one_of(solver, "The solver", SEARCHES)
-    refuse_past(MAX_RIFFLE_ITEMS, n_items, "A search for riffle independence", "Keep the items that matter.")
+    refuse_past(MAX_SEARCHED_ITEMS, n_items, "A search for riffle independence", "Name the hierarchy yourself.")
     if solver == "subsets":
         refuse_past(MAX_EXACT_ITEMS, n_items, "The exact search", 'The solver "triplets" is a heuristic for more.')
     return solver or ("subsets" if n_items <= EXACT_BY_DEFAULT else "triplets")

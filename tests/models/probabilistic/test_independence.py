@@ -329,6 +329,7 @@ def test_limits():
     for call in (
         lambda: riffle_splits(MANY),
         lambda: best_riffle_hierarchy(MANY, solver="subsets"),
+        lambda: rankopt.fit(Ballots.from_orders([list(range(51))]), "riffle"),
         lambda: decomposability(MANY, "TL"),
         lambda: decomposability(replace(FEW, count=np.array([1e9]))),
         lambda: decomposability(PlackettLuceDistribution(dict.fromkeys(range(9), 1))),
