@@ -63,9 +63,8 @@ class GeneralizedMallows(StageModel):
                 )
             self.form = "stage"
             self.notes.append("Some ballots are top-k lists, so θ is by stage, and not by the centre's items.")
-        self.totals = {"item": ItemTotals, "stage": StageTotals, "cayley": CycleTotals}[self.form](
-            orders, weight, depth
-        )
+        kind = CycleTotals if self.form == "cayley" else ItemTotals if self.form == "item" else StageTotals
+        self.totals = kind(orders, weight, depth)
 
     def _fit(self, request: Request) -> Fit:
         law, notes = self._law(self.prior or 0.0), []

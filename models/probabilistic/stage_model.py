@@ -16,6 +16,7 @@ from rankopt.models.probabilistic.stage_distributions import CentredStages, is_t
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations import centre_search
 from rankopt.solvers.permutations.centre_search import MAX_A_STAR, MAX_EXHAUSTIVE, Centres
+from rankopt.solvers.permutations.cost_to_go import MAX_TABLED
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.stage_laws import CayleyLaw, KendallLaw, Law
 from rankopt.solvers.permutations.stage_totals import CycleTotals, ItemTotals, StepTotals, Totals
@@ -59,7 +60,7 @@ class StageModel(ProbabilisticModel):
         return np.argsort(tiers, axis=1, kind="stable"), weight, tiers.max(axis=1)
 
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
-        if isinstance(self.totals, ItemTotals) and len(self.items) <= MAX_A_STAR:
+        if isinstance(self.totals, ItemTotals) and len(self.items) <= MAX_TABLED:
             return "native", "a-star"
         return "native", "exhaustive" if len(self.items) <= MAX_EXHAUSTIVE else "local-search"
 
@@ -72,7 +73,7 @@ class StageModel(ProbabilisticModel):
             limit = MAX_A_STAR if solver == "a-star" else MAX_EXHAUSTIVE
             refuse_past(limit, len(self.items), f"The solver {solver}", "Use local-search.")
         with budget.ended_by_ctrl_c():
-            restarts = RESTARTS if solver == "local-search" or len(self.items) > MAX_EXHAUSTIVE else 0
+            restarts = RESTARTS if solver == "local-search" or len(self.items) > MAX_TABLED else 0
             found = centre_search.local_search(totals, law, start, budget, restarts)
             if solver == "a-star" and isinstance(totals, ItemTotals) and isinstance(law, KendallLaw):
                 found = centre_search.a_star(totals, law, found.orders[0], budget)

@@ -11,6 +11,7 @@ import numpy as np
 from rankopt.arrays import Codes, Floats
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
+from rankopt.solvers.permutations.cost_to_go import heuristic
 from rankopt.solvers.permutations.listing import all_orders
 from rankopt.solvers.permutations.stage_laws import CayleyLaw, KendallLaw, Law
 from rankopt.solvers.permutations.stage_totals import CycleTotals, ItemTotals, StepTotals, Totals
@@ -129,7 +130,8 @@ def a_star(totals: ItemTotals, law: KendallLaw, start: Codes, budget: Budget) ->
     """
     best, size = _Best(totals, law, start), totals.n_items
     everything, ceiling = (1 << size) - 1, best.cost + best.slack
-    spent, ahead = {everything: 0.0}, {everything: least_cost_of(totals, law, np.arange(size))}
+    estimate = heuristic(totals, law, budget)
+    spent, ahead = {everything: 0.0}, {everything: estimate(everything, np.arange(size))}
     came_by: dict[int, list[int]] = {}
     queue = [(0, size, 0.0, everything)]
     bound, limit = 0.0, MAX_SETS
@@ -149,7 +151,7 @@ def a_star(totals: ItemTotals, law: KendallLaw, start: Codes, budget: Budget) ->
         for item, cost in zip(items.tolist(), costs.tolist(), strict=True):
             child = node ^ (1 << item)
             if child not in ahead:
-                ahead[child] = least_cost_of(totals, law, items[items != item])
+                ahead[child] = estimate(child, items[items != item])
             known = spent.get(child, np.inf)
             if cost + ahead[child] > ceiling or cost > known + best.slack:
                 continue
@@ -172,24 +174,6 @@ def a_star(totals: ItemTotals, law: KendallLaw, start: Codes, budget: Budget) ->
         result = best.result(is_proven=True)
         return result._replace(are_all=result.are_all and not queue)
     return best.result(is_proven=False)._replace(bound=bound)
-
-
-def least_cost_of(totals: ItemTotals, law: KendallLaw, items: Codes) -> float:
-    """A*'s heuristic: these items cannot fill the last places of the centre for less.
-
-    An item with k others below it has a total between the sums of its k least and its k greatest losses. The cost is
-    concave, so it is least at one of the two. The cheapest assignment of items to places at those costs is the bound.
-    """
-    from scipy.optimize import linear_sum_assignment
-
-    if len(items) < 2:
-        return 0.0
-    losses, stages = np.sort(totals.beaten[items][:, items], axis=1)[:, 1:], slice(totals.n_items - len(items), None)
-    costs = np.zeros((len(items), len(items)))
-    costs[:, :-1] = law.floor(losses.cumsum(axis=1)[:, ::-1], stages)
-    if law.negative:
-        costs[:, :-1] = np.minimum(costs[:, :-1], law.floor(losses[:, ::-1].cumsum(axis=1)[:, ::-1], stages))
-    return float(costs[linear_sum_assignment(costs)].sum())
 
 
 class _Best:

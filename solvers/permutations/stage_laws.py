@@ -79,7 +79,7 @@ class SpreadLaw(Law):
         """The statistic's mean under the fit."""
         even = self.even[stages]
         mean = (totals + self.prior * even) / self.weight[stages]
-        return np.clip(mean, 0, self.most[stages] if self.negative else even)
+        return np.asarray(np.clip(mean, 0, self.most[stages] if self.negative else even))
 
     def is_infinite(self, totals: Floats) -> Mask:
         """Per stage: whether the likelihood rises for ever with θ, or with −θ."""

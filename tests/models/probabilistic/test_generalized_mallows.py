@@ -14,7 +14,7 @@ import rankopt
 from rankopt.errors import InputError, TooLargeError
 from rankopt.models import GeneralizedMallows, Multistage
 from rankopt.models.probabilistic import GeneralizedMallowsDistribution, MultistageDistribution
-from rankopt.solvers.permutations import centre_search
+from rankopt.solvers.permutations import cost_to_go
 from rankopt.solvers.permutations.stage_laws import KendallLaw
 from rankopt.solvers.permutations.stage_totals import ItemTotals, StageTotals
 
@@ -126,8 +126,9 @@ def test_the_fit_is_the_best_of_all_centres(form, top):
 
 
 @pytest.mark.parametrize("negative", [False, True])
-@pytest.mark.parametrize("seed", [0, 2])
-def test_a_star_agrees_with_exhaustive_search(seed, negative):
+@pytest.mark.parametrize(("seed", "tabled"), [(0, 0), (2, 0), (0, 6), (2, 6)])
+def test_a_star_agrees_with_exhaustive_search(seed, tabled, negative, monkeypatch):
+    monkeypatch.setattr(cost_to_go, "MAX_TABLED", tabled)
     orders, counts = random_ballots(6, 3 + 6 * seed, seed)
     model = GeneralizedMallows(rankopt.Ballots.from_orders(orders, count=counts), negative_theta=negative, prior=0.5)
     star, every, local = (model.fit(solver=solver) for solver in model.solvers("native"))
@@ -145,8 +146,8 @@ def test_the_heuristic_is_admissible(negative):
     costs = law.cost(np.array([totals.at(centre) for centre in every]))
     for centre, cost in zip(every[::7], costs[::7], strict=True):
         for done in range(5):
-            assert centre_search.least_cost_of(totals, law, centre[done:]) <= cost[done:].sum() + 1e-9
-    assert centre_search.least_cost_of(totals, law, every[0]) > costs.sum(axis=1).min() / 2
+            assert cost_to_go.least_cost_of(totals, law, centre[done:]) <= cost[done:].sum() + 1e-9
+    assert cost_to_go.least_cost_of(totals, law, every[0]) > costs.sum(axis=1).min() / 2
 
 
 @pytest.mark.parametrize("kind", [ItemTotals, StageTotals])
@@ -161,8 +162,8 @@ def test_the_totals_after_a_move_are_those_counted_afresh(kind):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_larger_centre_is_recovered(form):
-    centre = np.random.default_rng(0).permutation(12).tolist()
-    known = GeneralizedMallowsDistribution(centre, np.full(11, 2.0 if form == "cayley" else 0.7), **FORMS[form])
+    centre = np.random.default_rng(0).permutation(11).tolist()
+    known = GeneralizedMallowsDistribution(centre, np.full(10, 2.0 if form == "cayley" else 0.7), **FORMS[form])
     fit = GeneralizedMallows(known.sample(200), **FORMS[form]).fit()
     assert fit.ranking.order == centre
     assert fit.ranking.status == ("optimal" if form == "item" else "feasible")
