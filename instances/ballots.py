@@ -129,7 +129,7 @@ class Ballots:
     @cached_property
     def votes_per_item(self) -> Codes:
         """On how many ballots each item is listed."""
-        votes: Floats = np.ceil(np.bincount(self.item, self.count[self.judge], len(self.items)) - 1e-9)
+        votes: Floats = np.ceil(np.bincount(self.item, self.count.repeat(np.diff(self.starts)), len(self.items)) - 1e-9)
         return votes.astype(np.int64)
 
     def orders(self) -> list[list[list[Hashable]]]:

@@ -31,7 +31,7 @@ def typed_order(text: str) -> TypedOrder:
         if not found[3]:
             break
         tiers += [[]] * (found[3] == ">")
-    if len(tiers) == len(tiers[0]) == 1:
+    if "," in (bare := re.sub('"[^"]*"', "", text)) and not {">", "="} & set(bare):
         tiers = [[label.strip()] for label in next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])]
     is_top = tiers[-1:] in ([["..."]], [["…"]])
     tiers = tiers[: len(tiers) - is_top]

@@ -13,6 +13,7 @@ from rankopt.arrays import Floats, totals
 from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.solvers.likelihood import Expansion
+from rankopt.solvers.quadratic import dot
 from rankopt.solvers.tied_choice import TiedChoices
 from rankopt.threads import on_threads, slices
 
@@ -20,9 +21,11 @@ from rankopt.threads import on_threads, slices
 MAX_TIED_ITEMS = 2_000_000
 TIED_AT_A_TIME = 20_000
 #: Few enough for a thread's tables to stay in the processor's cache.
-PLACES_AT_A_TIME = 1 << 16
+PLACES_AT_A_TIME = 1 << 17
 #: Up to this many ballots times items, those that follow a top-k list are written out, which loses no digits.
 MOST_WRITTEN_OUT = 1_000_000
+#: The most by which log-worths may differ.
+WIDEST = 600
 
 
 class Choices:
@@ -38,6 +41,9 @@ class Choices:
             rest = np.nonzero(is_unlisted)[1].reshape(len(item), -1)
             item, tier, self.has_rest = np.hstack([item, rest]), np.hstack([tier, 0 * rest + tier[:, -1:] + 1]), False
         self.item = np.ascontiguousarray(item.T, dtype=np.intp)
+        self.is_strict = not self.has_rest and bool((tier[:, -1] == item.shape[1] - 1).all())
+        if self.is_strict:  # one ballot's pattern serves all
+            tier = tier[:1]
         is_chosen = (tier < tier[:, -1:]) | self.has_rest
         begins, ends = np.diff(tier, prepend=-1) > 0, np.diff(tier, append=self.n_items) > 0
         self.is_pick, self.is_chosen = np.ascontiguousarray((is_chosen & begins & ends).T), is_chosen.T
@@ -79,6 +85,8 @@ class Choices:
 
     def expand(self, scores: Floats, weight: Floats, picks: Floats) -> Expansion:
         """The weighted log-likelihood of these ballots. ``picks`` is by item: the weight of its untied choices."""
+        if self.is_strict:
+            return self._expand_strict(scores, weight, picks)
         (log_chance, total, ties), worth, tied_weight = self.at(scores), np.exp(scores), weight[self.tied[1]]
 
         def charged(by_member: Floats) -> tuple[Floats, Floats]:
@@ -102,6 +110,30 @@ class Choices:
             return np.asarray(expected * change - worth * self.down_to_each(mean) - more_gain)
 
         return Expansion(float((weight * log_chance).sum()), picks + gain - expected, information, expected + gain)
+
+    def _expand_strict(self, scores: Floats, weight: Floats, picks: Floats) -> Expansion:
+        """The same without ties or unlisted items, in a third of the time."""
+        worth = np.exp(scores)
+
+        def from_here_down(by_item: Floats) -> Floats:
+            return _accumulated(by_item.take(self.item)[::-1])[::-1][:-1]
+
+        def down_to_each(by_place: Floats) -> Floats:
+            table = _accumulated(by_place)
+            last = totals(self.item[-1], table[-1:].sum(axis=0), self.n_items)
+            return last + totals(self.item[:-1].ravel(), table.ravel(), self.n_items)
+
+        def information(change: Floats) -> Floats:
+            return expected * change - worth * down_to_each(from_here_down(worth * change) * bend)
+
+        total = from_here_down(worth)
+        rate = weight / total
+        bend = rate / total
+        expected = worth * down_to_each(rate)
+        # Unlike MM's scaling, the true diagonal is nearly the whole information where the items are well mixed.
+        diagonal = np.maximum(expected - worth**2 * down_to_each(bend.copy()), 1e-6 * expected)
+        value = dot(picks, scores) - dot(weight, np.log(total).sum(axis=0))
+        return Expansion(float(value), picks - expected, information, diagonal)
 
     @cached_property
     def _batches(self) -> list[slice]:
@@ -145,7 +177,7 @@ class ChoiceLikelihood:
 
         def expand(scores: Floats) -> Expansion:
             zeros = np.zeros(len(scores))
-            if not own or np.ptp(scores) > 1200:  # the worths would overflow
+            if not own or np.ptp(scores) > WIDEST:  # the worths would overflow
                 return Expansion(-np.inf if own else 0.0, zeros, lambda change: change, zeros)
             centred = _centred(scores)
             return Expansion.total(list(on_threads(lambda each: each[0].expand(centred, *each[1:]), own)))

@@ -34,7 +34,9 @@ def obstacle(items: pd.Index, winner: Codes, loser: Codes) -> str | None:
 def wins_in(observed: Observations) -> tuple[Codes, Codes]:
     """Edges from winner to loser that join items as all the ballots' pairs would, but are as few as the votes."""
     edges, waypoint = [], len(observed.items)
-    blocks = [Block(*(part[observed.weight[block.rows] > 0] for part in block)) for block in observed.blocks]
+    blocks = list(observed.blocks)
+    if not observed.weight.all():
+        blocks = [Block(*(part[observed.weight[block.rows] > 0] for part in block)) for block in blocks]
     for _, item, tier in blocks:
         if (tier[:, -1] == item.shape[1] - 1).all():
             edges.append((item[:, :-1], item[:, 1:]))

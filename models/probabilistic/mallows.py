@@ -28,6 +28,7 @@ from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.centres import Centre
 from rankopt.solvers.permutations.distances import Distance, between
 from rankopt.solvers.permutations.listing import inverse, refuse_past
+from rankopt.solvers.quasi_newton import ascend
 
 
 class Mallows(ProbabilisticModel):
@@ -161,38 +162,41 @@ class MallowsMixture(MixtureModel[MallowsDistribution]):
         """θ; and the centre, counted as its n − 1 choices, or BIC would take a further centre to be free."""
         return len(self.items)
 
+    def log_chances(self, components: list[MallowsDistribution]) -> Floats:
+        likelihood = self._likelihood
+        far = between(self.distance, likelihood.tiers, np.array([[each.centre] for each in components]))
+        rest = [likelihood.within_tiers(each.theta)[0] - each.log_normaliser.value for each in components]
+        return np.asarray(rest - np.array([[each.theta] for each in components]) * far)
+
     def log_prior(self, component: MallowsDistribution) -> float:
         return -self.prior * (component.theta * self._likelihood.even.mean + component.log_normaliser.value)
 
     def leap(self, climb: Climb[MallowsDistribution], budget: Budget) -> Climb[MallowsDistribution]:
         """With the centres held, find all the θ and the weights at once."""
-        from scipy.optimize import minimize
-
         likelihood, weight, groups = self._likelihood, self.ballots.weight, len(climb.weights)
-        far = np.array([between(self.distance, likelihood.tiers, each.centre) for each in climb.components])
-        unit = 1 / np.sqrt(likelihood.even.variance)
+        far = between(self.distance, likelihood.tiers, np.array([[each.centre] for each in climb.components]))
 
-        def loss(x: Floats) -> tuple[float, Floats]:
-            theta, log_share = unit * x[:groups, np.newaxis], log_softmax(x[groups:])
-            log_z, mean = np.array([likelihood.spread.moments(each)[:2] for each in theta[:, 0]]).T[..., np.newaxis]
-            within = np.array([likelihood.within_tiers(each) for each in theta[:, 0]])
-            joint = log_share[:, np.newaxis] + within[:, 0] - theta * far - log_z
-            held = np.exp(joint - (each := np.logaddexp.reduce(joint))) * weight
-            value = weight @ each - self.prior * (theta * likelihood.even.mean + log_z).sum()
-            by_theta = (held * (mean - within[:, 1] - far)).sum(axis=1) + self.prior * (
-                mean[:, 0] - likelihood.even.mean
-            )
-            return -value, -np.r_[unit * by_theta, held.sum(axis=1) - weight.sum() * np.exp(log_share)]
+        def hill(x: Floats) -> tuple[float, Floats, Floats]:
+            """In log θ and the logs of the weights."""
+            theta, log_share = np.exp(np.minimum(x[:groups], np.log(MAX_THETA))), log_softmax(x[groups:])
+            log_z, mean, variance = np.array([likelihood.spread.moments(each)[:3] for each in theta]).T
+            within = np.array([likelihood.within_tiers(each) for each in theta])
+            joint = within[:, 0] + (log_share - log_z)[:, np.newaxis] - theta[:, np.newaxis] * far
+            held = np.exp(joint - (by_ballot := np.logaddexp.reduce(joint))) * weight
+            size, even = held.sum(axis=1), self.prior * likelihood.even.mean
+            slope = (size + self.prior) * mean - (held * (within[:, 1] + far)).sum(axis=1) - even
+            value = weight @ by_ballot - (even * theta + self.prior * log_z).sum()
+            gradient = np.r_[theta * slope, size - weight.sum() * np.exp(log_share)]
+            return float(value), gradient, np.r_[size * variance * theta**2, size] + 1
 
-        start = np.r_[[each.theta / unit for each in climb.components], np.log(climb.weights).clip(-30)]
-        bounds = [(0, MAX_THETA / unit)] * groups + [(-30, 30)] * groups
-        x = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 50, "ftol": 1e-12}).x
-        centres = (pd.Series(each.centre + 1, self.items) for each in climb.components)
-        thetas = np.minimum(unit * x[:groups], MAX_THETA)
+        thetas = np.maximum([each.theta for each in climb.components], 0.01 / np.sqrt(likelihood.even.variance))
+        x = ascend(hill, np.log(np.r_[thetas, climb.weights]), 1e-9 * weight.sum(), budget)
+        centres = [pd.Series(each.centre + 1, self.items) for each in climb.components]
+        thetas = np.exp(np.minimum(x[:groups], np.log(MAX_THETA - 1)))
         found = [
             MallowsDistribution(centre, theta, self.distance) for centre, theta in zip(centres, thetas, strict=True)
         ]
-        return self.evaluated(found, np.exp(x[groups:]))
+        return self.evaluated(found, np.exp(log_softmax(x[groups:])))
 
     def centre(self, component: MallowsDistribution) -> Codes:
         return inverse(component.centre)

@@ -158,7 +158,7 @@ def centre_by_code(centre: "Sequence[Hashable] | pd.Series[Any]") -> tuple[pd.In
         raise InputError("Give the centre as a list of items, best first, or as a Series of their ranks.")
     if not isinstance(centre, pd.Series):
         centre = pd.Series(np.arange(1, len(centre) + 1), pd.Index(list(centre), tupleize_cols=False))
-    ranks = columns.numbers(columns.by_label(centre, "item", "rank"))
+    ranks = columns.numbers(centre if centre.index.is_unique else columns.by_label(centre, "item", "rank"))
     if not np.array_equal(np.sort(ranks), np.arange(1, len(ranks) + 1)):
         raise InputError(f"The centre must have each rank from 1 to {len(ranks):,} once.")
     return centre.index.rename(None), ranks.astype(np.intp) - 1

@@ -47,18 +47,24 @@ class Observations:
         lengths, is_ranked = lengths * (weight > 0), np.zeros(len(ballots.items), dtype=bool)
         is_ranked[ballots.item if weight.all() else ballots.item[(weight > 0)[ballots.judge]]] = True
         if items is None:
-            items, code = ballots.items[is_ranked | is_last], np.cumsum(is_ranked | is_last) - 1
+            is_kept = is_ranked | is_last
+            items, code = ballots.items if is_kept.all() else ballots.items[is_kept], np.cumsum(is_kept) - 1
         else:
             code = np.full(len(ballots.items), -1)
             code[is_ranked] = locate(items, ballots.items[is_ranked], noun="item", named_by="A ranking")
         blocks = []
-        for length in np.unique(lengths[lengths > 0]):
+        for length in np.flatnonzero(np.bincount(lengths)[1:]) + 1:
             rows = np.flatnonzero(lengths == length)
-            entry = ballots.starts[rows, np.newaxis] + np.arange(length)
-            entry = entry[:, :1] + np.argsort(ballots.position[entry], axis=1, kind="stable")
-            tier = np.zeros(entry.shape, dtype=np.int32)
-            np.cumsum(np.diff(ballots.position[entry], axis=1) > 0, axis=1, out=tier[:, 1:])
-            blocks.append(Block(rows, code[ballots.item[entry]], tier))
+            first, is_all = ballots.starts[rows, np.newaxis], len(rows) * length == len(ballots.item)
+            position = ballots.position.reshape(-1, length) if is_all else ballots.position[first + np.arange(length)]
+            entry = first + np.argsort(position, axis=1, kind="stable")
+            position, tier = ballots.position.take(entry), np.arange(length, dtype=np.int32)
+            if not (is_step := position[:, 1:] > position[:, :-1]).all():
+                tier = np.pad(np.cumsum(is_step, axis=1, dtype=np.int32), ((0, 0), (1, 0)))
+            item = ballots.item.take(entry)
+            blocks.append(
+                Block(rows, item if items is ballots.items else code[item], np.broadcast_to(tier, entry.shape))
+            )
         return cls(items, weight, tuple(blocks), is_last)
 
     @classmethod

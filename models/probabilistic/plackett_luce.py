@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.models.probabilistic.choices import ChoiceLikelihood
+from rankopt.models.probabilistic.choices import WIDEST, ChoiceLikelihood
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling, by_item
 from rankopt.models.probabilistic.existence import wins_in
 from rankopt.models.probabilistic.observations import Observations, checked_instance, observed_as
@@ -25,8 +25,8 @@ class PlackettLuceDistribution(Distribution):
 
     def __init__(self, log_worth: "Mapping[Hashable, float] | pd.Series[Any]") -> None:
         self.items, self.scores = by_item(log_worth, "log-worth")
-        if np.ptp(self.scores) > 1200:
-            raise InputError("Log-worths can lie at most 1,200 apart.")
+        if np.ptp(self.scores) > WIDEST:
+            raise InputError(f"Log-worths can lie at most {WIDEST} apart.")
 
     @property
     def parameters(self) -> Parameters:
@@ -131,7 +131,7 @@ class PlackettLuce(StatedScoreModel):
         loglik: Any = cp.Constant(0)
         for part in self._choices.parts:
             for place in np.flatnonzero(part.is_pick.any(axis=1)):
-                ballots = np.flatnonzero(part.is_pick[place])
+                ballots = np.flatnonzero(np.broadcast_to(part.is_pick[place], len(part.rows)))
                 chosen, still_there = part.item[place, ballots], part.item[place:, ballots]
                 weight = self.ballots.weight[part.rows[ballots]]
                 loglik += weight @ (x[chosen] - cp.log_sum_exp(x[still_there], axis=0))

@@ -66,7 +66,7 @@ class ModelFlags:
     home_advantage: bool = False
     """Paired comparisons: fit an advantage for the side that plays at home."""
     prior: float | None = None
-    """Each item also won and lost this many games. By default 0.1 in a mixture or where no best fit exists, else 0."""
+    """The weight of made-up votes that favour no item. By default a little where no best fit exists; 0 refuses then."""
     prior_shape: float | None = None
     """Bayesian Plackett-Luce: the shape of each worth's Gamma prior. By default 1; more draws the worths together."""
     groups: Annotated[int | None, Parameter(metavar="K")] = None

@@ -45,10 +45,10 @@ class Kendall(Spread):
 
     def moments_by_size(self, theta: float) -> Floats:
         """Rows of log Z, mean and variance, for 0 to n things."""
-        v = np.arange(self.size, dtype=float)
-        total, first, second = np.cumsum(np.exp(-theta * v) * [v**0, v, v**2], axis=1)
-        each = [np.log(total), first / total, second / total - (first / total) ** 2]
-        return np.pad(np.cumsum(each, axis=1), ((0, 0), (1, 0)))
+        v, table = np.arange(self.size, dtype=float), np.zeros((3, self.size + 1))
+        total, first, second = (np.exp(-theta * v) * v ** np.arange(3)[:, np.newaxis]).cumsum(axis=1)
+        table[:, 1:] = np.log(total), first / total, second / total - (first / total) ** 2
+        return table.cumsum(axis=1)
 
     def moments(self, theta: float) -> Moments:
         return Moments(*self.moments_by_size(theta)[:, -1].tolist())
