@@ -130,7 +130,7 @@ class LabelRanker(BaseEstimator):  # type: ignore[misc]
         one_of(self.model or "", "The model", ("mallows", "plackett-luce"))
         if not callable(self.weights):
             one_of(str(self.weights), "weights, unless it is a function,", ("uniform", "distance", "linear"))
-        number(self.prior, "The prior", least=1e-4, most=1e9)
+        number(self.prior, "The prior", least=1e-4, most=100)
         if self.metric == "precomputed":
             raise InputError("LabelRanker takes features, not precomputed distances. The metric may be a function.")
         if self.model == "mallows":

@@ -4,17 +4,18 @@
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Codes, Floats, totals
 from rankopt.errors import SolverError
-from rankopt.models.probabilistic.choices import ChoiceLikelihood
+from rankopt.models.probabilistic.choices import ChoiceLikelihood, Choices
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.solvers.likelihood import Expansion
+from rankopt.solvers.small_ties import SmallTies
 from rankopt.threads import on_threads, slices
 
 #: The largest move that the gradient may still ask of a log-worth at the end.
@@ -39,6 +40,19 @@ class _Slope(NamedTuple):
     diagonal: Floats
 
 
+class _QuickChoices(Choices):
+    """With ties summed where they can be: their integrals would take nearly all the time."""
+
+    def __init__(self, block: Block, observed: Observations) -> None:
+        super().__init__(block, observed)
+        self._batches = []
+
+    def at(self, scores: Floats) -> tuple[Floats, Floats, list[tuple[slice, Any]]]:
+        log_chance, total, _ = super().at(scores)
+        ties = SmallTies(scores[self.tied_item] - np.log(total[self.below_tie])[self.tie_of], self.tie_starts)
+        return log_chance + totals(self.below_tie[1], ties.log_chance, len(log_chance)), total, [(slice(None), ties)]
+
+
 def _likelihood(tiers: Codes, weight: Floats) -> Callable[[Floats], Expansion]:
     count, ballots, size = tiers.shape
     tiers, blocks = tiers.reshape(-1, size), []
@@ -48,7 +62,9 @@ def _likelihood(tiers: Codes, weight: Floats) -> Callable[[Floats], Expansion]:
         tier = np.take_along_axis(tiers[rows], item, axis=1)
         blocks.append(Block(rows, item + size * (rows // ballots)[:, np.newaxis], tier))
     observed = Observations(pd.RangeIndex(count * size), weight.ravel(), tuple(blocks))
-    return ChoiceLikelihood(observed).weighted(observed.weight)
+    likelihood = ChoiceLikelihood(observed)
+    likelihood.parts = [_QuickChoices(block, observed) for block in blocks]
+    return likelihood.weighted(observed.weight)
 
 
 def _slope(likelihood: Callable[[Floats], Expansion], x: Floats, prior: float) -> _Slope:
@@ -91,7 +107,7 @@ def _solved(here: _Slope, accuracy: Floats) -> Floats:
     """Newton's step by conjugate gradients, for each fit no more exactly than asked."""
     residual, step, direction = here.gradient.copy(), np.zeros(here.gradient.shape), np.zeros(here.gradient.shape)
     earlier = np.ones((len(step), 1))
-    for _ in range(10 + 2 * step.shape[1]):
+    for _ in range(10 + 2 * here.gradient.shape[1]):
         scaled = residual / here.diagonal
         if not (is_open := np.abs(scaled).max(axis=1, keepdims=True) > accuracy[:, np.newaxis]).any():
             break

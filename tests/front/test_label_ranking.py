@@ -20,6 +20,8 @@ from rankopt.errors import InputError
 from rankopt.label_ranking import LabelRanker, kendall_tau
 from rankopt.models.probabilistic import local_mallows
 from rankopt.models.probabilistic.mallows_distribution import MallowsDistribution
+from rankopt.solvers.small_ties import SmallTies
+from rankopt.solvers.tied_choice import TiedChoices
 
 MODELS = ["mallows", "plackett-luce"]
 
@@ -78,6 +80,15 @@ def test_a_local_plackett_luce_fit_is_the_fit_to_the_neighbours(size, ties, miss
         expected = rankopt.fit(neighbours(X, y, query, 9, weights), "plackett-luce", prior=0.2).parameters["log_worth"]
         assert found[row].parameters["log_worth"].to_dict() == pytest.approx(expected.to_dict(), abs=1e-7)
         assert (np.diff(expected[ranks.iloc[row].sort_values().index]) < 1e-6).all()
+
+
+def test_summed_ties_agree_with_their_integrals():
+    rng, starts = np.random.default_rng(0), np.append(0, np.tile(np.arange(2, 12), 5).cumsum())
+    log_ratio, change = 2 * rng.normal(size=(2, starts[-1]))
+    summed, integral = SmallTies(log_ratio, starts), TiedChoices.at(log_ratio, starts)
+    assert summed.log_chance == pytest.approx(integral.log_chance, abs=1e-9)
+    assert summed.slope == pytest.approx(integral.slope, abs=1e-9)
+    assert summed.hessian_times(change) == pytest.approx(integral.hessian_times(change), abs=1e-8)
 
 
 def test_past_six_labels_the_pairs_recover_a_mallows_model_with_half_of_the_labels_missing():
