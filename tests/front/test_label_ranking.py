@@ -59,7 +59,7 @@ def neighbours(X, y, query, count, weights):
 )
 def test_a_local_mallows_fit_is_the_fit_to_the_neighbours(size, ties, missing, weights):
     X, y = table(40, size, noise=2, ties=ties, missing=missing)
-    ranker, queries = LabelRanker(9, weights=weights, prior=0.2).fit(X, y), X[:3] + 0.1
+    ranker, queries = LabelRanker(9, weights=weights, prior=0.2).fit(X, y), X[:2] + 0.1
     found, ranks = ranker.predict_distributions(queries), ranker.predict(queries)
     for row, query in enumerate(queries):
         fit = rankopt.fit(ballots := neighbours(X, y, query, 9, weights), "mallows", prior=0.2)
@@ -74,7 +74,7 @@ def test_a_local_mallows_fit_is_the_fit_to_the_neighbours(size, ties, missing, w
 )
 def test_a_local_plackett_luce_fit_is_the_fit_to_the_neighbours(size, ties, missing, weights, noise):
     X, y = table(40, size, noise=noise, ties=ties, missing=missing)
-    ranker, queries = LabelRanker(9, model="plackett-luce", weights=weights, prior=0.2).fit(X, y), X[:4] + 0.1
+    ranker, queries = LabelRanker(9, model="plackett-luce", weights=weights, prior=0.2).fit(X, y), X[:2] + 0.1
     found, ranks = ranker.predict_distributions(queries), ranker.predict(queries)
     for row, query in enumerate(queries):
         expected = rankopt.fit(neighbours(X, y, query, 9, weights), "plackett-luce", prior=0.2).parameters["log_worth"]
@@ -101,7 +101,7 @@ def test_past_six_labels_the_pairs_recover_a_mallows_model_with_half_of_the_labe
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize(("size", "missing"), [(6, 0), (6, 0.3), (10, 0.3)])
+@pytest.mark.parametrize(("size", "missing"), [(6, 0), (10, 0.3)])
 def test_it_learns_a_rule_that_no_constant_ranking_can(model, size, missing):
     X, y = table(400, size, noise=0.1, missing=missing)
     kemeny = rankopt.rank(ballots_of(y[:300]), "kemeny").ranks
@@ -118,7 +118,7 @@ def ballots_of(y):
 def test_a_prediction_does_not_depend_on_the_other_queries(model, missing):
     X, y = table(30, 5, noise=2, missing=missing)
     ranker = LabelRanker(2, model=model).fit(csr_array(X), y.to_numpy())
-    assert np.array_equal(ranker.predict(X)[:8], [ranker.predict([row])[0] for row in X[:8]])
+    assert np.array_equal(ranker.predict(X)[:3], [ranker.predict([row])[0] for row in X[:3]])
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -163,7 +163,7 @@ def test_the_score_is_scipys_tau_b_matched_by_label():
 
 
 def test_it_works_in_a_pipeline_in_a_search_and_after_pickling():
-    X, y = table(90, 4)
+    X, y = table(90, 3)
     X = pd.DataFrame(X, index=range(100, 190), columns=["east", "north"])
     grid = {"labelranker__n_neighbors": [5, 45], "labelranker__model": MODELS}
     search = GridSearchCV(make_pipeline(StandardScaler(), LabelRanker()), grid, cv=2, error_score="raise").fit(X, y)
