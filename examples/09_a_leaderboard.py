@@ -50,8 +50,8 @@ assert scores["davidson"].corr(strength) > max(0.98, win_rate.corr(strength))
 assert scores["half wins"].std() < scores["davidson"].std()
 
 # %% [markdown]
-# Here the order is the same, but half wins shrink the scale, and cannot say how likely a draw is. Their likelihood is of
-# other events, so it must not be set beside Davidson's. Rao and Kupper's model of draws can be.
+# Here the order is the same, but half wins shrink the scale, and cannot say how likely a draw is. Their likelihood is
+# of other events, so it must not be set beside Davidson's. Rao and Kupper's model of draws can be.
 
 # %%
 print(rankopt.compare_fits(games, ["davidson", "rao-kupper", "bradley-terry"]))

@@ -16,7 +16,6 @@ from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.progress import progress
 
-MODELS = tuple(name for name, model in METHODS.items() if issubclass(model, ProbabilisticModel))
 MAX_FOLDS = 100
 
 
@@ -119,9 +118,10 @@ def compare_fits(
 
 
 def _check_model(name: str) -> None:
-    if name not in MODELS:
+    if name not in METHODS or not issubclass(METHODS[name], ProbabilisticModel):
+        able = [method for method, model in METHODS.items() if issubclass(model, ProbabilisticModel)]
         why = f"{name} gives no probabilities" if name in METHODS else f"There is no model {quoted(name)}"
-        raise InputError(f"{why}. The models are {', '.join(MODELS)}.")
+        raise InputError(f"{why}. The models are {', '.join(able)}.")
 
 
 def _held_out(

@@ -11,11 +11,11 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, counted, listed, missing_extra, quoted
 from rankopt.models.options import number, one_of, whole_number
+from rankopt.models.probabilistic.centred.local import SECONDS_FOR_A_CYCLE, LocalMallows, local_mallows
+from rankopt.models.probabilistic.centred.mallows_distribution import MallowsDistribution
 from rankopt.models.probabilistic.distribution import Distribution
-from rankopt.models.probabilistic.local_mallows import SECONDS_FOR_A_CYCLE, LocalMallows, local_mallows
-from rankopt.models.probabilistic.local_plackett_luce import local_log_worths
-from rankopt.models.probabilistic.mallows_distribution import MallowsDistribution
-from rankopt.models.probabilistic.plackett_luce import PlackettLuceDistribution
+from rankopt.models.probabilistic.luce.local import local_log_worths
+from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.score_model import WEAK_PRIOR
 from rankopt.progress import progress
 from rankopt.solvers.permutations.listing import inverse, refuse_past

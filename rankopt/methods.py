@@ -1,7 +1,8 @@
 """The methods by name, and ``rankopt.rank``."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -17,13 +18,29 @@ from rankopt.models import Model, Ranking
 
 Data: TypeAlias = "Instance | Source"
 
-#: Every model that ``rankopt.models`` exports, by its name in ``--method``.
-METHODS: dict[str, type[Model]] = {
-    model.method: model
-    for model in (getattr(models, name) for name in models.__all__)
-    if isinstance(model, type) and issubclass(model, Model) and not inspect.isabstract(model)
-}
-#: The methods whose work is a sum over judges, and which so take a Dask frame.
+
+class _Methods(Mapping[str, type[Model]]):
+    """Every model that ``rankopt.models`` exports, by its name in ``--method``. Each is imported on first use."""
+
+    def __init__(self) -> None:
+        classes = sorted(set(models.__all__) - {"Model", "Quota", "Ranking"})
+        names = (
+            "pagerank" if name == "PageRank" else re.sub("(?<=.)([A-Z])", r"-\1", name).lower() for name in classes
+        )
+        self._classes = dict(zip(names, classes, strict=True))
+
+    def __getitem__(self, method: str) -> type[Model]:
+        model: type[Model] = getattr(models, self._classes[method])
+        return model
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._classes)
+
+    def __len__(self) -> int:
+        return len(self._classes)
+
+
+METHODS: Mapping[str, type[Model]] = _Methods()
 PARTITIONED_METHODS = ("close-rankings", "average")
 
 

@@ -51,7 +51,7 @@ class ReadOptions(TypedDict, total=False):
     first_wins: str | None
     points: tuple[Hashable, Hashable] | None
     wins: tuple[Hashable, Hashable] | None
-    draws: Sequence[Hashable] | None
+    draw_count: Sequence[Hashable] | None
     margin: Hashable | None
     ratio: Hashable | None
     home: bool

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankopt.models.probabilistic.choices import MOST_WRITTEN_OUT
+from rankopt.models.probabilistic.luce.choices import MOST_WRITTEN_OUT
 from rankopt.models.probabilistic.observations import Block, Observations
 
 

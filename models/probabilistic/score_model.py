@@ -24,12 +24,12 @@ from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.probabilistic.existence import obstacle
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.ranking import Ranking, Trace
-from rankopt.solvers import covariance
 from rankopt.solvers.active_set import PROOF, snapped
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.graphs import components
-from rankopt.solvers.likelihood import Expansion, newton, shortfall
+from rankopt.solvers.likelihoods import covariance
+from rankopt.solvers.likelihoods.climbing import Expansion, newton, shortfall
 
 #: The prior where the data alone has no best fit: this many wins, and as many losses, against an average item.
 WEAK_PRIOR = 0.1

@@ -11,7 +11,7 @@ from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.differences import Differences
-from rankopt.solvers.likelihood import Expansion, Likelihood, newton
+from rankopt.solvers.likelihoods.climbing import Expansion, Likelihood, newton
 from rankopt.solvers.permutations.statistics import Statistics
 from rankopt.solvers.permutations.subset_sums import Lattice, PathSums, steps_needed, subsets_before
 

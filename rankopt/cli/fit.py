@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from rankopt import fitting
 from rankopt.cli.flags import SourcePath
 from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags
@@ -13,13 +12,12 @@ from rankopt.cli.panels import on_each_panel
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import showing_progress
 from rankopt.errors import InputError
-from rankopt.fit_output import fit_comparison_output, fit_output
 from rankopt.instances import Instance
 from rankopt.output import Output
-from rankopt.query_output import typed_order, with_answers
 
 _MODELS = (
-    f"One of {', '.join(fitting.MODELS)}. Repeat it to compare several. "
+    "plackett-luce, bradley-terry, davidson, thurstone, mallows or another; a wrong name lists all. "
+    "Repeat it to compare several. "
     "Options for one fit alone follow its name, as in davidson,home-advantage,prior=1."
 )
 
@@ -53,6 +51,10 @@ def fit(
             End it in "> ..." if the other items all come after these.
         event: Give the chance of this, written in the same way. May be repeated.
     """
+    from rankopt import fitting
+    from rankopt.fit_output import fit_comparison_output, fit_output
+    from rankopt.query_output import typed_order, with_answers
+
     format, options, models = out.checked_format(source), flags.options(), [_named(each) for each in model or ()]
     is_asked = given is not None or bool(event)
     if len(models) > 1 and (

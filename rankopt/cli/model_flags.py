@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from rankopt import models
 from rankopt.cli.flags import Range, comma_list, given
 from rankopt.errors import InputError
-from rankopt.models import Quota
 from rankopt.models.panel import DefaultVotes
 from rankopt.saved import read_rankings
 from rankopt.solvers.permutations.distances import Distance
@@ -129,7 +129,7 @@ class ModelFlags:
                 raise InputError("--position names one item twice.")
         for limit in ("at_least", "at_most"):
             for number, top, items in options.pop(limit, ()):
-                options.setdefault("quotas", []).append(Quota(comma_list(items), top, **{limit: number}))
+                options.setdefault("quotas", []).append(models.Quota(comma_list(items), top, **{limit: number}))
         for switch in ("age_discount", "skew"):
             if options.pop(f"no_{switch}", False):
                 options[switch] = False

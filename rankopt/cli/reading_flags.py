@@ -86,7 +86,7 @@ class ReadingFlags:
     """Pairs: the columns of each side's points."""
     wins: TwoColumns = None
     """Pairs: the columns of each side's number of wins."""
-    draws: Columns = None
+    draw_count: Columns = None
     """Pairs: a column with the number of draws. May be repeated."""
     margin: Column = None
     """Pairs: the column of the first side's points less the second's."""

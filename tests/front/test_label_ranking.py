@@ -18,10 +18,10 @@ from sklearn.preprocessing import StandardScaler
 import rankopt
 from rankopt.errors import InputError
 from rankopt.label_ranking import LabelRanker, kendall_tau
-from rankopt.models.probabilistic import local_mallows
-from rankopt.models.probabilistic.mallows_distribution import MallowsDistribution
-from rankopt.solvers.small_ties import SmallTies
-from rankopt.solvers.tied_choice import TiedChoices
+from rankopt.models.probabilistic.centred import local as local_mallows
+from rankopt.models.probabilistic.centred.mallows_distribution import MallowsDistribution
+from rankopt.solvers.likelihoods.small_ties import SmallTies
+from rankopt.solvers.likelihoods.tied_choice import TiedChoices
 
 MODELS = ["mallows", "plackett-luce"]
 

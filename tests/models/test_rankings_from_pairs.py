@@ -13,8 +13,8 @@ from scipy.special import expit, logit, logsumexp
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Ballots
 from rankopt.models import BabingtonSmith, MallowsBradleyTerry
-from rankopt.models.probabilistic.babington_smith import BabingtonSmithDistribution
-from rankopt.models.probabilistic.mallows_bradley_terry import MallowsBradleyTerryDistribution
+from rankopt.models.probabilistic.from_pairs.babington_smith import BabingtonSmithDistribution
+from rankopt.models.probabilistic.from_pairs.mallows_bradley_terry import MallowsBradleyTerryDistribution
 from rankopt.solvers.permutations.pair_faces import common_face
 from rankopt.solvers.permutations.statistics import PairStatistics
 

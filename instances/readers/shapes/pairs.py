@@ -167,7 +167,11 @@ def _results(
     if len(told := [kind for kind in candidates if kind in asked]) > 1:
         raise InputError(f"Give only one of --{' and --'.join(told)}.")
     kind = next(iter(told or candidates), None)
-    draws = [names.named(free, name, "draws") for name in asked.take_list("draws")] if kind in ("wins", None) else []
+    draws = (
+        [names.named(free, name, "draw_count") for name in asked.take_list("draw_count")]
+        if kind in ("wins", None)
+        else []
+    )
     draws = draws or [
         name for name in free if _says(name, "tie", "ties", "tied", "draw", "draws") or names.words(name) == ("t", "ij")
     ]

@@ -13,8 +13,8 @@ import rankopt
 from rankopt.errors import InputError
 from rankopt.instances import Ballots
 from rankopt.models import BayesianPlackettLuce, PlackettLuce
-from rankopt.models.probabilistic import choices
-from rankopt.models.probabilistic.plackett_luce import PlackettLuceDistribution
+from rankopt.models.probabilistic.luce import choices
+from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 
 TRUTH = PlackettLuceDistribution({"a": 1.0, "b": 0.4, "c": 0.0, "d": -0.5, "e": -0.9})
 

@@ -9,7 +9,7 @@ import rankopt
 from rankopt import Comparisons
 from rankopt.errors import InputError
 from rankopt.instances.generators import tournament
-from rankopt.models.probabilistic.bradley_terry import BradleyTerryDistribution
+from rankopt.models.probabilistic.paired.bradley_terry import BradleyTerryDistribution
 
 TRUTH = {"c": 0.8, "a": -0.5, "d": 0.1, "b": -0.4}
 MODELS = ("bradley-terry", "rao-kupper", "davidson")

@@ -26,7 +26,7 @@ from rankopt.models.probabilistic import (
     riffle_independence,
     riffle_splits,
 )
-from rankopt.models.probabilistic.hierarchies import as_text, items_of, nested
+from rankopt.models.probabilistic.structure.hierarchies import as_text, items_of, nested
 from rankopt.solvers.permutations.dependence import labels
 
 

@@ -16,8 +16,8 @@ from rankopt.errors import InputError, TooLargeError
 from rankopt.fit_output import fit_output
 from rankopt.models import MallowsKernel, TriangularKernel
 from rankopt.models.probabilistic import PlackettLuceDistribution
-from rankopt.models.probabilistic.kernel_mallows import ClosedMallows
-from rankopt.models.probabilistic.kernel_triangle import ClosedTriangle
+from rankopt.models.probabilistic.kernels.mallows import ClosedMallows
+from rankopt.models.probabilistic.kernels.triangle import ClosedTriangle
 from rankopt.solvers.budget import Budget
 
 ITEMS = "dbeac"

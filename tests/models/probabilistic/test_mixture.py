@@ -10,9 +10,10 @@ from distributions import check_distribution, rankings
 from rankopt.errors import InputError
 from rankopt.instances import Ballots
 from rankopt.models import PlackettLuce, PlackettLuceMixture
-from rankopt.models.probabilistic import mixture_distribution, plackett_luce_mixture
+from rankopt.models.probabilistic import mixture_distribution
+from rankopt.models.probabilistic.luce import mixture as plackett_luce_mixture
+from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.mixture import MixtureDistribution, MixtureModel
-from rankopt.models.probabilistic.plackett_luce import PlackettLuceDistribution
 
 SCORES = np.array([[2.0, 1.0, 0.0, -1.0, -2.0], [-1.5, -0.5, 1.0, -0.5, 1.5]])
 

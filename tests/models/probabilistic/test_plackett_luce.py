@@ -14,12 +14,12 @@ from rankopt import Ballots
 from rankopt.errors import InputError
 from rankopt.instances.generators import noisy_ballots
 from rankopt.models import PlackettLuce
-from rankopt.models.probabilistic import choices
 from rankopt.models.probabilistic.existence import obstacle, wins_in
+from rankopt.models.probabilistic.luce import choices
+from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.observations import Observations
-from rankopt.models.probabilistic.plackett_luce import PlackettLuceDistribution
-from rankopt.solvers import covariance
-from rankopt.solvers.tied_choice import TiedChoices
+from rankopt.solvers.likelihoods import covariance
+from rankopt.solvers.likelihoods.tied_choice import TiedChoices
 
 TRUTH = {"e": 0.9, "b": -0.2, "a": 0.4, "d": -1.3, "c": 0.2}
 

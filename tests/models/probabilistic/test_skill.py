@@ -11,10 +11,11 @@ from scipy.special import log_ndtr, logsumexp, ndtri
 import rankopt
 from rankopt import Ballots, Comparisons
 from rankopt.errors import InputError, SolverError, TooLargeError
-from rankopt.models import GaussianSkill, GaussianSkills
-from rankopt.models.probabilistic import skill
-from rankopt.models.probabilistic.skill_distribution import GaussianSkillDistribution
-from rankopt.solvers.gaussian_games import truncated
+from rankopt.models import GaussianSkill
+from rankopt.models.probabilistic import GaussianSkills
+from rankopt.models.probabilistic.skill import model as skill
+from rankopt.models.probabilistic.skill.distribution import GaussianSkillDistribution
+from rankopt.solvers.likelihoods.gaussian_games import truncated
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(150)
 

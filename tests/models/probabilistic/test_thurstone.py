@@ -11,8 +11,8 @@ from scipy.stats import multivariate_normal
 import rankopt
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Ballots, Comparisons
-from rankopt.models.probabilistic.plackett_luce import PlackettLuceDistribution
-from rankopt.models.probabilistic.thurstone import Thurstone, ThurstoneDistribution
+from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
+from rankopt.models.probabilistic.thurstone.model import Thurstone, ThurstoneDistribution
 
 MEANS = pd.Series([0.9, -0.2, 0.4, -1.1, 0.1, -0.1], list("abcdef"))
 TIED = [["a", {"b", "c"}, "d"], [{"d", "b", "e"}, "a"], ["c", "e"], ["e", "a", {"b", "c", "d"}], ["b", "d", "c"]]

@@ -1,0 +1,1 @@
+"""Models with a central ranking: Mallows and its kin."""

@@ -1,0 +1,197 @@
+"""Fitting Meila and Bao's infinite Mallows model to top-t lists."""
+
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError, TooLargeError, listed
+from rankopt.instances import Ballots, Instance
+from rankopt.models.model import Request
+from rankopt.models.options import number
+from rankopt.models.probabilistic.centred.infinite_mallows_distribution import InfiniteMallowsDistribution, top_lists
+from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
+from rankopt.models.probabilistic.score_model import WEAK_PRIOR
+from rankopt.progress import progress
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.ordering.problem import OrderingProblem
+from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
+from rankopt.solvers.permutations.unbounded import skips_from
+
+#: The prices of the ordering problem have the square of the items.
+MAX_ITEMS = 5_000
+
+
+class _Centre(NamedTuple):
+    place: Codes  #: by item
+    bound: float  #: on the objective
+    is_proven: bool
+
+
+class InfiniteMallows(ProbabilisticModel):
+    r"""The infinite Mallows model (Meila and Bao), by maximum likelihood. Each ballot is the top of a ranking.
+
+    .. math:: P(i_1, \dots, i_t) = \prod_{j \le t} (1 - e^{-\theta_j}) \, e^{-\theta_j s_j}
+
+    Here :math:`s_j` counts the items that the centre puts above :math:`i_j` and that the list has not named yet. A best
+    centre starts with the items seen, and their order is a linear ordering problem. An item's score is n − rank.
+
+    Args:
+        data: Ballots without ties; or ratings, of which only the order counts.
+        by_stage: Fit a θ for each stage, up to the longest list. By default all stages share one.
+        prior: For each θ, this many more choices passed over one item. By default 0, or 0.1 with a note where a θ
+            would be infinite. Given as 0, such data is refused.
+    """
+
+    method = "infinite-mallows"
+    routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {"highspy": ("highs",)}
+    default_time_limit = 60.0
+
+    def __init__(self, data: Instance, *, by_stage: bool = False, prior: float | None = None) -> None:
+        super().__init__(data)
+        self.by_stage, self.lists = bool(by_stage), top_lists(data)
+        self.prior = None if prior is None else number(prior, "The prior", most=1e9)
+        self.items, blocks = self.lists.items, self.lists.blocks
+        if not blocks:
+            raise InputError(f"{self.method} needs a ballot, with a weight above 0, that puts some item first.")
+        if tied := sum(int((tier[:, -1] < tier.shape[1] - 1).sum()) for _, _, tier in blocks):
+            raise InputError(
+                f"{self.method} needs top-t lists without ties, and {tied:,} of {len(self.lists):,} ballots have one. "
+                "plackett-luce takes tied ballots."
+            )
+        if len(self.items) > MAX_ITEMS:
+            raise TooLargeError(
+                f"{self.method} takes at most {MAX_ITEMS:,} items seen, not {len(self.items):,}. "
+                "plackett-luce takes any number."
+            )
+        self.length = max(block.item.shape[1] for block in blocks)
+        #: By stage, which θ it has; and by θ, the weight of the choices made with it.
+        self._group = np.arange(self.length) * self.by_stage
+        reach = sum(self.lists.weight[b.rows].sum() * (np.arange(self.length) < b.item.shape[1]) for b in blocks)
+        self._choices = np.bincount(self._group, reach)
+
+    def prices(self, theta: Floats) -> Floats:
+        """What i, by row, before k adds to Σ θⱼsⱼ: θⱼ for each list that takes k at stage j while i is left."""
+        n_items = len(self.items)
+        taken, excused = np.zeros(n_items), np.zeros(n_items**2)
+        for rows, item, _ in self.lists.blocks:
+            for stage in np.flatnonzero(theta[self._group[: item.shape[1]]]):
+                cost = self.lists.weight[rows] * theta[self._group[stage]]
+                np.add.at(taken, item[:, stage], cost)
+                pairs = item[:, :stage] * n_items + item[:, stage, np.newaxis]
+                np.add.at(excused, pairs.ravel(), np.repeat(cost, stage))
+        price = np.maximum(taken - excused.reshape(n_items, n_items), 0.0)
+        np.fill_diagonal(price, 0.0)
+        return price
+
+    def _fit(self, request: Request) -> Fit:
+        budget, prior, notes = request.budget, self.prior or 0.0, list[str]()
+        with budget.ended_by_ctrl_c():
+            shared = self._ordered(np.ones(len(self._choices)), budget)
+            centre = self._centre(shared, prior, budget)
+            if not prior and not (skips := self._skips(centre.place)).all():
+                where = f" at stage {listed(np.flatnonzero(skips == 0) + 1)}".replace('"', "") * self.by_stage
+                claim = f"No maximum-likelihood fit exists: no list leaves the centre{where}, so θ would be infinite."
+                if self.prior == 0:
+                    raise InputError(f"{claim} Leave out --prior 0 to fit with a weak prior.")
+                centre = self._centre(shared, prior := WEAK_PRIOR, budget)
+                notes.append(
+                    f"{claim} So a prior is used, by which {prior:g} more choices passed over one item. "
+                    "--prior sets it, and --prior 0 refuses such data."
+                )
+        if not centre.is_proven and budget.spent:
+            cause = "Interrupted" if budget.interrupted else "The time limit was reached"
+            notes.append(f"{cause}: the centre is not proven the best.")
+        elif not centre.is_proven:
+            notes.append(
+                "The centre is the best for these θ, and they for it. "
+                f"Past {MAX_LISTED} items, that does not prove the two together the best."
+            )
+        if not isinstance(self.data, Ballots):
+            notes.append("Each judge's order is read as the top of their ranking, above all that they left out.")
+        return self._result(request, centre, prior, notes)
+
+    def _result(self, request: Request, centre: _Centre, prior: float, notes: list[str]) -> Fit:
+        skips = self._skips(centre.place)
+        theta, objective = self._theta(skips, prior), float(self._profile(skips, prior))
+        loglik = float(self._choices @ np.log(-np.expm1(-theta)) - theta @ skips)
+        order, price = np.argsort(centre.place), self.prices(theta)
+        if free := np.isclose(price[order[:-1], order[1:]], price[order[1:], order[:-1]], rtol=1e-12, atol=0).sum():
+            notes.append(
+                f"Neighbours in the centre that could swap at no cost, so the search set their order: {free:,}."
+            )
+        ranking = self._ranking(
+            request,
+            self.items,
+            len(self.data.items) - 1.0 - centre.place,
+            "optimal" if centre.is_proven else "feasible",
+            sense="max",
+            objective=objective,
+            bound=objective if centre.is_proven else max(centre.bound, objective),
+            notes=notes,
+            details={"loglik": loglik, "prior": prior, "skips": float(skips.sum())},
+        )
+        distribution = InfiniteMallowsDistribution(
+            self.items[order].tolist(), theta if self.by_stage else float(theta[0]), length=self.length
+        )
+        mean = (skips + prior) / (self._choices + prior)
+        errors = 1 / np.sqrt((self._choices + prior) * mean * (1 + mean))
+        stages = pd.RangeIndex(1, len(errors) + 1, name="stage")
+        uncertainty = Uncertainty(
+            {"theta": pd.Series(errors, stages) if self.by_stage else float(errors[0])},
+            ("The standard error of θ takes the centre as known.",),
+        )
+        total, observed = float(self.lists.weight.sum()), "top lists of unbounded items"
+        return Fit(distribution, ranking, loglik, len(theta), total, observed, find_uncertainty=lambda: uncertainty)
+
+    def _centre(self, shared: _Centre, prior: float, budget: Budget) -> _Centre:
+        """From the centre with the fewest skips in all, whose ``bound`` is on those skips."""
+        if len(self._choices) == 1:
+            return shared._replace(bound=float(self._profile(np.array([max(shared.bound, 0.0)]), prior)))
+        stages = np.eye(len(self._choices))
+        if len(self.items) <= MAX_LISTED:
+            places = inverse(all_orders(len(self.items)))
+            is_before = (places[:, :, np.newaxis] < places[:, np.newaxis]).reshape(len(places), -1)
+            values = self._profile(is_before @ np.array([self.prices(own).ravel() for own in stages]).T, prior)
+            return _Centre(places[values.argmax()], float(values.max()), True)
+        place, skips = shared.place, self._skips(shared.place)
+        while not budget.spent:
+            moved = self._ordered(self._theta(skips, prior or 1e-9), budget).place
+            if self._profile(after := self._skips(moved), prior) <= self._profile(skips, prior) * (1 - 1e-12):
+                break
+            place, skips = moved, after
+        # At one stage alone, a pair costs at least the cheaper of its two orders.
+        fewest = np.array([np.minimum(price, price.T).sum() / 2 for price in map(self.prices, stages)])
+        bound = float(self._profile(fewest, prior))
+        return _Centre(place, bound, bool(self._profile(skips, prior) >= bound * (1 + 1e-12)))
+
+    def _ordered(self, theta: Floats, budget: Budget) -> _Centre:
+        """The centre with the least Σ θⱼsⱼ, and a bound on that sum."""
+        from rankopt.solvers.ordering.solve import solve_ordering
+
+        def show(cost: float, bound: float) -> None:
+            progress.info("Ordering the centre: best %.10g, bound %.10g", cost, bound)
+
+        price = self.prices(theta)
+        outcome = solve_ordering(OrderingProblem(price, np.zeros(price.shape, dtype=bool)), budget, on_gap=show)
+        assert outcome.position is not None
+        return _Centre(outcome.position, outcome.bound, outcome.is_proven)
+
+    def _skips(self, place: Codes) -> Floats:
+        """By θ: the weighted sum of its stages' s."""
+        by_stage = np.zeros(self.length)
+        for rows, item, _ in self.lists.blocks:
+            by_stage[: item.shape[1]] += self.lists.weight[rows] @ skips_from(place[item])
+        return np.asarray(np.bincount(self._group, by_stage), dtype=float)
+
+    def _theta(self, skips: Floats, prior: float) -> Floats:
+        return np.log1p((self._choices + prior) / (skips + prior))
+
+    def _profile(self, skips: Floats, prior: float) -> Floats:
+        """The objective at the best θ for these skips, along the last axis. It falls as any of them grows."""
+        stops, passes = self._choices + prior, skips + prior
+        return np.asarray((xlogy(stops, stops / (stops + passes)) + xlogy(passes, passes / (stops + passes))).sum(-1))

@@ -1,0 +1,151 @@
+"""The two steps of a Mallows fit: the centre that is nearest to the ballots, and the θ that has their mean distance."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError
+from rankopt.instances import Ballots
+from rankopt.models.optimization.kemeny import Kemeny
+from rankopt.models.probabilistic.centred.mallows_distribution import MAX_THETA, spread_of, tier_sizes
+from rankopt.models.probabilistic.observations import agrees
+from rankopt.progress import progress
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.permutations.centres import Centre, CentreSearch
+from rankopt.solvers.permutations.distances import between
+from rankopt.solvers.permutations.listing import all_orders
+from rankopt.solvers.permutations.spread import Kendall
+
+#: Up to this many items, any partial ballot is summed over its completions, from every centre.
+MAX_ITEMS_IF_PARTIAL = 6
+
+
+class Dispersion(NamedTuple):
+    theta: float
+    loglik: float  #: without the prior
+    information: float
+    loglik_error: float = 0.0
+    theta_error: float = 0.0  #: from the estimate of Z, not from the data
+
+
+def has_closed_form(distance: str, tiers: Codes) -> bool:
+    """For full rankings; and under Kendall's distance for top-k lists and ties, if every item has a tier."""
+    return bool((tiers >= 0).all() if distance == "kendall" else (tiers.max(axis=1) == tiers.shape[1] - 1).all())
+
+
+class MallowsLikelihood:
+    """log L = −θ D − N log Z(θ), plus log Z for each tier of tied items. D is the total distance from the centre."""
+
+    def __init__(self, distance: str, tiers: Codes) -> None:
+        self.distance, self.tiers, self.size = distance, tiers, tiers.shape[1]
+        self.spread, self._search = spread_of(distance, self.size), CentreSearch(distance, tiers)
+        self.even = self.spread.moments(0.0)
+        self._sizes = tier_sizes(tiers)[:, : tiers.max() + 1] if (tiers.max(axis=1) < self.size - 1).any() else None
+
+    def centre(self, weight: Floats, budget: Budget, start: Codes | None = None) -> Centre:
+        """Under Kendall's distance it is the Kemeny ranking."""
+        if self.distance != "kendall" or (start is not None and self._search.is_quick):
+            return self._search.best(weight, budget, start)
+        ballots = replace(Ballots.from_ranks(pd.RangeIndex(self.size), self.tiers + 1.0), count=weight)
+        found = Kemeny(ballots).solve(time_limit=min(budget.seconds_left, 1e9))
+        ranking, is_shared = (
+            found.ranks.sort_index().to_numpy() - 1,
+            any(note.startswith("Swapping") for note in found.notes),
+        )
+        return Centre(ranking, found.objective or 0.0, found.status == "optimal", "Kemeny's integer program", is_shared)
+
+    def within_tiers(self, theta: float) -> Floats:
+        """Rows of log Z, mean and variance, each summed over a ballot's tiers."""
+        if self._sizes is None or not isinstance(self.spread, Kendall):
+            return np.zeros((3, len(self.tiers)))
+        return np.asarray(self.spread.moments_by_size(theta)[:, self._sizes].sum(axis=2))
+
+    def dispersion(self, total: float, weight: Floats, prior: float, guess: float = 0.0) -> Dispersion:
+        """The prior is so many more ballots, spread evenly over all rankings."""
+        count = float(weight.sum())
+
+        def derivatives(theta: float) -> tuple[float, float]:
+            moments, within = self.spread.moments(theta), self.within_tiers(theta) @ weight
+            slope = (count + prior) * moments.mean - within[1] - total - prior * self.even.mean
+            return slope, (count + prior) * moments.variance - within[2]
+
+        theta, information = _top(derivatives, guess)
+        moments = self.spread.moments(theta)
+        loglik = float(self.within_tiers(theta)[0] @ weight - theta * total - count * moments.log_z)
+        return Dispersion(
+            theta, loglik, information, count * moments.error, moments.mean_error / (moments.variance or 1)
+        )
+
+
+class ListedLikelihood:
+    """For any ballots on a few items. It need not be concave, so θ is sought afresh from every centre."""
+
+    def __init__(self, distance: str, tiers: Codes, weight: Floats) -> None:
+        if (size := tiers.shape[1]) > MAX_ITEMS_IF_PARTIAL:
+            needs = "rank every item, or come with --unlisted last" if distance == "kendall" else "be a full ranking"
+            raise InputError(
+                f"Past {MAX_ITEMS_IF_PARTIAL} items, Mallows under {distance} needs every ballot to {needs}. "
+                f"{'' if distance == 'kendall' else 'kendall takes top-k lists and ties, and '}"
+                "plackett-luce takes any ballots."
+            )
+        self.distance, self.weight, self.rankings = distance, weight, all_orders(size)
+        self.bears_out = np.array([agrees(row, self.rankings) for row in tiers], dtype=float)
+
+    @property
+    def is_unanimous(self) -> bool:
+        """Whether some ranking bears out every ballot."""
+        return bool(self.bears_out.all(axis=0).any())
+
+    def best(self, prior: float, budget: Budget) -> tuple[Centre, Dispersion]:
+        found: list[tuple[float, Dispersion, Codes]] = []
+        for ranking in self.rankings[np.argsort(-(self.weight @ self.bears_out), kind="stable")]:
+            progress.info("Trying centres: %d of %d", len(found), len(self.rankings))
+            found.append((*self._from(ranking, prior), ranking))
+            if not budget.seconds_left:
+                break
+        value, dispersion, ranking = max(found, key=lambda each: each[0])
+        is_shared = sum(each[0] >= value - 1e-9 * (1 + abs(value)) for each in found) > 1
+        how = "trying every ranking" if len(found) == len(self.rankings) else "trying rankings until the time limit"
+        return Centre(ranking.astype(np.intp), np.nan, False, how, is_shared), dispersion
+
+    def _from(self, centre: Codes, prior: float) -> tuple[float, Dispersion]:
+        distance, level = np.unique(between(self.distance, self.rankings, centre), return_inverse=True)
+        at_level = np.eye(len(distance))[level]
+        counts = np.vstack([self.bears_out @ at_level, at_level.sum(axis=0)])  # the last row is Z's
+        weight, even = np.append(self.weight, -self.weight.sum() - prior), distance[level].mean()
+        gap = np.where(counts > 0, distance - (nearest := distance[(counts > 0).argmax(axis=1)])[:, np.newaxis], 0)
+
+        def moments(theta: float) -> Floats:
+            total, first, second = ((counts * np.exp(-theta * gap)) * [gap**0, gap, gap**2]).sum(axis=2)
+            return np.array(
+                [np.log(total) - theta * nearest, first / total + nearest, second / total - (first / total) ** 2]
+            )
+
+        def derivatives(theta: float) -> tuple[float, float]:
+            _, slope, bend = -moments(theta) @ weight
+            return slope - prior * even, bend
+
+        theta, information = _top(derivatives, 0.0)
+        log_z = moments(theta)[0]
+        loglik = float(log_z @ weight + prior * log_z[-1])
+        return float(log_z @ weight - prior * theta * even), Dispersion(theta, loglik, information)
+
+
+def _top(derivatives: Callable[[float], tuple[float, float]], theta: float) -> tuple[float, float]:
+    """The θ ≥ 0 where the slope falls to 0, and the information there. Newton's method, kept within a bracket."""
+    low, high = -np.inf, np.inf
+    for _ in range(1000):
+        slope, information = derivatives(theta)
+        low, high = (theta, high) if slope > 0 else (low, theta)
+        following = theta + (slope / information if information > 0 else np.sign(slope))
+        if not low <= following <= high:
+            following = (low + high) / 2
+        following = float(np.clip(following, 0, min(theta + 2, MAX_THETA)))
+        if abs(following - theta) <= 1e-11 * theta + 1e-15:
+            break
+        theta = following
+    return theta, float(information)

@@ -1,0 +1,1 @@
+"""Rankings that come from comparing every pair until the results agree."""

@@ -1,0 +1,99 @@
+"""Mallows-Bradley-Terry: a judge plays every pair by Bradley-Terry, over again until the results form an order."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from rankopt.arrays import Codes, Floats
+from rankopt.instances import Instance
+from rankopt.models.model import Request
+from rankopt.models.probabilistic.distribution import Distribution, Parameters, by_item
+from rankopt.models.probabilistic.existence import wins_in
+from rankopt.models.probabilistic.fit import Fit, Uncertainty
+from rankopt.models.probabilistic.observations import Observations, checked_instance, observed_as
+from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
+from rankopt.models.probabilistic.subset_distribution import PlaceDistribution, refuse_many_items
+from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, SubsetLikelihood, bent_down, local_top, unsettled
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.solvers.permutations.statistics import PlaceStatistics
+
+
+def _items_below(n_items: int) -> Floats:
+    """By place, less their mean. The shift changes no probability, and keeps the sums small."""
+    return (n_items - 1) / 2 - np.arange(n_items, dtype=float)
+
+
+class MallowsBradleyTerryDistribution(PlaceDistribution):
+    """The Mallows-Bradley-Terry distribution with these log-worths, by item."""
+
+    def __init__(self, log_worth: "Mapping[Hashable, float] | pd.Series[Any]") -> None:
+        self.items, self.scores = by_item(log_worth, "log-worth")
+        refuse_many_items(len(self.items), MallowsBradleyTerry.method)
+
+    @property
+    def parameters(self) -> Parameters:
+        """``log_worth``; and ``worth``, which sums to 1."""
+        items = self.items.rename("item")
+        return {"log_worth": pd.Series(self.scores, items), "worth": pd.Series(softmax(self.scores), items)}
+
+    def place_table(self) -> Floats:
+        return np.outer(self.scores - self.scores.mean(), _items_below(len(self.items)))
+
+
+class MallowsBradleyTerry(ScoreModel):
+    r"""Mallows-Bradley-Terry (Mallows 1957), by maximum likelihood, for up to 16 items.
+
+    .. math:: P(\text{ranking}) \propto \prod_i v_i^{\,n - \text{rank}_i}
+
+    An item's score is log v. With full rankings the fit matches each item's mean rank, so its order is Borda's.
+
+    Args:
+        data: Ballots; or ratings or comparisons, of which only the order counts.
+        options: The prior, the reference item and locks, as for :class:`~.score_model.ScoreModel`.
+    """
+
+    method = "mallows-bradley-terry"
+
+    def __init__(self, data: Instance, **options: Unpack[ScoreOptions]) -> None:
+        self.ballots = Observations.of(checked_instance(data))
+        refuse_many_items(n_items := len(self.ballots.items), self.method)
+        self.observed, self.n_observations = observed_as(data), float(self.ballots.weight.sum())
+        if not self.ballots.is_full[self.ballots.is_informative].all():
+            self.verdict = "A maximum-likelihood fit may not exist"
+        super().__init__(data, self.ballots.items, **options)
+        statistics = PlaceStatistics(n_items, np.eye(n_items)[:, :, np.newaxis] * _items_below(n_items))
+        self._likelihood = SubsetLikelihood(self.ballots, statistics, self.method)
+        self.notes += self.ballots.notes(data)
+
+    def expand(self, x: Floats) -> Expansion:
+        return self._likelihood.expand(x)
+
+    def wins(self) -> tuple[Codes, Codes]:
+        return wins_in(self.ballots)
+
+    def distribution(self, x: Floats) -> Distribution:
+        return MallowsBradleyTerryDistribution(pd.Series(x, self.items))
+
+    def named_errors(self, x: Floats, errors: Floats) -> Parameters:
+        return {"log_worth": pd.Series(errors, self.items.rename("item"))}
+
+    def _climb(self, solver: str, start: Floats, budget: Budget) -> tuple[Floats, Expansion]:
+        if self._likelihood.is_concave:
+            return super()._climb(solver, start, budget)
+        return local_top(self.posterior, start, self._flat_group, self._rows, budget)
+
+    def _checked(self, request: Request, x: Floats, top: Expansion, **fields: Any) -> Fit:
+        if self._likelihood.is_concave:
+            return super()._checked(request, x, top, **fields)
+        found = super()._checked(request, x, bent_down(top), **fields)
+        if found.ranking.status == "optimal":
+            found = replace(found, ranking=replace(found.ranking, status="feasible", bound=0.0)).with_notes(LOCAL_NOTE)
+        if found.find_covariance is None or unsettled(top, n_flat=int(not self.prior)) is None:
+            return found
+        why = ("There are no standard errors, since the likelihood does not fall in every direction from this fit.",)
+        return replace(found, find_uncertainty=lambda: Uncertainty({}, why), find_covariance=None)

@@ -1,0 +1,1 @@
+"""Kernel estimators: each ballot is smoothed over the rankings near it."""

@@ -1,0 +1,1 @@
+"""Plackett-Luce and its extensions."""

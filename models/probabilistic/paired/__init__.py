@@ -1,0 +1,1 @@
+"""Models of games between two items."""

@@ -1,0 +1,178 @@
+"""What the models of paired comparisons share: a link from leads to outcomes, and perhaps a home advantage."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, diags_array, hstack, vstack
+
+from rankopt.arrays import Codes, Floats, Sparse
+from rankopt.errors import InputError, counted
+from rankopt.instances import Comparisons, Instance
+from rankopt.instances.labels import locate
+from rankopt.models.options import whole_number
+from rankopt.models.probabilistic.distribution import Distribution, Parameters
+from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.observations import checked_instance
+from rankopt.models.probabilistic.paired.games import Games
+from rankopt.models.probabilistic.paired.links import Link, Tally, weighted_sum
+from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
+from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.threads import on_threads, slices
+
+#: Few enough for a thread's arrays to stay in the processor's cache.
+RECORDS_AT_A_TIME = 1 << 17
+
+
+class PairedDistribution(Distribution):
+    """The chances of each game, beside those of rankings, which know nothing of draws or of home."""
+
+    link: Link
+    lead_scores: Floats  #: by item; the link takes their differences
+    log_home: float | None = None
+    log_tie: float | None = None
+
+    def game_probabilities(self, first: Hashable, second: Hashable, *, home: bool = False) -> pd.Series:
+        """The chances of a win, a draw and a loss for the first item, which may be at ``home``."""
+        return pd.Series(self._chances([(first, second)], home)[0], ["win", "draw", "loss"], name="chance")
+
+    def sample_games(
+        self, pairs: Iterable[tuple[Hashable, Hashable]], *, home: bool = False, seed: int = 0
+    ) -> Comparisons:
+        """One result, drawn at random, for each pair. The first item of each may be at ``home``."""
+        pairs = list(pairs)
+        chances, rng = self._chances(pairs, home), np.random.default_rng(whole_number(seed, "The seed"))
+        outcome = 1 - (rng.random((len(pairs), 1)) > np.cumsum(chances, axis=1)[:, :2]).sum(axis=1)
+        frame = pd.DataFrame(pairs, columns=["first", "second"]).assign(outcome=outcome)
+        return Comparisons.from_frame(frame, first="first", second="second", outcome="outcome", home=home)
+
+    def log_likelihood(self, data: Instance, *, draws: int | None = None, seed: int = 0) -> Estimate[float]:
+        """That of the data's pairs, each taken as a game of its own."""
+        with_home = self.log_home is not None
+        games = Games.of(data, with_home=with_home, with_draws=self.link.has_tie, items=self.items)
+        lead = games.leads(self.lead_scores, np.array([self.log_home or 0.0]))
+        return Estimate(weighted_sum(games.tally, self.link.log_chances(lead, self.log_tie or 0.0)), 0.0, "exact")
+
+    def further_parameters(self) -> Parameters:
+        """The home advantage and the tie parameter, as factors and as their logarithms."""
+        logs = {name: value for name, value in (("home", self.log_home), ("tie", self.log_tie)) if value is not None}
+        return {
+            key: own for name, log in logs.items() for key, own in ((f"log_{name}", log), (name, float(np.exp(log))))
+        }
+
+    def _chances(self, pairs: list[tuple[Hashable, Hashable]], home: bool) -> Floats:
+        if home and self.log_home is None:
+            raise InputError("This fit has no home advantage. Fit it with home_advantage=True.")
+        if not pairs or not all(isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2 for pair in pairs):
+            raise InputError("Give the games as a list of pairs of items.")
+        first, second = (locate(self.items, side, noun="item", named_by="A game") for side in zip(*pairs, strict=True))
+        lead = self.lead_scores[first] - self.lead_scores[second] + home * (self.log_home or 0.0)
+        return np.asarray(np.exp(self.link.log_chances(lead, self.log_tie or 0.0)).T)
+
+
+class PairedModel(ScoreModel):
+    """The lead of i over j is d = s_i − s_j, plus h if i is at home. The parameters are s, then h, then τ."""
+
+    link: ClassVar[Link]
+    #: The name of s among the distribution's parameters.
+    score_name: ClassVar[str] = "log_worth"
+
+    def __init__(self, data: Instance, *, home_advantage: bool = False, **options: Unpack[ScoreOptions]) -> None:
+        pairs, link = checked_instance(data).to_comparisons(), self.link
+        self.games = Games.of(pairs, with_home=bool(home_advantage), with_draws=link.has_tie)
+        self.further = ("log_home",) * bool(home_advantage) + ("log_tie",) * link.has_tie
+        self.n_observations = float(sum(part.sum() for part in self.games.tally))
+        draws = 0 if link.has_tie else float(pairs.count[pairs.margin == 0].sum())
+        self.observed = "games, a draw being half a win and half a loss" if draws else "games"
+        super().__init__(data, self.games.items, **options)
+        if draws:
+            self.notes.append(
+                f"Each of {counted(round(draws), 'draw')} counts as half a win and half a loss. "
+                "davidson and rao-kupper give draws a chance of their own."
+            )
+        if not isinstance(data, Comparisons) and np.diff(data.starts).max() > 2:
+            self.notes.append(
+                "Each judge's pairs are taken as independent games, so standard errors are too small. "
+                "plackett-luce takes each ranking whole."
+            )
+        if pairs.kind != "outcomes":
+            self.notes.append("Only who won counts, not by how much.")
+
+    def expand(self, x: Floats) -> Expansion:
+        return Expansion.total(list(on_threads(lambda games: self._expand(games, x), self._parts)))
+
+    def _expand(self, games: Games, x: Floats) -> Expansion:
+        """Among the scores the information is a Laplacian. ``border`` has its rows for h and τ."""
+        n_items = len(self.items)
+        terms = self.link.terms(games.leads(x[:n_items], x[n_items:]), float(x[-1]), games.tally)
+        gradient, border = games.net(terms.slope, self.size), np.zeros((len(self.further), self.size))
+        if games.home is not None:
+            border[0] = games.net(terms.bend * games.home, self.size)
+        if terms.cross_bend is not None:
+            border[-1] = games.net(terms.cross_bend, self.size)
+            border[0, -1] = border[-1, n_items]
+            gradient[-1], border[-1, -1] = terms.tie_slope, terms.tie_bend
+        edges = games.both_ways(terms.bend, self.size)
+        degree = edges @ np.ones(self.size)
+
+        def information(change: Floats) -> Floats:
+            product: Floats = degree * change - edges @ change
+            if self.further:
+                product += change[n_items:] @ border
+                product[n_items:] = border @ change
+            return product
+
+        def matrix() -> Sparse:
+            whole = vstack([csr_array(diags_array(degree) - edges)[:n_items, :n_items], csr_array(border[:, :n_items])])
+            return csr_array(hstack([whole, csr_array(border.T)]))
+
+        return Expansion(terms.value, gradient, information, np.r_[degree[:n_items], border.diagonal(n_items)], matrix)
+
+    def wins(self) -> tuple[Codes, Codes]:
+        return self.games.wins()
+
+    def further_obstacle(self) -> str | None:
+        return self.games.runaway(self.link.has_tie)
+
+    def start(self) -> Floats:
+        """Each item's log-odds of not losing."""
+
+        def record(part: Games) -> Floats:
+            played = part.both_ways(np.sum(part.tally, axis=0), self.size) @ np.ones(self.size)
+            return np.array([part.net(part.tally.wins - part.tally.losses, self.size), played])
+
+        lead, games = sum(on_threads(record, self._parts), np.zeros((2, self.size)))[:, : len(self.items)]
+        x = np.zeros(self.size)
+        x[: len(self.items)] = np.log((games + lead + 1) / (games - lead + 1))
+        x[-1] += self.link.first_tie
+        return x
+
+    def named_errors(self, x: Floats, errors: Floats) -> Parameters:
+        found: dict[str, Any] = {self.score_name: pd.Series(errors[: len(self.items)], self.items.rename("item"))}
+        for name, log, error in zip(self.further, x[len(self.items) :], errors[len(self.items) :], strict=True):
+            found |= {name: float(error), name.removeprefix("log_"): float(np.exp(log) * error)}
+        return found
+
+    def further_values(self, x: Floats) -> dict[str, float]:
+        """``log_home`` and ``log_tie``, where the model has them."""
+        return dict(zip(self.further, x[len(self.items) :].tolist(), strict=True))
+
+    def _data_loglik(self, x: Floats, top: Expansion) -> float:
+        return self.distribution(x).log_likelihood(self.data).value if self.prior else top.value
+
+    def _stated(self, x: Any) -> Any:
+        import cvxpy as cp
+
+        self._refuse_to_state(len(self.games.first))
+        return sum(self.link.stated(cp, part.design(self.size) @ x, x[-1], part.tally) for part in self._parts)
+
+    @cached_property
+    def _parts(self) -> list[Games]:
+        """A prior on h and τ is one more record, between equals."""
+        parts = [self.games.part(rows) for rows in slices(len(self.games.first), max(RECORDS_AT_A_TIME, 4 * self.size))]
+        if self.prior and self.further:
+            tally, same = Tally(*self.prior * np.array([[1], [self.link.has_tie], [1]])), np.zeros(1, dtype=int)
+            parts.append(Games(self.items, same, same, None if self.games.home is None else np.ones(1), tally))
+        return parts

@@ -1,0 +1,1 @@
+"""Gaussian skills, updated game by game."""

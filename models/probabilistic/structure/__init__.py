@@ -1,0 +1,1 @@
+"""What a set of rankings is made of: marginals, spectra and independence."""

@@ -1,0 +1,254 @@
+"""Whether rankings fall into independent parts: full, first-order and riffle independence, and decomposability."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.special import betaincinv
+
+from rankopt.arrays import Codes, totals
+from rankopt.errors import InputError, TooLargeError, listed, quoted
+from rankopt.models.options import number, whole_number
+from rankopt.models.probabilistic.distribution import MAX_MARGINAL_ITEMS
+from rankopt.models.probabilistic.structure.full_rankings import FullRankings, Source
+from rankopt.models.probabilistic.structure.hierarchies import MAX_RIFFLE_ITEMS, Hierarchy, as_text, labelled, tree_of
+from rankopt.progress import progress
+from rankopt.solvers.permutations import dependence
+from rankopt.solvers.permutations.dependence import Cut, Stage
+from rankopt.solvers.permutations.listing import inverse, refuse_past
+from rankopt.solvers.permutations.riffles import Tree, flat, interleavings, riffle_stages
+
+Kind = Literal["L", "bi", "TL"]
+
+SHUFFLES = 999
+MAX_SHUFFLES = 1_000_000
+#: A test holds a row for each judge.
+MAX_SHUFFLED_CELLS = 20_000_000
+#: TL-decomposability is a claim about each subset of the ranks.
+MAX_TL_ITEMS = 12
+#: A divergence below this is rounding.
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, repr=False)
+class Independence:
+    """How far rankings are from a claim of independence."""
+
+    claim: str
+    divergence: float  #: Kullback-Leibler, in nats a ranking
+    holds: bool | None  #: for a distribution; None for data, which can only refute a claim
+    p_value: float | None = None  #: for data
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        verdict = "" if self.holds is None else ", holds" if self.holds else ", does not hold"
+        tested = "" if self.p_value is None else f", p = {self.p_value:.3g}"
+        heading = f"{self.claim}: divergence {self.divergence:.4g}{verdict}{tested}"
+        return "\n".join([heading, *(f"Note: {note}" for note in self.notes)])
+
+
+class Block(NamedTuple):
+    """Items, and the ranks that they share."""
+
+    items: tuple[Hashable, ...]
+    ranks: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """What :func:`independent_blocks` found."""
+
+    blocks: tuple[Block, ...]  #: in order of their best rank
+    frequencies: pd.DataFrame  #: by item and rank: the weight of the ballots, or the chance
+    broken: float  #: the share of rankings that put some item outside its block
+    #: For data: a 95% upper limit on that share among all judges, were the blocks named in advance.
+    broken_at_most: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+def independent_blocks(source: Source, *, tolerance: float = 0.0) -> Blocks:
+    """First-order independence: the smallest sets of items that keep to their own sets of ranks.
+
+    Args:
+        source: Data with full rankings, a distribution or a fit.
+        tolerance: An item that has a rank in at most this share of the rankings is not tied to that rank.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    tolerance = number(tolerance, "The tolerance", most=1)
+    rankings = FullRankings.of(source, "The search for blocks")
+    items, n_items = rankings.items, len(rankings.items)
+    refuse_past(MAX_MARGINAL_ITEMS, n_items, "The search for blocks", "Keep the items that matter.")
+    table = np.array([totals(column, rankings.weight, n_items) for column in rankings.places.T])
+    is_linked = table > tolerance * rankings.weight.sum() * (1 + ROUNDING)
+    is_linked[linear_sum_assignment(table, maximize=True)] = True  # so that each block has as many ranks as items
+    item, place = np.nonzero(is_linked)
+    graph = coo_array((np.ones(len(item)), (item, n_items + place)), shape=(2 * n_items, 2 * n_items))
+    of_item, of_place = np.split(connected_components(graph, directed=False)[1], 2)
+    blocks = tuple(
+        Block(tuple(items[of_item == block].tolist()), tuple((np.flatnonzero(of_place == block) + 1).tolist()))
+        for block in pd.unique(of_place)
+    )
+    is_broken, at_most = (of_item[rankings.orders] != of_place).any(axis=1), None
+    if rankings.count is not None:
+        broken, kept = rankings.count[is_broken].sum(), rankings.count[~is_broken].sum()
+        at_most = 0.0 if len(blocks) == 1 else float(betaincinv(broken + 1, kept, 0.95)) if kept else 1.0
+    frequencies = pd.DataFrame(table, items.rename("item"), pd.RangeIndex(1, n_items + 1, name="rank"))
+    return Blocks(blocks, frequencies, float(rankings.share[is_broken].sum()), at_most, rankings.notes)
+
+
+def full_independence(
+    source: Source, part: Iterable[Hashable], *, shuffles: int = SHUFFLES, seed: int = 0
+) -> Independence:
+    """Whether some items always share the same ranks, in an order that is independent of the order of the rest.
+
+    Args:
+        source: Data with full rankings, a distribution or a fit.
+        part: The items on one side of the split.
+        shuffles, seed: For the test on data. The least p-value is 1 / (shuffles + 1), and 0 leaves the test out.
+    """
+    rankings = FullRankings.of(source, "Full independence")
+    test, split = _Test.of(shuffles, seed), _split(rankings, part)
+    claim = f"Full independence of {as_text(labelled(split, rankings.items))}"
+    shares = totals(dependence.labels(interleavings(rankings.places, split)), rankings.share)
+    if len(shares) == 1:
+        return test.of_stages(claim, rankings, riffle_stages(rankings.places, split))
+    note = (
+        f"The parts do not keep to fixed ranks: the most common set of ranks has a share of {shares.max():.6g}. "
+        "Riffle independence allows that."
+    )
+    holds, p_value = (None, 0.0 if test.shuffles else None) if rankings.is_data else (False, None)
+    return Independence(claim, math.inf, holds, p_value, (*rankings.notes, note))
+
+
+def riffle_independence(
+    source: Source,
+    part: Iterable[Hashable] | None = None,
+    *,
+    hierarchy: Hierarchy | None = None,
+    shuffles: int = SHUFFLES,
+    seed: int = 0,
+) -> Independence:
+    """Whether the order of some items, the order of the rest, and the way they are interleaved are independent.
+
+    Args:
+        source, part, shuffles, seed: As for :func:`full_independence`.
+        hierarchy: In place of ``part``, splits within splits, such as ``("B", (("A", "C"), ("D", "E")))``.
+    """
+    rankings, test = FullRankings.of(source, "Riffle independence"), _Test.of(shuffles, seed)
+    if part is not None and hierarchy is None:
+        tree: Tree = _split(rankings, part)
+    elif hierarchy is not None and part is None:
+        tree = tree_of(hierarchy, rankings.items)
+    else:
+        raise InputError("Give either the items of one part or a hierarchy.")
+    claim = f"Riffle independence of {as_text(labelled(tree, rankings.items))}"
+    return test.of_stages(claim, rankings, riffle_stages(rankings.places, tree))
+
+
+def decomposability(
+    source: Source,
+    kind: Kind = "L",
+    *,
+    item_order: Sequence[Hashable] | None = None,
+    shuffles: int = SHUFFLES,
+    seed: int = 0,
+) -> Independence:
+    """Whether a ranking is made of choices that forget the order of the choices before them.
+
+    Args:
+        source, shuffles, seed: As for :func:`full_independence`.
+        kind: ``"L"``: ranks are filled from the top. ``"bi"``: that, and also items take their ranks in turn.
+            ``"TL"``: ranks are filled in any order. For the last two the divergence is the largest among the
+            conditions that make up the claim.
+        item_order: For ``"bi"``, the turn of the items. By default, that of ``source.items``.
+    """
+    if kind not in get_args(Kind):
+        raise InputError(f"The kind must be one of {listed(get_args(Kind))}, not {quoted(kind)}.")
+    if item_order is not None and kind != "bi":
+        raise InputError(f"{kind}-decomposability does not depend on the order of the items. Leave out item_order.")
+    claim, test = f"{kind}-decomposability", _Test.of(shuffles, seed)
+    rankings = FullRankings.of(source, claim)
+    orders, n_items = rankings.orders, len(rankings.items)
+    if kind == "TL":
+        refuse_past(MAX_TL_ITEMS, n_items, claim, "Test L-decomposability, which it implies.")
+        others = (rest for size in range(1, n_items - 2) for rest in combinations(range(1, n_items), size))
+        cuts, largest = [Cut(np.array([0, *rest])) for rest in others], 0.0
+        for done, cut in enumerate(cuts):
+            progress.info("Checking subsets of the ranks: %d of %d", done, len(cuts))
+            largest = max(largest, dependence.divergence(cut.stages(orders), rankings.share))
+        return test.of_cuts(claim, rankings, largest, orders, cuts)
+    refuse_past(MAX_RIFFLE_ITEMS, n_items, claim, "Keep the items that matter.")
+    if kind == "L":
+        return test.of_stages(claim, rankings, dependence.choice_stages(orders))
+    turn = np.arange(n_items) if item_order is None else rankings.codes(item_order, "item_order")
+    if len(turn) < n_items:
+        raise InputError(f"item_order leaves out {listed(rankings.items.delete(turn))}.")
+    orders = inverse(turn)[orders]
+    largest = max(
+        dependence.divergence(dependence.choice_stages(rows), rankings.share) for rows in (orders, inverse(orders))
+    )
+    cuts = [Cut(np.arange(size), of_inverse) for size in range(2, n_items - 1) for of_inverse in (False, True)]
+    found = test.of_cuts(claim, rankings, largest, orders, cuts)
+    note = f"The items take their turns in the order {listed(rankings.items[turn])}. item_order sets it."
+    return found if item_order is not None else replace(found, notes=(*found.notes, note))
+
+
+class _Test(NamedTuple):
+    shuffles: int
+    rng: np.random.Generator
+
+    @classmethod
+    def of(cls, shuffles: int, seed: int) -> "_Test":
+        shuffles = whole_number(shuffles, "The number of shuffles", most=MAX_SHUFFLES)
+        return cls(shuffles, np.random.default_rng(whole_number(seed, "The seed")))
+
+    def of_stages(self, claim: str, rankings: FullRankings, stages: list[Stage]) -> Independence:
+        p_value = partial(dependence.shuffle_test, stages, draws=self.shuffles, rng=self.rng)
+        return self._result(claim, rankings, dependence.divergence(stages, rankings.share), p_value)
+
+    def of_cuts(self, claim: str, rankings: FullRankings, largest: float, rows: Codes, cuts: list[Cut]) -> Independence:
+        p_value = partial(dependence.walk_test, rows, cuts=cuts, draws=self.shuffles, rng=self.rng)
+        return self._result(claim, rankings, largest, p_value if cuts else lambda _: 1.0)
+
+    def _result(
+        self, claim: str, rankings: FullRankings, divergence: float, p_value: Callable[[Codes], float]
+    ) -> Independence:
+        divergence, count = divergence * (divergence > ROUNDING), rankings.count
+        if not rankings.is_data:
+            return Independence(claim, divergence, divergence == 0)
+        found, notes = None, list(rankings.notes)
+        if self.shuffles and count is None:
+            notes.append("There is no p-value, since the ballots have weights that are not counts of judges.")
+        elif self.shuffles and count is not None:
+            if int(count.sum()) * len(rankings.items) > MAX_SHUFFLED_CELLS:
+                raise TooLargeError(
+                    f"A test of {count.sum():,} rankings of {len(rankings.items)} items passes the limit of "
+                    f"{MAX_SHUFFLED_CELLS:,} cells. Give shuffles=0 for the divergence alone."
+                )
+            found = p_value(count)
+        return Independence(claim, divergence, None, found, (*notes, *sparse_notes(count)))
+
+
+def sparse_notes(count: Codes | None) -> tuple[str, ...]:
+    """A warning, where most judges are alone in their ranking."""
+    if count is None or 2 * (alone := int((count == 1).sum())) <= count.sum():
+        return ()
+    return (
+        f"{alone:,} of {count.sum():,} judges gave a ranking that nobody else did. So the divergence is mostly "
+        "chance, and a test, though valid, can detect little.",
+    )
+
+
+def _split(rankings: FullRankings, part: Iterable[Hashable]) -> tuple[Tree, Tree]:
+    n_items, inside = len(rankings.items), np.sort(rankings.codes(part, "The part"))
+    if not 0 < len(inside) < n_items:
+        raise InputError(f"The part must hold some of the {n_items:,} items, and not all.")
+    return flat(inside), flat(np.delete(np.arange(n_items), inside))

@@ -1,0 +1,1 @@
+"""Thurstone's model: each judge ranks by noisy values."""

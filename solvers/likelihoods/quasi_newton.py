@@ -1,0 +1,60 @@
+"""Limited-memory BFGS uphill, with a scaling that follows the point.
+
+scipy's L-BFGS-B takes no such scaling, and on a few dozen variables it spends longer waking BLAS threads than stepping.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from rankopt.arrays import Floats
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.likelihoods.climbing import LONGEST_STEP
+from rankopt.solvers.quadratic import dot
+
+MEMORY = 25
+MOST_STEPS = 500
+
+#: At a point: the value, the gradient, and a positive scaling like the diagonal of minus the Hessian.
+Hill: TypeAlias = Callable[[Floats], tuple[float, Floats, Floats]]
+
+
+def ascend(hill: Hill, x: Floats, least_gain: float, budget: Budget) -> Floats:
+    """Climb until three steps in a row gain less than ``least_gain``. No step loses, and the hill may be any shape."""
+    value, gradient, scaling = hill(x)
+    memory, idle = deque[tuple[Floats, Floats, float]](maxlen=MEMORY), 0
+    for _ in range(MOST_STEPS):
+        if idle == 3 or budget.spent:
+            break
+        step = _direction(gradient, scaling, memory)
+        step /= max(1.0, np.abs(step).max() / LONGEST_STEP)
+        for _ in range(20):
+            if (there := hill(x + step))[0] >= value + 1e-4 * max(float(dot(gradient, step)), 0.0):
+                break
+            step = step / 3
+        else:
+            break
+        turn = gradient - there[1]
+        if (bend := float(dot(step, turn))) > 1e-12:
+            memory.append((step, turn, bend))
+        elif memory:  # the hill is not concave here, so what is remembered misleads
+            memory.popleft()
+        idle = idle + 1 if there[0] - value < least_gain else 0
+        x, (value, gradient, scaling) = x + step, there
+    return x
+
+
+def _direction(gradient: Floats, scaling: Floats, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
+    direction, shares = gradient.copy(), []
+    for step, turn, bend in reversed(memory):
+        shares.append(step @ direction / bend)
+        direction -= shares[-1] * turn
+    direction /= scaling
+    if memory:
+        _, turn, bend = memory[-1]
+        direction *= bend / (turn @ (turn / scaling))
+    for (step, turn, bend), share in zip(memory, reversed(shares), strict=True):
+        direction += (share - turn @ direction / bend) * step
+    return direction
