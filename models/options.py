@@ -3,6 +3,8 @@
 import math
 from numbers import Integral, Real
 
+import numpy as np
+
 from rankopt.errors import InputError, listed, quoted
 
 
@@ -18,6 +20,13 @@ def whole_number(value: object, name: str, *, least: int = 0, most: float = math
     if not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number{_limits(least, most)}, not {quoted(value)}.")
     return int(value)
+
+
+def switch(value: object, name: str) -> bool:
+    """True or False, and nothing that only looks like one. ``name`` begins the error's sentence."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {quoted(value)}.")
+    return bool(value)
 
 
 def one_of(value: object, name: str, choices: tuple[str, ...]) -> None:
