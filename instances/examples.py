@@ -6,6 +6,8 @@ import pandas as pd
 
 from rankopt.instances.ratings import Ratings
 
+__all__ = ["contest"]
+
 
 def contest() -> Ratings:
     """Example 6.1-14 of Nielsen 2008: 5 judges score 12 images from 0 to 1, each passing over their own."""

@@ -14,6 +14,8 @@ from rankopt.instances.comparisons import Comparisons
 from rankopt.instances.ratings import Ratings
 
 Data = TypeVar("Data", Ratings, Ballots, Comparisons)
+__all__ = ["noisy_ballots", "rating_panel", "tournament"]
+
 Assignment = Literal["random", "uneven", "balanced", "similar"]
 
 MAX_RECORDS = 200_000_000
