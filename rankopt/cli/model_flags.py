@@ -57,10 +57,8 @@ class ModelFlags:
     """Kernels: how far each ballot is spread. By default, the one that best predicts held-out votes."""
     hierarchy: str | None = None
     """Riffle: the parts that judges rank apart, as in "(A, (B, C))". By default, the likeliest hierarchy."""
-    by_stage: bool = False
-    """Infinite Mallows: fit a θ for each stage of the lists."""
     theta_by: Literal["item", "stage"] | None = None
-    """Generalized Mallows: a θ for each item of the centre (the default), or for each stage (for top-k lists)."""
+    """Generalized Mallows: a θ for each item of the centre (the default) or each stage. Infinite Mallows: stage."""
     negative_theta: bool = False
     """Generalized Mallows: let θ be negative."""
     home_advantage: bool = False

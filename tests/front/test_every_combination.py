@@ -58,7 +58,6 @@ OPTIONS = {
     "bandwidth": 7.0,
     "big_brother": 0.2,
     "bounds": (0.0, 0.1),
-    "by_stage": True,
     "confidence": "intensity",
     "control_judges": 2,
     "damping": 0.5,
