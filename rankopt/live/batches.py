@@ -28,7 +28,7 @@ class Vote(NamedTuple):
 
 def key_of(label: object) -> str:
     """What makes two labels the same: 7, 7.0, "7" and " 7" name one thing, as they do in a file."""
-    return str(_plain(label))
+    return str(label if type(label) is int else _plain(label))
 
 
 def _plain(label: Any) -> Any:

@@ -139,7 +139,7 @@ class Ledger:
                 weights[code] = weight
         judge = np.array([code for code, _ in self._waiting], dtype=np.int64)
         changes = {"item": np.array([self._item_code[item] for _, item in self._waiting], dtype=np.int32)}
-        for name in ("score", "weight", "time"):
-            changes[name] = np.array([getattr(vote, name) for vote in self._waiting.values()], dtype=float)
+        figures = np.array([vote[2:] for vote in self._waiting.values()], dtype=float).reshape(-1, 3)
+        changes |= dict(zip(Vote._fields[2:], figures.T, strict=True))
         self.rows.rewrite(np.array(sorted(self._touched)), judge, changes)
         self._weights, self._waiting, self._touched = weights, {}, {}

@@ -49,11 +49,16 @@ class Runs:
         return np.pad(np.cumsum(self.last - self.first), (1, 0))
 
     def of(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """The runs together; only a view, if they stand together already."""
+        if out is None and len(self._slices) == 1:
+            return values[self._slices[0]]
         return np.concatenate([values[:0], *(values[run] for run in self._slices)], out=out)
 
     @cached_property
     def _slices(self) -> list[slice]:
-        return list(map(slice, self.first.tolist(), self.last.tolist()))
+        is_apart = np.ones(len(self.first) + 1, dtype=bool)
+        is_apart[1:-1] = self.first[1:] != self.last[:-1]
+        return list(map(slice, self.first[is_apart[:-1]].tolist(), self.last[is_apart[1:]].tolist()))
 
 
 class Rows:
@@ -148,7 +153,7 @@ class Rows:
         )
 
     def current(self) -> dict[str, np.ndarray]:
-        """A copy of the votes that count now, with each one's ``judge``."""
+        """The votes that count now, with each one's ``judge``."""
         rows = Runs.of_rows(self.starts, self.row_of_judge)
         judge = np.repeat(np.arange(len(rows.first)), rows.last - rows.first)
         return {"judge": judge} | {name: rows.of(values) for name, values in self.columns.items()}
