@@ -92,6 +92,9 @@ class Predictor:
         notes += _near_misses(self._ratings.items, asked["item"][items < 0], "item")
         if is_vote.any():
             notes.append(f"For {counted(int(is_vote.sum()), 'pair')} already voted on, the score is that vote.")
+        if self._ratings.lower_is_better:
+            scores = sum(self._ratings.scale) - scores
+            notes.append("The predictions are turned back, so that in them too lower is better.")
         result = asked.assign(score=np.clip(scores, *self._ratings.scale))
         result.attrs["notes"] = tuple(notes)
         return result

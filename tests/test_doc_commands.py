@@ -55,9 +55,9 @@ def test_the_command_runs(page, arguments, tmp_path, monkeypatch, capsys):
 
 def test_the_readme_shows_real_output(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    sessions = re.findall(r"^\$ \S*rankopt (.*?)\n(.*?)^```", README, re.MULTILINE | re.DOTALL)
-    assert sessions
-    for command, shown in sessions:
+    transcripts = re.findall(r"^\$ \S*rankopt (.*?)\n(.*?)^```", README, re.MULTILINE | re.DOTALL)
+    assert transcripts
+    for command, shown in transcripts:
         assert main(shlex.split(command)) == 0
         out, err = capsys.readouterr()
         assert err + out == shown

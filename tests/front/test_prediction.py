@@ -222,3 +222,11 @@ def test_command_for_a_judge(frame, run):
 )
 def test_command_refusals(run, flags, message):
     assert message in run(f"v.csv {flags}", 2).err
+
+
+def test_where_lower_is_better_predictions_are_as_the_judges_write_them():
+    frame = pd.DataFrame({"judge": list("uuvvv"), "item": list("ababc"), "score": [1, 2, 1, 3, 5]})
+    pairs = [("u", "a"), ("u", "c")]
+    turned = rankopt.predict(rankopt.read(frame, lower_is_better=True), pairs)["score"]
+    assert turned.tolist() == pytest.approx(rankopt.predict(frame, pairs)["score"].tolist())
+    assert turned[0] == 1
