@@ -35,6 +35,18 @@ def one_of(value: object, name: str, choices: tuple[str, ...]) -> None:
         raise InputError(f"{name} must be one of {listed(choices, 20)}, not {quoted(value)}.")
 
 
+def score_bounds(bounds: tuple[float | None, float | None] | None) -> tuple[float, float]:
+    """The lowest and highest score allowed, infinite where a side is open."""
+    if bounds is not None and (not isinstance(bounds, tuple | list) or len(bounds) != 2):
+        raise InputError("The bounds are two numbers: the lowest and the highest score allowed.")
+    low, high = (None, None) if bounds is None else bounds
+    low = -math.inf if low is None or low == -math.inf else number(low, "The lower bound", least=-math.inf)
+    high = math.inf if high is None or high == math.inf else number(high, "The upper bound", least=-math.inf)
+    if low > high:
+        raise InputError(f"The lower bound, {low:g}, is above the upper bound, {high:g}.")
+    return low, high
+
+
 def _limits(least: float, most: float) -> str:
     if math.isinf(most):
         return "" if math.isinf(least) else f" of at least {least:,g}"

@@ -10,17 +10,18 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from rankopt.arrays import Floats, Mask, Sparse
-from rankopt.errors import InputError, TooLargeError, counted, listed, quoted
-from rankopt.instances import Comparisons, Instance, Ratings, columns
-from rankopt.models.options import one_of, whole_number
-from rankopt.models.ranking import Ranking
+from rankopt.errors import InputError, TooLargeError, counted
+from rankopt.instances import Comparisons, Instance, Ratings
+from rankopt.models.ages import SECONDS_A_DAY as SECONDS_A_DAY
+from rankopt.models.ages import Date, age_notes, count_later, counting_date
+from rankopt.models.ages import age_relevance as age_relevance
+from rankopt.models.options import one_of, switch, whole_number
 from rankopt.solvers.filled_matrix import FilledMatrix
 
 DefaultVotes: TypeAlias = Literal["all", "sqrt", "log"]
 
 MAX_CONTROL_JUDGES = 100_000
 MAX_WRITTEN_VOTES = 20_000_000
-SECONDS_A_DAY = 86_400
 #: From this many votes, compiled loops save more time than numba takes to load.
 MANY_VOTES = 4_000_000
 
@@ -32,13 +33,13 @@ class PanelOptions(TypedDict, total=False):
     default_votes: DefaultVotes | None
     control_judges: int
     age_discount: bool | None
-    as_of: str | float | pd.Timestamp | None
+    as_of: Date | None
     seed: int | None
 
 
-def age_relevance(days: Floats) -> Floats:
-    """The thesis's AR: 1 for ten days, then 1 / log10(age)."""
-    return 1 / np.log10(np.maximum(days, 10))
+def draws_judges(default_votes: object) -> bool:
+    """Whether this choice of default votes draws judges at random, and so takes a seed."""
+    return default_votes in ("sqrt", "log")
 
 
 class Panel:
@@ -57,6 +58,7 @@ class Panel:
         as_of: The date from which age is counted; by default that of the newest vote.
         seed: For the draw of judges; 0 by default.
         compiled: Whether to use compiled loops. By default, for millions of votes.
+        orders_only: The model reads no more than each judge's order, which normalization leaves as it is.
     """
 
     def __init__(
@@ -67,19 +69,25 @@ class Panel:
         default_votes: DefaultVotes | None = None,
         control_judges: int = 0,
         age_discount: bool | None = None,
-        as_of: str | float | pd.Timestamp | None = None,
+        as_of: Date | None = None,
         seed: int | None = None,
         compiled: bool | None = None,
+        orders_only: bool = False,
     ) -> None:
         if not isinstance(data, Instance):
             raise InputError(
                 f"A model takes Ratings, Ballots or Comparisons, not {type(data).__name__}. See rankopt.read."
             )
+        normalize = switch(normalize, "normalize")
+        one_of(default_votes, "default_votes", get_args(DefaultVotes))
         if isinstance(data, Comparisons) and (normalize or default_votes is not None):
             raise InputError("Normalization and default votes need judges who score items, and comparisons have none.")
         self.data, ratings = data, data.to_ratings()
         self.ratings = ratings.normalized() if normalize else ratings
         self.notes = list(ratings.notes)
+        if normalize and (orders_only or _have_same_scores(self.ratings, ratings)):
+            reason = "this method reads only each judge's order" if orders_only else "every judge uses the whole scale"
+            self.notes.append(f"Normalization changes nothing, since {reason}.")
         self.compiled = len(ratings) >= MANY_VOTES if compiled is None else compiled
         self.control_judges = whole_number(control_judges, "The number of control judges", most=MAX_CONTROL_JUDGES)
         #: Per vote: its weight times its age discount. None where all are 1.
@@ -94,13 +102,13 @@ class Panel:
         self.default_score: Floats = np.zeros(len(self.judge_weight))
         if not (np.diff(ratings.starts) * weight if self.relevance is None else self.is_judged).any():
             raise InputError("There are no votes with a weight above 0.")
-        if default_votes not in ("sqrt", "log") and seed is not None:
+        if not draws_judges(default_votes) and seed is not None:
             raise InputError("A seed has no use unless judges are drawn (--default-votes sqrt or log).")
-        if default_votes in ("sqrt", "log") and ratings.count is not None:
+        if draws_judges(default_votes) and ratings.count is not None:
             raise InputError(
                 "Judges cannot be drawn from ballots with counts. Use --default-votes all, or control judges."
             )
-        self._add_default_votes(default_votes, whole_number(seed or 0, "The seed"))
+        self._add_default_votes(default_votes, whole_number(0 if seed is None else seed, "The seed"))
 
     @cached_property
     def is_judged(self) -> Mask:
@@ -219,19 +227,6 @@ class Panel:
             judge_weight=self.judge_weight,
         )
 
-    def newcomer_notes(self, ranking: Ranking, remedy: str | None = None) -> list[str]:
-        """A warning of Newcomer's Rush: items at the top that have far fewer votes than is usual in this data."""
-        votes = self.data.votes_per_item
-        typical = float(votes @ votes / max(votes.sum(), 1))  # the votes of the item that a random vote falls on
-        top = ranking.votes.iloc[: max(1, min(20, len(votes) // 5))]
-        few = top[(top <= min(typical / 2.5, max(typical / 20, 2), 5)) & (top > 0)]
-        if few.empty:
-            return []
-        remedy = remedy or ("More control judges" if self.control_judges else "Control judges (--control-judges 5)")
-        who = f"{len(few)} of the top {len(top)} items have" if len(few) > 1 else "An item at the top has"
-        found = f"{who} at most {counted(few.max(), 'vote')}: {listed(few.index, 3)}."
-        return [f"{found} {remedy} draw such items toward the mean."]
-
     @cached_property
     def _real_mass(self) -> Floats:
         if self.relevance is None:
@@ -263,26 +258,17 @@ class Panel:
             (by_real_judge.data, by_real_judge.indices, starts), (len(starts) - 1, len(self.ratings.items))
         )
 
-    def _relevance(self, age_discount: bool | None, as_of: str | float | pd.Timestamp | None) -> Floats | None:
+    def _relevance(self, age_discount: bool | None, as_of: Date | None) -> Floats | None:
         time, weight = self.ratings.time, self.ratings.vote_weight
-        if time is None and (age_discount or as_of is not None):
-            raise InputError("To count the age of votes, name the column that holds their times (--time).")
-        if age_discount is False and as_of is not None:
-            raise InputError("A date to count age from (--as-of) has no use without the age discount.")
-        if time is None or age_discount is False:
+        newest = None if time is None else float(time.max(initial=-np.inf))
+        now = counting_date(newest, age_discount, as_of)
+        self.notes += age_notes(newest, age_discount, now, count_later(time, now))
+        if time is None or now is None:
             return weight
-        try:
-            now = time.max() if as_of is None else columns.seconds(pd.Series([as_of]))[0]
-        except InputError:
-            raise InputError(f"--as-of: {quoted(as_of)} is not a date such as 2024-01-31.") from None
-        self.notes.append(f"Votes count less with age, counted from {pd.Timestamp(now, unit='s').date()}.")
-        if later := int((time > now + SECONDS_A_DAY).sum()):
-            self.notes.append(f"{counted(later, 'vote')} cast after that date count as new.")
         discount = age_relevance((now - time) / SECONDS_A_DAY)
         return discount if weight is None else discount * weight
 
     def _add_default_votes(self, default_votes: DefaultVotes | None, seed: int) -> None:
-        one_of(default_votes, "default_votes", get_args(DefaultVotes))
         if default_votes is None and not self.control_judges:
             return
         ratings, real = self.ratings, slice(len(self.ratings.judges))
@@ -305,3 +291,9 @@ class Panel:
             self.default_score[ratings.judge[same]] = ratings.score[same]
             if len(casters) < len(voters):
                 self.notes.append(f"Default votes come from {counted(len(casters), 'judge')}, drawn with seed {seed}.")
+            if not self.default_count[real].any():
+                self.notes.append("No default vote is cast, since their judges have scored every item that they may.")
+
+
+def _have_same_scores(one: Ratings, other: Ratings) -> bool:
+    return all(np.allclose(one.score[votes], other.score[votes], rtol=1e-12, atol=0) for _, votes in one.blocks())

@@ -9,10 +9,11 @@ import pandas as pd
 
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, counted
-from rankopt.instances import Instance, Ratings, columns
+from rankopt.instances import Instance, Ratings
 from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import Sized, is_dask_frame, not_on_partitions
-from rankopt.models.panel import SECONDS_A_DAY, Panel, PanelOptions
+from rankopt.models.ages import age_notes, count_later, counting_date
+from rankopt.models.panel import Panel, PanelOptions, draws_judges
 from rankopt.progress import progress
 
 
@@ -32,17 +33,14 @@ class PartitionedPanel(Panel):
     """
 
     def __init__(self, data: PartitionedRatings, **options: Unpack[PanelOptions]) -> None:
-        if options.get("default_votes") in ("sqrt", "log"):
+        if draws_judges(options.get("default_votes")):
             reason = "the draw needs a list of all judges, unlike --default-votes all and control judges"
             raise not_on_partitions("A draw of judges for default votes", reason)
         newest_vote = pd.DataFrame({"judge": [0], "item": 0, "score": 0, "time": data.newest})
         checked = Panel(Ratings.from_frame(newest_vote, time=None if data.newest is None else "time"), **options)
         self.data = self.ratings = data  # type: ignore[assignment]
-        self.control_judges, self.notes = checked.control_judges, [*data.notes, *checked.notes[:1]]
-
-        now, as_of = None, options.get("as_of")
-        if checked.relevance is not None:  # age counts from one date in every partition
-            now = data.newest if as_of is None else float(columns.seconds(pd.Series([as_of]))[0])
+        self.control_judges, age_discount = checked.control_judges, options.get("age_discount")
+        now = counting_date(data.newest, age_discount, options.get("as_of"))  # one date for every partition
         own_options = {**options, "control_judges": 0, "as_of": now}
         #: None for a partition in which no vote has any weight.
         self.parts = data.parts.map(partial(_panel, own_options))
@@ -50,8 +48,7 @@ class PartitionedPanel(Panel):
         sums = data.parts.map(partial(_sums, own_options)).merged()
         if not sums.voters:
             raise InputError("There are no votes with a weight above 0.")
-        if sums.later:
-            self.notes.append(f"{counted(sums.later, 'vote')} cast after that date count as new.")
+        self.notes = [*data.notes, *age_notes(data.newest, age_discount, now, sums.later)]
 
         self.control: Panel | None = None
         self.is_judged, self.item_weight, total = sums.real_weight > 0, sums.weight, sums.total
@@ -96,9 +93,8 @@ def _panel(options: dict[str, Any], part: Sized[Ratings]) -> Panel | None:
 
 
 def _sums(options: dict[str, Any], part: Sized[Ratings]) -> _Sums:
-    panel, now = _panel(options, part), options["as_of"]
-    time, zeros = part.value.time, np.zeros(len(part.value.items))
-    later = 0 if now is None or time is None else int((time > now + SECONDS_A_DAY).sum())
+    panel, zeros = _panel(options, part), np.zeros(len(part.value.items))
+    later = count_later(part.value.time, options["as_of"])
     if panel is None:
         return _Sums(zeros, zeros, zeros, later=later)
     ratings, weight, real = panel.ratings, panel.judge_weight, panel.real_relevances

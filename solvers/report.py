@@ -19,3 +19,8 @@ class Report:
 def no_answer(solver: str, reason: object) -> SolverError:
     """The error for a run that ended with nothing to check."""
     return SolverError(f"The solver {solver} stopped without an answer ({' '.join(str(reason).split())}).")
+
+
+def wrongly_infeasible(solver: str) -> SolverError:
+    """The error for a solver that finds no point in a model that is known to have one."""
+    return SolverError(f"The solver {solver} calls the model infeasible, but it is not. Try another.")

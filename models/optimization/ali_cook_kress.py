@@ -10,7 +10,7 @@ import numpy as np
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Instance
-from rankopt.models.groups import Anchoring, group_report
+from rankopt.models.groups import Anchoring
 from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
 from rankopt.models.optimization import formulas
@@ -20,8 +20,11 @@ from rankopt.models.optimization.confidence import Confidence, EqualSay, pair_ru
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
 from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.optimization.merged_terms import merged_terms
+from rankopt.models.optimization.score_rows import add_rows_in_pyomo, rows_in_cvxpy
+from rankopt.models.options import switch
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
+from rankopt.models.results import newcomer_notes, panel_ranking
 from rankopt.models.tiers import tiers_ordered_by, with_exact_ties
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
@@ -29,6 +32,7 @@ from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.deviations.canonical import centre
 from rankopt.solvers.deviations.min_cut import MAX_TOTAL_WEIGHT, descend_by_cuts, weight_step
 from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
+from rankopt.solvers.report import wrongly_infeasible
 
 #: The most merged terms for the textbook LP, which has two rows for each.
 MAX_STATED_TERMS = 50_000
@@ -77,12 +81,16 @@ class AliCookKress(StatedModel):
         integer: bool = False,
         **options: Unpack[PanelOptions],
     ) -> None:
-        self.panel, self.items, locks = Panel(data, **options), data.items, list(locks)
-        self.refine, self.integer = refine, integer
+        self.panel, self.items, locks = (
+            Panel(data, **options),
+            data.items,
+            list(locks) if isinstance(locks, Iterable) else locks,
+        )
+        self.refine, self.integer = switch(refine, "refine"), switch(integer, "integer")
         self.locks = Locks.of(self.items, locks, lock_to)
         self._rules = pair_rules(confidence, self.panel.ratings)
         self._say = say_of_judges(self.panel, equal_say)
-        self._notes = [*self.panel.notes, *self.locks.notes, *self.locks.check()]
+        self._notes = [*self.locks.notes, *self.locks.check()]
         self._close_options: dict[str, Any] = {"confidence": confidence, "equal_say": equal_say, **options}
         self._close_options |= {"locks": locks, "lock_to": lock_to}
 
@@ -111,19 +119,19 @@ class AliCookKress(StatedModel):
         self._refuse_if_large()
         import cvxpy as cp
 
-        terms, locks, (means, levels) = self.terms, self.locks.rows, self._anchoring.rows()
+        terms = self.terms
         score = cp.Variable(len(self.items), name="score")
         deviation = terms.target - (score[terms.first] - score[terms.second])
         objective = cp.Minimize(terms.weight @ cp.abs(deviation) if len(terms) else 0)
-        locked = [score[locks.above] >= score[locks.below] + locks.gap] if len(locks) else []
-        return CvxpyForm(self, cp.Problem(objective, [*locked, means @ score == levels]), score)
+        constraints = rows_in_cvxpy(score, self.locks.rows, self._anchoring)
+        return CvxpyForm(self, cp.Problem(objective, constraints), score)
 
     def to_pyomo(self) -> PyomoForm:
         """State the model in Pyomo, with each deviation split into the parts ``over`` and ``under`` the judge's."""
         self._refuse_if_large()
         import pyomo.environ as pyo
 
-        terms, locks, (means, levels) = self.terms, self.locks.rows, self._anchoring.rows()
+        terms = self.terms
         model = pyo.ConcreteModel("Ali-Cook-Kress")
         model.item, model.term = pyo.Set(initialize=self.items.tolist()), pyo.Set(initialize=range(len(terms)))
         model.score = pyo.Var(model.item)
@@ -133,13 +141,7 @@ class AliCookKress(StatedModel):
         model.deviation = pyo.Constraint(
             model.term, rule=lambda _, t: x[terms.first[t]] - x[terms.second[t]] - over[t] + under[t] == terms.target[t]
         )
-        model.lock = pyo.Constraint(
-            range(len(locks)), rule=lambda _, k: x[locks.above[k]] - x[locks.below[k]] >= locks.gap[k]
-        )
-        groups = np.split(means.indices, means.indptr[1:-1])
-        model.anchor = pyo.Constraint(
-            range(len(levels)), rule=lambda _, g: pyo.quicksum(x[i] for i in groups[g]) / len(groups[g]) == levels[g]
-        )
+        add_rows_in_pyomo(model, self.locks.rows, self._anchoring)
         return PyomoForm(self, model)
 
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
@@ -198,7 +200,7 @@ class AliCookKress(StatedModel):
 
         x, report = self._run_stated(request)
         if x is None:
-            raise SolverError(f"The solver {request.solver} calls the model infeasible, but it is not. Try another.")
+            raise wrongly_infeasible(request.solver)
         reach = POLISH_REACH * self.terms.unit
         if (dual := circulation_near(self.terms, x, reach, Budget())) is not None:
             exact = self.terms.optima(dual).repaired(x)
@@ -232,11 +234,11 @@ class AliCookKress(StatedModel):
         if prices is not None and dual is not None:  # free of the rounding in the scores: exact on whole numbers
             objective = max(float((terms.target * dual.flow).sum() + locks.rows.gap @ prices), 0.0)
         binding = locks.rows.slack(scores) <= PROOF * max(terms.unit, np.abs(scores).max())
-        groups, group_notes = group_report(self.items, terms.group, panel.is_judged)
-        return Ranking.from_scores(
-            self.items,
+        return panel_ranking(
+            panel,
             np.where(panel.is_judged | locks.is_locked, scores, np.nan),
-            panel.data.votes_per_item,
+            *self._notes,
+            group=terms.group,
             listing=locks.listing(binding),
             method=self.method,
             backend=backend,
@@ -246,10 +248,9 @@ class AliCookKress(StatedModel):
             objective=objective,
             bound=min(terms.bound_by_pairs(), objective) if prices is None else objective,
             scale=panel.scale,
-            notes=(*self._notes, *group_notes),
             locks=locks.table(binding, prices),
             details={"terms": len(terms), "grid_step": terms.step},
-            **groups | fields,
+            **fields,
         )
 
     def _refined(self, ranking: Ranking, budget: Budget) -> Ranking:
@@ -258,13 +259,15 @@ class AliCookKress(StatedModel):
         summary = f"The {counted(scored, 'item')} fall into {counted(tiers, 'tier')} of equal score"
         if not self.refine:
             notes = [f"{summary}. --refine orders each tier by Close Rankings."] * (2 * tiers <= scored)
-            return ranking.with_notes(*notes, *self.panel.newcomer_notes(ranking))
+            return ranking.with_notes(*notes, *newcomer_notes(self.panel, ranking))
         if tiers < scored:
             limit = None if budget.time_limit is None else budget.seconds_left
             close = CloseRankings(self.panel.data, **self._close_options).solve(time_limit=limit)
             caveat = "" if close.status == "optimal" else ", which stopped short of its optimum"
             ranking = tiers_ordered_by(ranking, close).with_notes(f"{summary}, ordered by Close Rankings{caveat}.")
-        return ranking.with_notes(*self.panel.newcomer_notes(ranking))
+        else:
+            ranking = ranking.with_notes("No two scores are equal, so there is nothing to refine.")
+        return ranking.with_notes(*newcomer_notes(self.panel, ranking))
 
     @cached_property
     def _grid(self) -> float | None:

@@ -18,6 +18,7 @@ from rankopt.models.ratios import Ratios
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.report import wrongly_infeasible
 
 MAX_ITEMS = 1_000
 MAX_TERMS = 10_000
@@ -122,7 +123,7 @@ class ChandranGoldenWasil(StatedModel):
         progress.info("Solving stage %d with %s", 1 if total_error is None else 2, solver)
         form, incidence = self.to_cvxpy(total_error=total_error), self.ratios.incidence()[:, 1:]
         if run_cvxpy(form.problem, solver, budget).claim == "infeasible":
-            raise SolverError(f"The solver {solver} calls the model infeasible, but it is not. Try another.")
+            raise wrongly_infeasible(solver)
         over, under = (row.dual_value for row in form.problem.constraints[:2])
         if over is None or not np.isfinite(x := form.values()[self.ratios.judged]).all():
             raise SolverError(f"The solver {solver} returned no weights or no duals. Try another.")

@@ -6,19 +6,18 @@ from functools import cached_property
 from typing import Any, ClassVar, Unpack, get_args
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import triu
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError, SolverError, TooLargeError
+from rankopt.errors import SolverError
 from rankopt.instances import Instance, Ratings
-from rankopt.instances.pairs import count_pairs
 from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import not_on_partitions
-from rankopt.models.groups import Anchoring, group_report
+from rankopt.models.groups import Anchoring
 from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
 from rankopt.models.optimization import close_objective, close_partitioned, formulas
+from rankopt.models.optimization.close_route_choice import auto_route, refuse_if_large
 from rankopt.models.optimization.close_routes import (
     NATIVE_SOLVERS,
     POLISH_REACH,
@@ -26,26 +25,22 @@ from rankopt.models.optimization.close_routes import (
     polished,
     run_highs_qp,
     run_native,
+    trace_of,
 )
 from rankopt.models.optimization.confidence import Confidence, EqualSay, pair_rules, say_of_judges, weighted_pairs
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
 from rankopt.models.optimization.formulas import Mathematics, Size
-from rankopt.models.options import number, one_of
+from rankopt.models.optimization.score_rows import add_rows_in_pyomo, rows_in_cvxpy
+from rankopt.models.options import number, one_of, score_bounds
 from rankopt.models.panel import PanelOptions
 from rankopt.models.partitioned_panel import PartitionedPanel, panel_of
-from rankopt.models.ranking import Ranking, Trace
+from rankopt.models.ranking import Ranking
+from rankopt.models.results import newcomer_notes, panel_ranking
 from rankopt.solvers.active_set import PROOF, Solution, optimality_error
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
-from rankopt.solvers.projected_gradient import tiers_of
 from rankopt.solvers.quadratic import Quadratic
-
-#: The most pairs of items for which a route writes out the Laplacian. Pyomo makes an object of each.
-MAX_ITEM_PAIRS = {"matrix": 5_000_000, "pyomo": 1_000_000}
-#: Past this many irregular locks, an interior-point solver beats the active-set method.
-MANY_LOCKS = 300
-#: Up to this many bounds and chained locks, the active-set method needs no head start from projected gradients.
-FEW_ROWS = 20
+from rankopt.solvers.report import wrongly_infeasible
 
 
 class CloseRankings(StatedModel):
@@ -95,7 +90,7 @@ class CloseRankings(StatedModel):
         self.items, is_rated = self.panel.data.items, isinstance(self.panel.data, Ratings | PartitionedRatings)
         self.direction = number(0.25 * is_rated if direction is None else direction, "The direction", most=1)
         self.deviation = number(deviation, "The deviation weight")
-        self.bounds = _checked_bounds(bounds)
+        self.bounds = score_bounds(bounds)
         self.locks = Locks.of(self.items, locks, lock_to)
         self._equal_say = equal_say
         if isinstance(self.panel, PartitionedPanel):
@@ -106,7 +101,7 @@ class CloseRankings(StatedModel):
             self._rules = pair_rules(confidence, self.panel.ratings)
             self._say = say_of_judges(self.panel, equal_say)
         self._constraints = self.locks.rows.with_bounds(*self.bounds)
-        self._notes = [*self.panel.notes, *self.locks.notes, *self.locks.check(self.bounds[1] - self.bounds[0])]
+        self._notes = [*self.locks.notes, *self.locks.check(self.bounds[1] - self.bounds[0])]
 
     @cached_property
     def quadratic(self) -> Quadratic:
@@ -129,22 +124,21 @@ class CloseRankings(StatedModel):
 
         .. math:: \min x^T H x - 2 b^T x + c \quad \text{s.t. } x_a \ge x_b + \text{gap for each lock}
         """
-        self._refuse_if_large("matrix")
+        refuse_if_large(self.panel, "matrix")
         import cvxpy as cp
 
-        f, locks, (means, levels) = self.quadratic, self.locks.rows, self._anchoring.rows()
+        f = self.quadratic
         score = cp.Variable(len(self.items), name="score", bounds=list(self.bounds))
         objective = cp.Minimize(cp.quad_form(score, cp.psd_wrap(f.matrix())) - 2 * f.linear @ score + f.constant)
-        anchored = [means @ score == levels] if len(levels) else []
-        locked = [score[locks.above] >= score[locks.below] + locks.gap] if len(locks) else []
-        return CvxpyForm(self, cp.Problem(objective, locked + anchored), score)
+        constraints = rows_in_cvxpy(score, self.locks.rows, self._anchoring)
+        return CvxpyForm(self, cp.Problem(objective, constraints), score)
 
     def to_pyomo(self) -> PyomoForm:
         """State the model in Pyomo: the same objective, term by term."""
-        self._refuse_if_large("pyomo")
+        refuse_if_large(self.panel, "pyomo")
         import pyomo.environ as pyo
 
-        f, locks, (means, levels) = self.quadratic, self.locks.rows, self._anchoring.rows()
+        f = self.quadratic
         model = pyo.ConcreteModel("Close Rankings")
         model.item = pyo.Set(initialize=self.items.tolist())
         model.score = pyo.Var(model.item, bounds=self.bounds)
@@ -155,13 +149,7 @@ class CloseRankings(StatedModel):
             - pyo.quicksum(2 * b * x[i] for i, b in enumerate(f.linear.tolist()))
             + f.constant
         )
-        model.lock = pyo.Constraint(
-            range(len(locks)), rule=lambda _, k: x[locks.above[k]] - x[locks.below[k]] >= locks.gap[k]
-        )
-        groups = np.split(means.indices, means.indptr[1:-1])
-        model.anchor = pyo.Constraint(
-            range(len(levels)), rule=lambda _, g: pyo.quicksum(x[i] for i in groups[g]) / len(groups[g]) == levels[g]
-        )
+        add_rows_in_pyomo(model, self.locks.rows, self._anchoring)
         return PyomoForm(self, model)
 
     def for_export(self) -> Any:
@@ -173,26 +161,21 @@ class CloseRankings(StatedModel):
         return model
 
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
-        is_chain = tiers_of(self.locks.rows) is not None
-        fits = not isinstance(self.panel, PartitionedPanel) and self._item_pairs <= MAX_ITEM_PAIRS["pyomo"]
-        if not is_chain and len(self.locks) > MANY_LOCKS and fits and not needs_iterative:
-            return "cvxpy", "clarabel"
-        projected_rows = len(self._constraints) - (0 if is_chain else len(self.locks))
-        return "native", "projected-gradient" if projected_rows > FEW_ROWS else "cg"
+        return auto_route(self.panel, self.locks.rows, len(self._constraints), needs_iterative)
 
     def _solve(self, request: Request) -> Ranking:
         if request.backend == "native":
             return self._solve_natively(request)
         x: Floats | None
         if request.backend == "highspy":
-            self._refuse_if_large("matrix")
+            refuse_if_large(self.panel, "matrix")
             scale, anchors = self.panel.ratings.scale, self._anchoring.rows()
             x, report = run_highs_qp(self.quadratic, self.locks.rows, self.bounds, scale, anchors, request.budget)
         else:
             is_boxed = (request.backend, request.solver) == ("pyomo", "scip")
             x, report = self._run_stated(request, (lambda: PyomoForm(self, self.for_export())) if is_boxed else None)
         if x is None or report.claim == "infeasible":
-            raise SolverError(f"The solver {request.solver} calls the model infeasible, but it is not. Try another.")
+            raise wrongly_infeasible(request.solver)
         solution, distance = polished(
             self.quadratic, self._constraints, x, Budget(max(request.budget.seconds_left, 1.0))
         )
@@ -208,19 +191,14 @@ class CloseRankings(StatedModel):
 
     def _solve_natively(self, request: Request) -> Ranking:
         if request.solver == "newton":
-            self._refuse_if_large("matrix")
+            refuse_if_large(self.panel, "matrix")
         f, start = self.quadratic, request.start_scores(self.items)
         start = self._anchoring.level if start is None else np.where(np.isnan(start), self._anchoring.level, start)
         path = [start]
         request.budget.on_step = path.append if request.trace else None
         solution = run_native(request.solver, f, self.locks.rows, self.bounds, start, request.budget)
         ranking = self._checked(solution, "native", request.solver, iterations=request.budget.iterations)
-        if not request.trace:
-            return ranking
-        scores = pd.DataFrame(path, columns=self.items.rename("item")).rename_axis("iteration")
-        residual = pd.Series([f.error(f.residual(x)) for x in path], scores.index, name="residual")
-        objective = pd.Series([f.value(x) for x in path], scores.index, name="objective")
-        return replace(ranking, trace=Trace(scores, residual, objective))
+        return replace(ranking, trace=trace_of(f, path, self.items)) if request.trace else ranking
 
     def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
         f = self.quadratic
@@ -248,12 +226,12 @@ class CloseRankings(StatedModel):
         f, panel, locks = self.quadratic, self.panel, self.locks
         objective = max(f.value(scores - (0 if self.deviation else scores.mean())), 0.0)
         binding = locks.rows.slack(scores) <= PROOF * max(f.unit, np.abs(scores).max())
-        groups, group_notes = group_report(self.items, self._objective_and_groups[1], panel.is_judged)
         scores = np.where(np.abs(scores) < 1e-11 * f.unit, 0.0, scores)  # near 0, rounding would pass for an order
-        ranking = Ranking.from_scores(
-            self.items,
+        ranking = panel_ranking(
+            panel,
             np.where(panel.is_judged | locks.is_locked, np.clip(scores, *self.bounds), np.nan),
-            panel.data.votes_per_item,
+            *self._notes,
+            group=self._objective_and_groups[1],
             listing=locks.listing(binding),
             method=self.method,
             backend=backend,
@@ -263,11 +241,10 @@ class CloseRankings(StatedModel):
             objective=objective,
             bound=0.0 if prices is None else objective,
             scale=panel.scale,
-            notes=(*self._notes, *group_notes),
             locks=locks.table(binding, None if prices is None else prices[: len(locks)]),
-            **groups | fields,
+            **fields,
         )
-        return ranking.with_notes(*panel.newcomer_notes(ranking))
+        return ranking.with_notes(*newcomer_notes(panel, ranking))
 
     @cached_property
     def _objective_and_groups(self) -> tuple[Quadratic, Codes]:
@@ -289,29 +266,3 @@ class CloseRankings(StatedModel):
     @cached_property
     def _anchoring(self) -> Anchoring:
         return Anchoring(self.quadratic.flat_group, self.panel.level, self._constraints)
-
-    @cached_property
-    def _item_pairs(self) -> int:
-        """At most this many pairs of items share a judge."""
-        every = len(self.items) * (len(self.items) - 1) // 2
-        return every if self.panel.casts_defaults.any() else min(every, count_pairs(np.diff(self.panel.ratings.starts)))
-
-    def _refuse_if_large(self, route: str) -> None:
-        if isinstance(self.panel, PartitionedPanel):
-            close_partitioned.refuse_matrix()
-        if self._item_pairs > MAX_ITEM_PAIRS[route]:
-            raise TooLargeError(
-                f"This route writes out up to {self._item_pairs:,} pairs of items, past its limit of "
-                f"{MAX_ITEM_PAIRS[route]:,}. The default route (--backend auto) forms no pairs."
-            )
-
-
-def _checked_bounds(bounds: tuple[float | None, float | None] | None) -> tuple[float, float]:
-    if bounds is not None and (not isinstance(bounds, tuple | list) or len(bounds) != 2):
-        raise InputError("The bounds are two numbers: the lowest and the highest score allowed.")
-    low, high = (None, None) if bounds is None else bounds
-    low = -np.inf if low is None or low == -np.inf else number(low, "The lower bound", least=-np.inf)
-    high = np.inf if high is None or high == np.inf else number(high, "The upper bound", least=-np.inf)
-    if low > high:
-        raise InputError(f"The lower bound, {low:g}, is above the upper bound, {high:g}.")
-    return low, high

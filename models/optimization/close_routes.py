@@ -1,9 +1,11 @@
 """The routes to the minimum of a quadratic under locks and bounds that need no modeling language."""
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array, vstack
 
 from rankopt.arrays import Floats, Sparse
+from rankopt.models.ranking import Trace
 from rankopt.solvers.active_set import Solution, minimise_subject_to, snapped
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.descent import METHODS, conjugate_gradients
@@ -27,6 +29,14 @@ def run_native(
             tier = np.full(locks.size, -1)
         start, solver = descend_on_tiers(f, tier, bounds, start, budget), "cg"
     return minimise_subject_to(f, locks.with_bounds(*bounds), start, METHODS[solver], budget)
+
+
+def trace_of(f: Quadratic, path: list[Floats], items: pd.Index) -> Trace:
+    """A hand-written method's iterates, each with its residual and its objective."""
+    scores = pd.DataFrame(path, columns=items.rename("item")).rename_axis("iteration")
+    residual = pd.Series([f.error(f.residual(x)) for x in path], scores.index, name="residual")
+    objective = pd.Series([f.value(x) for x in path], scores.index, name="objective")
+    return Trace(scores, residual, objective)
 
 
 def run_highs_qp(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError, SolverError, TooLargeError, counted, listed
+from rankopt.errors import InputError, TooLargeError, counted, listed
 from rankopt.instances import Comparisons, Instance
 from rankopt.models.groups import connected_groups, group_report
 from rankopt.models.model import Request
@@ -20,6 +20,7 @@ from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
 from rankopt.solvers.assignment import certify
 from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.report import wrongly_infeasible
 
 MAX_ITEMS = {"native": 5_000, "cvxpy": 500}
 #: The gap to the dual bound, as a share of the largest cost, that counts as none.
@@ -45,7 +46,7 @@ class Footrule(StatedModel):
     def __init__(self, data: Instance, **options: Unpack[PanelOptions]) -> None:
         if isinstance(data, Comparisons):
             raise InputError("footrule needs the positions that judges give, and comparisons have none. Use kemeny.")
-        self.panel, self.items = Panel(data, **options), data.items
+        self.panel, self.items = Panel(data, orders_only=True, **options), data.items
         ratings = self.panel.written_out()
         weight = ratings.per_vote(np.asarray(ratings.judge_weight))
         weight = weight if ratings.vote_weight is None else weight * ratings.vote_weight
@@ -109,19 +110,19 @@ class Footrule(StatedModel):
         import pyomo.environ as pyo
 
         model, n = pyo.ConcreteModel("Footrule"), len(self.items)
-        model.item, model.thing = (
+        model.item, model.placed = (
             pyo.Set(initialize=self.items.tolist()),
             pyo.Set(initialize=self.items[self.placed].tolist()),
         )
         model.position = pyo.RangeSet(len(self.placed))
-        y = model.stands_at = pyo.Var(model.thing, model.position, bounds=(0, None))
+        y = model.stands_at = pyo.Var(model.placed, model.position, bounds=(0, None))
         model.distance = pyo.Objective(
             expr=pyo.quicksum(c * cell for c, cell in zip(self.cost.flat, y.values(), strict=True))
         )
-        model.one_position = pyo.Constraint(model.thing, rule=lambda m, i: sum(y[i, p] for p in m.position) == 1)
-        model.one_item = pyo.Constraint(model.position, rule=lambda m, p: sum(y[i, p] for i in m.thing) == 1)
+        model.one_position = pyo.Constraint(model.placed, rule=lambda m, i: sum(y[i, p] for p in m.position) == 1)
+        model.one_item = pyo.Constraint(model.position, rule=lambda m, p: sum(y[i, p] for i in m.placed) == 1)
         model.score = pyo.Expression(
-            model.item, rule=lambda m, i: sum((n - p) * y[i, p] for p in m.position) if i in m.thing else 0
+            model.item, rule=lambda m, i: sum((n - p) * y[i, p] for p in m.position) if i in m.placed else 0
         )
         return PyomoForm(self, model)
 
@@ -132,7 +133,7 @@ class Footrule(StatedModel):
 
         problem = self.to_cvxpy().problem
         if run_cvxpy(problem, request.solver, request.budget).claim == "infeasible":
-            raise SolverError(f"The solver {request.solver} calls the model infeasible, but it is not. Try another.")
+            raise wrongly_infeasible(request.solver)
         # An interior-point solver blends the optima. Any order that keeps to the cells in use is one of them.
         position = _assigned(-np.log(np.maximum(problem.var_dict["stands_at"].value, 1e-300)))
         return self._ranking(position, request.backend, request.solver)

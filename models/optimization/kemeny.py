@@ -2,35 +2,33 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
-import pandas as pd
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError, SolverError, TooLargeError, counted, quoted
+from rankopt.errors import InputError, SolverError, TooLargeError
 from rankopt.instances import Comparisons, Instance
-from rankopt.models.groups import connected_groups, group_report
+from rankopt.models.groups import connected_groups
 from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
 from rankopt.models.optimization import formulas, kemeny_forms
 from rankopt.models.optimization.confidence import EqualSay
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
 from rankopt.models.optimization.formulas import Mathematics, Size
+from rankopt.models.optimization.kemeny_check import checked_outcome
+from rankopt.models.optimization.kemeny_optima import free_swap_notes, with_optima
 from rankopt.models.optimization.order_constraints import OrderConstraints, Quota
-from rankopt.models.options import number, whole_number
+from rankopt.models.options import number, switch, whole_number
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.preferences import preferences
 from rankopt.models.ranking import Ranking
+from rankopt.models.results import panel_ranking
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
-
-if TYPE_CHECKING:
-    from rankopt.solvers.ordering.optima import Optima
 
 #: The most items for the textbook model, whose rows grow as n³, without and with ties.
 MAX_TEXTBOOK_ITEMS = {False: 120, True: 80}
@@ -80,17 +78,18 @@ class Kemeny(StatedModel):
         optima: int = 0,
         **options: Unpack[PanelOptions],
     ) -> None:
+        ties = switch(ties, "ties")
         if tie_cost is not None and not ties:
             raise InputError("A tie cost has no use unless the consensus may have ties (--ties).")
         if options.get("control_judges") and not ties:
             raise InputError(
                 "Control judges tie every pair, which costs Kemeny nothing unless it may tie too (--ties)."
             )
-        self.panel, self.equal_say, self.ties = Panel(data, **options), equal_say, bool(ties)
+        self.panel, self.equal_say, self.ties = Panel(data, orders_only=True, **options), equal_say, ties
         self.tie_cost = 0.5 if tie_cost is None else number(tie_cost, "The tie cost", most=1)
         self.optima = whole_number(optima, "The number of optima to list", most=MAX_OPTIMA)
         self.locks = Locks.of(data.items, locks, lock_to)
-        self._notes = [*self.panel.notes, *self.locks.notes, *self.locks.check(allows_ties=self.ties)]
+        self._notes = [*self.locks.notes, *self.locks.check(allows_ties=self.ties)]
         self.constraints = OrderConstraints.of(self.locks, positions, quotas, self.panel.is_judged, self.ties)
         self.items = self.constraints.items
         if self.ties and len(self.items) > MAX_ITEMS_WITH_TIES:
@@ -147,11 +146,11 @@ class Kemeny(StatedModel):
         return PyomoForm(self, kemeny_forms.in_pyomo(self.problem, self.items.tolist()))
 
     def _solve(self, request: Request) -> Ranking:
-        budget, notes = request.budget, list[str]()
+        budget = request.budget
         if request.backend != "highspy":
             self._refuse_if_large()
         start = self.constraints.start(self.problem, budget)
-        outcome = None if request.backend == "highspy" else self._by_textbook(request, start, notes)
+        outcome, notes = (None, []) if request.backend == "highspy" else self._by_textbook(request, start)
         with budget.ended_by_ctrl_c():
             outcome = outcome or self._search(budget, start)
             if outcome.position is None:
@@ -163,7 +162,7 @@ class Kemeny(StatedModel):
                 cause = "Interrupted" if budget.interrupted else "The time limit was reached"
                 gap = (self.problem.cost(outcome.position) - outcome.bound) / (ranking.objective or 1)
                 ranking = ranking.with_notes(f"{cause}: this order is within {gap:.3%} of the bound.")
-            return self._with_optima(ranking, outcome, budget)
+            return with_optima(ranking, self.problem, outcome, self.items, self.optima, budget)
 
     def _search(self, budget: Budget, start: Codes | None) -> Outcome:
         from rankopt.solvers.ordering.solve import solve_ordering
@@ -174,27 +173,10 @@ class Kemeny(StatedModel):
 
         return solve_ordering(self.problem, budget, start, show)
 
-    def _by_textbook(self, request: Request, start: Codes | None, notes: list[str]) -> Outcome:
-        """A solver's order, with the bound that our own search can confirm, or failing that, does not refute."""
+    def _by_textbook(self, request: Request, start: Codes | None) -> tuple[Outcome, list[str]]:
         scores, report = self._run_stated(request)
-        own, problem = self._search(request.budget, start), self.problem
-        if scores is None:
-            if own.position is not None:
-                raise SolverError(f"The solver {request.solver} calls the model infeasible, but it is not.")
-            return replace(own, is_proven=True)
-        position = self._positions(scores)
-        cost = problem.cost(position)
-        best_known = cost if own.position is None else min(cost, problem.cost(own.position))
-        slack = max(problem.tolerance, 1e-9 * abs(cost))
-        if report.claim == "optimal" and best_known < cost - slack:
-            notes.append(
-                f"{request.solver} called its order optimal, but one reaches {self._reported(best_known):.10g}."
-            )
-        elif best_known < cost - slack:
-            notes.append(f"The default route, run as a check, reached {self._reported(best_known):.10g}.")
-        is_credible = report.bound is not None and report.bound <= best_known + slack
-        bound = max(own.bound, report.bound or 0.0) if is_credible else own.bound
-        return Outcome(position, bound, bound >= cost - slack, report.iterations or 0)
+        position, own = None if scores is None else self._positions(scores), self._search(request.budget, start)
+        return checked_outcome(self.problem, request.solver, position, report, own, self._reported)
 
     def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
         position, budget = self._positions(scores), Budget(self.default_time_limit)
@@ -220,11 +202,12 @@ class Kemeny(StatedModel):
         scores[self._codes] = len(scores) - 1 - np.searchsorted(np.sort(position), position)
         objective = self._reported(self.problem.cost(outcome.position))
         binding = self.locks.rows.slack(scores) <= (0 if self.ties else np.maximum(1 - self.locks.rows.gap, 0))
-        groups, group_notes = group_report(panel.data.items, connected_groups(panel), panel.is_judged)
-        return Ranking.from_scores(
-            panel.data.items,
+        return panel_ranking(
+            panel,
             scores,
-            panel.data.votes_per_item,
+            *self._notes,
+            *([] if self.optima else free_swap_notes(self.problem, outcome.position, self.items)),
+            group=connected_groups(panel),
             listing=self.locks.listing(binding),
             method=self.method,
             backend=backend,
@@ -235,47 +218,8 @@ class Kemeny(StatedModel):
             bound=objective if outcome.is_proven else self._reported(outcome.bound),
             iterations=outcome.nodes,
             scale=panel.scale,
-            notes=(*self._notes, *group_notes, *([] if self.optima else self._free_swap_notes(outcome.position))),
             locks=self.locks.table(binding, None),
-            **groups,
         )
-
-    def _free_swap_notes(self, position: Codes) -> list[str]:
-        order = np.argsort(position[: len(self.items)], kind="stable")
-        upper, lower, problem = order[:-1], order[1:], self.problem
-        is_free = (np.abs(problem.margin[upper, lower]) <= problem.tolerance) & ~problem.forced[upper, lower]
-        is_alone = np.bincount(position)[position] == 1
-        free = []
-        for a, b in np.column_stack([upper, lower])[is_free & is_alone[upper] & is_alone[lower]]:
-            swapped = position.copy()
-            swapped[[a, b]] = position[[b, a]]
-            if all(count.holds(swapped) for count in problem.counts):
-                free.append(f"{quoted(self.items[a])} and {quoted(self.items[b])}")
-        more = f", or {counted(len(free) - 1, 'other pair')} of neighbours," if len(free) > 1 else ""
-        note = "costs nothing: the data does not settle their order, the search did. --optima N lists such rankings."
-        return [f"Swapping {free[0]}{more} {note}"] if free else []
-
-    def _with_optima(self, ranking: Ranking, outcome: Outcome, budget: Budget) -> Ranking:
-        if not self.optima:
-            return ranking
-        if outcome.position is None or not outcome.is_proven:
-            return ranking.with_notes("No optima are listed, since none was proven.")
-        from rankopt.solvers.ordering.optima import list_optima
-
-        found = list_optima(self.problem, outcome.position, len(self.items), self.optima, budget)
-        index = self.items.rename("item")
-        spread = pd.DataFrame({"best_rank": found.earliest + 1, "worst_rank": found.latest + 1}, index)
-        facts = {
-            "unique": found.is_unique,
-            "all_optima_listed": found.is_complete,
-            "ranges_proven": found.is_range_proven,
-        }
-        return replace(
-            ranking,
-            optima=pd.DataFrame(found.solutions + 1, columns=index).rename_axis("optimum"),
-            extra=spread.reindex(ranking.ranks.index).apply(lambda ranks: ranks.fillna(ranking.ranks)).astype(int),
-            details=facts,
-        ).with_notes(_optima_note(found))
 
     def _reported(self, cost: float) -> float:
         value = self._total - cost if self._is_maximised else max(cost, 0.0)
@@ -291,12 +235,3 @@ class Kemeny(StatedModel):
                 f"The textbook model has a row for each triple of items, and takes at most {limit} items, "
                 f"not {size:,}. The default route (--backend auto) adds only the rows that it needs."
             )
-
-
-def _optima_note(found: "Optima") -> str:
-    number = len(found.solutions)
-    if found.is_complete:
-        return "The optimum is unique." if found.is_unique else f"There are {number:,} optima."
-    if found.is_range_proven:
-        return f"There are more optima than the {number:,} listed. The best and worst ranks hold for all of them."
-    return f"Time ran out with {number:,} of the optima listed. The best and worst ranks hold for those found."

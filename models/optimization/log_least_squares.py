@@ -19,6 +19,7 @@ from rankopt.models.optimization.forms import Evaluation
 from rankopt.models.optimization.formulas import Mathematics
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios, weights_of
+from rankopt.models.results import newcomer_notes
 
 
 class LogLeastSquares(CloseRankings):
@@ -67,5 +68,5 @@ class LogLeastSquares(CloseRankings):
     def _ranking(self, scores: Floats, prices: Floats | None, backend: str, solver: str, **fields: Any) -> Ranking:
         logs = super()._ranking(scores, prices, backend, solver, **fields)
         weights = pd.Series(weights_of(logs.scores.to_numpy()), logs.scores.index, name="score")
-        advice = self.panel.newcomer_notes(logs)  # it names control judges, which ratios do not have
+        advice = newcomer_notes(self.panel, logs)  # it names control judges, which ratios do not have
         return replace(logs, scores=weights, notes=tuple(note for note in logs.notes if note not in advice))

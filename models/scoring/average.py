@@ -7,13 +7,15 @@ import numpy as np
 
 from rankopt.instances import Instance
 from rankopt.instances.partitioned import PartitionedRatings
-from rankopt.models.model import Model, Request
+from rankopt.models.model import Request
 from rankopt.models.panel import PanelOptions
 from rankopt.models.partitioned_panel import panel_of
 from rankopt.models.ranking import Ranking
+from rankopt.models.results import newcomer_notes
+from rankopt.models.scoring.scorer import Scorer
 
 
-class Average(Model):
+class Average(Scorer):
     r"""Average-Point (Nielsen 2008, section 3).
 
     .. math:: x_i = \sum_u s_u r_{ui} w_{ui} \Big/ \sum_u s_u r_{ui}
@@ -35,15 +37,5 @@ class Average(Model):
         ratings, mean = self.panel.ratings, self.panel.average
         # Ties are judged against the largest score, so means that all cancel must not be ranked by their rounding.
         is_rounding = np.abs(mean) < 1e-14 * -ratings.scale[0]
-        ranking = Ranking.from_scores(
-            ratings.items,
-            np.where(is_rounding, 0.0, mean),
-            self.panel.data.votes_per_item,
-            method=self.method,
-            backend=request.backend,
-            solver=request.solver,
-            status="computed",
-            scale=self.panel.scale,
-            notes=tuple(self.panel.notes),
-        )
-        return ranking.with_notes(*self.panel.newcomer_notes(ranking))
+        ranking = self._ranking(request, np.where(is_rounding, 0.0, mean), scale=self.panel.scale)
+        return ranking.with_notes(*newcomer_notes(self.panel, ranking))

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from rankopt.instances import Instance
-from rankopt.models.groups import connected_groups, group_report
-from rankopt.models.model import Model, Request
+from rankopt.models.groups import connected_groups
+from rankopt.models.model import Request
 from rankopt.models.optimization.confidence import EqualSay, say_of_judges
+from rankopt.models.options import switch
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
+from rankopt.models.scoring.scorer import Scorer
 
 
-class Borda(Model):
+class Borda(Scorer):
     r"""The Borda count.
 
     .. math:: x_i = \sum_{j \ne i} (W_{ij} + \tfrac12 T_{ij})
@@ -34,7 +36,7 @@ class Borda(Model):
     def __init__(
         self, data: Instance, *, net: bool = False, equal_say: EqualSay | None = None, **options: Unpack[PanelOptions]
     ) -> None:
-        self.panel, self.net = Panel(data, **options), net
+        self.panel, self.net = Panel(data, orders_only=True, **options), switch(net, "net")
         self._say = say_of_judges(self.panel, equal_say)
 
     def _solve(self, request: Request) -> Ranking:
@@ -50,20 +52,12 @@ class Borda(Model):
         weight, n_items = self._say[judge] * relevance, len(ratings.items)
         points = np.bincount(item, weight * (up_to[tier] - (level[tier] + relevance) / 2), n_items)
         at_stake = np.bincount(item, weight * (np.bincount(judge, relevance)[judge] - relevance), n_items)
-        scores = 2 * points - at_stake if self.net else points
+        scores = np.asarray(2 * points - at_stake if self.net else points, dtype=float)
         scores = np.where(np.abs(scores) <= 1e-12 * at_stake, 0.0, scores)  # near 0, rounding would pass for an order
 
-        groups, notes = group_report(ratings.items, connected_groups(panel), panel.is_judged)
+        notes = []
+        if self.net and panel.control_judges:
+            notes.append("Control judges tie every pair, which adds no net points.")
         if not self.net and np.ptp(at_stake[panel.is_judged]) > 1e-9 * at_stake.max():
             notes.append("Some items were compared more often, and so could win more points. Net points allow for it.")
-        return Ranking.from_scores(
-            ratings.items,
-            np.where(panel.is_judged, scores, np.nan),
-            panel.data.votes_per_item,
-            method=self.method,
-            backend=request.backend,
-            solver=request.solver,
-            status="computed",
-            notes=(*panel.notes, *notes),
-            **groups,
-        )
+        return self._ranking(request, scores, *notes, group=connected_groups(panel))

@@ -7,19 +7,20 @@ import numpy as np
 
 from rankopt.errors import quoted
 from rankopt.instances import Instance
-from rankopt.models.groups import connected_groups, group_report
-from rankopt.models.model import Model, Request
+from rankopt.models.groups import connected_groups
+from rankopt.models.model import Request
 from rankopt.models.optimization.confidence import EqualSay
 from rankopt.models.options import number
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.preferences import preferences
 from rankopt.models.ranking import Ranking
+from rankopt.models.scoring.scorer import Scorer
 
 #: A majority smaller than this share of the weight on a pair is rounding.
 ROUNDING = 1e-11
 
 
-class Copeland(Model):
+class Copeland(Scorer):
     r"""Copeland's rule.
 
     .. math:: x_i = |\{j : W_{ij} > W_{ji}\}| + \alpha \, |\{j \ne i : W_{ij} = W_{ji}\}|
@@ -44,7 +45,10 @@ class Copeland(Model):
         equal_say: EqualSay | None = None,
         **options: Unpack[PanelOptions],
     ) -> None:
-        self.panel, self.tie_points = Panel(data, **options), number(tie_points, "The points for a tie", most=1)
+        self.panel, self.tie_points = (
+            Panel(data, orders_only=True, **options),
+            number(tie_points, "The points for a tie", most=1),
+        )
         self.preferences = preferences(self.panel, equal_say)
 
     def _solve(self, request: Request) -> Ranking:
@@ -55,19 +59,9 @@ class Copeland(Model):
         scores = np.full(len(items), np.nan)
         scores[is_judged] = won + self.tie_points * (rivals - won - lost)
 
-        groups, notes = group_report(items, connected_groups(panel), is_judged)
+        notes = ["Control judges tie every pair, which changes no majority."] * bool(panel.control_judges)
         winner = next(iter(items[is_judged][won == rivals]), None)
         if winner is not None and rivals:
             notes.append(f"{quoted(winner)} beats every other item by a majority: it is the Condorcet winner.")
-        return Ranking.from_scores(
-            items,
-            scores,
-            panel.data.votes_per_item,
-            method=self.method,
-            backend=request.backend,
-            solver=request.solver,
-            status="computed",
-            notes=(*panel.notes, *notes),
-            details={"condorcet_winner": None if winner is None else str(winner)},
-            **groups,
-        )
+        details = {"condorcet_winner": None if winner is None else str(winner)}
+        return self._ranking(request, scores, *notes, group=connected_groups(panel), details=details)

@@ -6,17 +6,18 @@ from typing import ClassVar, Unpack
 import numpy as np
 
 from rankopt.instances import Comparisons, Instance
-from rankopt.models.groups import group_report
-from rankopt.models.model import Model, Request
+from rankopt.models.model import Request
 from rankopt.models.optimization.confidence import EqualSay
+from rankopt.models.options import switch
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.preferences import preferences
 from rankopt.models.ranking import Ranking
+from rankopt.models.scoring.scorer import Scorer
 from rankopt.solvers.graphs import components
 from rankopt.solvers.perron import perron
 
 
-class Keener(Model):
+class Keener(Scorer):
     r"""The Perron vector of the smoothed, skewed shares of points.
 
     .. math:: A x = \lambda x, \qquad A_{ij} = \frac{1}{n_i} h\Big(\frac{S_{ij} + 1}{S_{ij} + S_{ji} + 2}\Big),
@@ -37,7 +38,7 @@ class Keener(Model):
     def __init__(
         self, data: Instance, *, skew: bool = True, equal_say: EqualSay | None = None, **options: Unpack[PanelOptions]
     ) -> None:
-        self.panel, self.skew = Panel(data, **options), skew
+        self.panel, self.skew = Panel(data, orders_only=True, **options), switch(skew, "skew")
         self.preferences = preferences(self.panel, equal_say)
 
     def _solve(self, request: Request) -> Ranking:
@@ -55,18 +56,7 @@ class Keener(Model):
             _, strength = perron(matrix[np.ix_(members, members)], request.budget)
             scores[members] = strength * len(members) / is_judged.sum()
 
-        groups, notes = group_report(data.items, group, is_judged)
+        notes = []
         if isinstance(data, Comparisons) and data.kind != "outcomes":
             notes.append(f"keener counts who won, not the size of the {data.kind}.")
-        return Ranking.from_scores(
-            data.items,
-            scores,
-            data.votes_per_item,
-            method=self.method,
-            backend=request.backend,
-            solver=request.solver,
-            status="computed",
-            iterations=request.budget.iterations,
-            notes=(*self.panel.notes, *notes),
-            **groups,
-        )
+        return self._ranking(request, scores, *notes, group=group, iterations=request.budget.iterations)

@@ -11,10 +11,12 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Instance
-from rankopt.models.model import Model, Request
+from rankopt.models.model import Request
 from rankopt.models.options import number
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking, Trace, shared_ranks
+from rankopt.models.results import newcomer_notes
+from rankopt.models.scoring.scorer import Scorer
 from rankopt.solvers.power import TOLERANCE, Walk, power_method
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ POPULARITY = 0.5
 BIG_BROTHER = ("big brother", 0)
 
 
-class PageRank(Model):
+class PageRank(Scorer):
     r"""PageRank (Nielsen 2008, sections 4 and 10).
 
     .. math:: x = d \, P^T x + (1 - d) / N
@@ -149,23 +151,19 @@ class PageRank(Model):
             )
         ratings = self.panel.ratings
         judge_scores = pd.Series(x[: len(ratings.judges)], ratings.judges.rename("judge"), name="score")
-        ranking = Ranking.from_scores(
-            ratings.items,
-            np.where(self.panel.is_judged, x[self._items], np.nan),
-            self.panel.data.votes_per_item,
-            method=self.method,
-            backend=request.backend,
-            solver=request.solver,
+        ranking = self._ranking(
+            request,
+            x[self._items],
+            *notes,
             status="computed" if error <= PROOF else "feasible",
             iterations=budget.iterations if path else None,
             scale=self.panel.scale,
-            notes=tuple(notes),
             judge_scores=judge_scores.iloc[np.argsort(shared_ranks(judge_scores.to_numpy()), kind="stable")],
             trace=self._trace(path) if request.trace else None,
             details={"damping": self.damping, "big_brother": self.big_brother, "error_bound": error},
         )
         remedy = "Judge weights (--judge-weight)" if self._all_cast_defaults else "Default votes (--default-votes all)"
-        return ranking.with_notes(*self._popularity_notes(ranking), *self.panel.newcomer_notes(ranking, remedy))
+        return ranking.with_notes(*self._popularity_notes(ranking), *newcomer_notes(self.panel, ranking, remedy))
 
     def _by_networkx(self) -> Floats:
         graph = self.to_networkx()
@@ -210,7 +208,7 @@ class PageRank(Model):
         return Trace(scores, pd.Series([self.walk.residual(x) for x in path], steps, name="residual"))
 
     def _notes(self) -> list[str]:
-        notes = list(self.panel.notes)
+        notes = []
         if self._floor:
             notes.append(f"Flow cannot be negative, so scores count from the low end of the scale, {self._floor:g}.")
         if self.big_brother == 0 and (self._owner >= 0).all():

@@ -10,8 +10,8 @@ import pandas as pd
 
 from rankopt.arrays import Codes
 from rankopt.defence.effects import Effects
-from rankopt.defence.uncertainty import age_options, ranking_and_effects
-from rankopt.errors import counted, listed
+from rankopt.defence.uncertainty import age_options, ranking_and_effects, sets_method
+from rankopt.errors import InputError, counted, listed
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.pairs import count_pairs
 from rankopt.methods import Data, instance_of
@@ -53,12 +53,18 @@ def diagnose(
 ) -> Diagnosis:
     """Examine the data. Given ``top``, also choose the further reviews that would most firm up the top K."""
     data = instance_of(data)
-    return diagnosis_of(data, *ranking_and_effects(data, method, top, seed, None, time_limit, options), top, options)
+    if top is not None:
+        ranking, effects = ranking_and_effects(data, method, top, seed, None, time_limit, options)
+        return diagnosis_of(data, ranking, effects, top, options)
+    if sets_method(method, options) or seed or time_limit is not None:
+        raise InputError("A method, its options, a seed and a time limit matter only to further reviews. Give --top.")
+    return diagnosis_of(data, None, None, None, options)
 
 
 def diagnosis_of(
-    data: Instance, ranking: Ranking, effects: Effects | None, top: int | None, options: Mapping[str, Any]
+    data: Instance, ranking: Ranking | None, effects: Effects | None, top: int | None, options: Mapping[str, Any]
 ) -> Diagnosis:
+    """See :func:`diagnose`. The ranking with its intervals, and the effects, are needed only with ``top``."""
     progress.info("Examining the data")
     model = CloseRankings(data, direction=0, **age_options(options))
     fields, sentences = group_report(data.items, model.quadratic.flat_group, model.panel.is_judged)
@@ -75,8 +81,9 @@ def diagnosis_of(
             "Scores explain {explained:.0%} of the differences that the judges give. No ranking could remove the rest: "
             "{cyclic:.0%} goes round in cycles, and {disputed:.0%} is judges who differ on one pair.".format_map(shares)
         )
-    reviews = None if top is None or top >= len(data.items) else _further_reviews(data, ranking, effects, top)
-    if reviews is not None:
+    reviews = None
+    if ranking is not None and top is not None and top < len(data.items):
+        reviews = _further_reviews(data, ranking, effects, top)
         firm = f"Further reviews of {listed(reviews['item'])} would do most to firm up the top {top}."
         sentences.append(firm if len(reviews) else f"No single further review is likely to change the top {top}.")
     return Diagnosis(fields.get("groups"), data.items[side].tolist(), link, shares, reviews, tuple(sentences))
@@ -98,9 +105,8 @@ def _weakest_link(model: CloseRankings) -> tuple[Codes, int]:
 
     try:
         operator: Any = LinearOperator(shape=(size, size), matvec=smoothed, dtype=float)
-        fiedler = eigsh(operator, 1, which="LA", v0=np.random.default_rng(0).normal(size=size), tol=1e-6, maxiter=200)[
-            1
-        ][:, 0]
+        start = np.random.default_rng(0).normal(size=size)
+        fiedler = eigsh(operator, 1, which="LA", v0=start, tol=1e-6, maxiter=200)[1][:, 0]
     except ArpackNoConvergence:  # a long chain, in which no link stands out
         return members[:0], 0
     order = members[np.argsort(fiedler / root)]

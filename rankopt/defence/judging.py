@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
-from rankopt.defence.uncertainty import age_options, plain_panel
+from rankopt.defence.uncertainty import age_options, plain_panel, sets_method
 from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.subsets import without
@@ -19,7 +19,7 @@ from rankopt.progress import progress
 
 #: Up to these sizes, the model is solved again without each judge. Past them, one step from the full fit stands in.
 MOST_JUDGES, MOST_JUDGES_TIMES_VOTES = 300, 30_000_000
-MOST_JUDGES_OF_COMPARISONS = 5_000
+MAX_JUDGES_OF_COMPARISONS = 5_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,14 +40,14 @@ def judges(
     data = instance_of(data)
     if (reason := why_not_judged(data)) is not None or data.judges is None:
         raise InputError(reason)
-    if top is None and (method is not None or set(options) - set(age_options(options))):
+    if top is None and sets_method(method, options):
         raise InputError("The method and its options matter only to how the top K changes. Give --top.")
     top = None if top is None else whole_number(top, "The number of top items", least=1)
     scores, votes = fitted_scores(data, options), np.bincount(data.judge, minlength=len(data.judges))  # type: ignore[arg-type]
     if isinstance(data, Comparisons):
         votes = np.bincount(data.judge, data.count).round().astype(int)  # type: ignore[arg-type]
-        if len(votes) > MOST_JUDGES_OF_COMPARISONS:
-            raise TooLargeError(f"For comparisons, at most {MOST_JUDGES_OF_COMPARISONS:,} judges can be measured.")
+        if len(votes) > MAX_JUDGES_OF_COMPARISONS:
+            raise TooLargeError(f"For comparisons, at most {MAX_JUDGES_OF_COMPARISONS:,} judges can be measured.")
     is_exact = isinstance(data, Comparisons) or (
         len(votes) <= MOST_JUDGES and len(votes) * votes.sum() <= MOST_JUDGES_TIMES_VOTES
     )

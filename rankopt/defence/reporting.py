@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from rankopt.comparison import agreement, usual_methods
 from rankopt.defence import judging, plots
 from rankopt.defence.diagnosis import diagnosis_of
-from rankopt.defence.uncertainty import age_options, ranking_and_effects, standing_in_words, standings
+from rankopt.defence.uncertainty import age_options, ranking_and_effects, standing_in_words, standings, with_seed
 from rankopt.errors import InputError, TooLargeError, quoted
 from rankopt.figures import picture
 from rankopt.instances import Instance
@@ -81,7 +81,7 @@ def section(
     if len(data.items) > MAX_ITEMS:
         raise TooLargeError(f"A report takes at most {MAX_ITEMS:,} items, not {len(data.items):,}.")
     ranking, effects = ranking_and_effects(data, method, top, seed, None, time_limit, options)
-    options = {**options, "seed": seed} if options.get("default_votes") in ("sqrt", "log") else dict(options)
+    options = with_seed(options, seed)
     diagnosis, judges, no_judges = (
         diagnosis_of(data, ranking, effects, top, options),
         None,

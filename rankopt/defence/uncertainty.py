@@ -14,7 +14,7 @@ from rankopt.instances import Ballots, Comparisons, Instance, Ratings
 from rankopt.methods import Data, instance_of, rank
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
-from rankopt.models.panel import Panel
+from rankopt.models.panel import Panel, draws_judges
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 
@@ -66,7 +66,7 @@ def ranking_and_effects(
         raise TooLargeError(
             f"{draws:,} draws of {len(data.items):,} items pass the limit of {MAX_CELLS:,}. Lower --draws."
         )
-    options = {**options, "seed": seed} if options.get("default_votes") in ("sqrt", "log") else dict(options)
+    options = with_seed(options, seed)
     ranking, effects = rank(data, method, time_limit=time_limit, **options), None
     if isinstance(data, Ratings):
         effects = sample_effects(plain_panel(data, options), draws, rng)
@@ -94,7 +94,18 @@ def plain_panel(data: Instance, options: Mapping[str, Any]) -> Panel:
     return Panel(data, **age_options(options))
 
 
+def with_seed(options: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """The model's options, and the seed too where judges are drawn for default votes."""
+    return {**options, "seed": seed} if draws_judges(options.get("default_votes")) else dict(options)
+
+
+def sets_method(method: str | None, options: Mapping[str, Any]) -> bool:
+    """Whether anything is given that only a ranking would use."""
+    return method is not None or len(options) > len(age_options(options))
+
+
 def age_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that say what the votes are worth, whatever the method."""
     return {name: options[name] for name in ("age_discount", "as_of") if name in options}
 
 
@@ -120,7 +131,10 @@ def _resampled(
         sample: Instance = replace(data, count=weight)
         if judge is not None:
             sample = replace(data, judge_weight=weight * (1 if data.judge_weight is None else data.judge_weight))
-        again = rank(sample, method, time_limit=max(budget.seconds_left / FEWEST_RESAMPLES, 0.1), **options)
+        try:
+            again = rank(sample, method, time_limit=max(budget.seconds_left / FEWEST_RESAMPLES, 0.1), **options)
+        except InputError as error:  # the data itself was ranked, so the fault is not in what the user gave
+            raise InputError(f"Intervals put random weights on the {noun}s, which {method} refuses: {error}") from None
         found.append(-again.ranks.where(again.scores.notna()).reindex(data.items).to_numpy(dtype=float))
     if len(found) < FEWEST_RESAMPLES:
         raise SolverError(f"Only {counted(len(found), 'resample')} could be ranked in time. Raise --time-limit.")

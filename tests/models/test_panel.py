@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from plain import ratings_of
 
+import rankopt
 from rankopt.errors import InputError
 from rankopt.instances.examples import contest
 from rankopt.models import Average, PageRank
@@ -82,3 +83,20 @@ def test_bad_requests(model, request_, message):
 
 def test_a_solver_named_alone_chooses_its_backend():
     assert PageRank(contest()).solve(solver="PageRank").backend == "networkx"
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "note"),
+    [
+        ("average", {"age_discount": False}, "no age discount to turn off"),
+        ("average", {"default_votes": "all"}, "No default vote is cast"),
+        ("average", {"normalize": True}, "every judge uses the whole scale"),
+        ("kemeny", {"normalize": True}, "reads only each judge's order"),
+        ("copeland", {"control_judges": 2}, "changes no majority"),
+    ],
+)
+def test_an_option_that_can_change_nothing_says_so(method, options, note):
+    ballots = rankopt.Ballots.from_orders([list("abc"), list("bac"), list("acb")])
+    plain, ranking = rankopt.rank(ballots, method), rankopt.rank(ballots, method, **options)
+    assert ranking.scores.to_dict() == pytest.approx(plain.scores.to_dict())
+    assert [note in each for each in ranking.notes if each not in plain.notes] == [True]

@@ -182,3 +182,27 @@ def test_the_commands(tmp_path, capsys):
 def test_a_note_says_when_items_do_not_seem_dealt_at_random(assignment, warns):
     notes = rankopt.intervals(rating_panel(120, 25, 15, assignment=assignment).data, draws=200).notes
     assert any("dealt to judges at random" in note for note in notes) == warns
+
+
+def games():
+    return Comparisons.from_frame(pd.DataFrame({"winner": list("aabbcab"), "loser": list("bcccaba")}))
+
+
+def test_a_diagnosis_without_a_top_ranks_nothing(monkeypatch):
+    monkeypatch.delattr("rankopt.defence.diagnosis.ranking_and_effects")
+    assert rankopt.diagnose(games()).reviews is None
+    for unused in ({"method": "borda"}, {"direction": 0.5}, {"seed": 1}, {"time_limit": 5}):
+        with pytest.raises(InputError, match="Give --top"):
+            rankopt.diagnose(contest(), **unused)
+
+
+def test_a_probabilistic_method_is_defended_or_says_why_not():
+    ranking = rankopt.intervals(games(), top=1, draws=40)
+    assert ranking.method == "bradley-terry"
+    assert ranking.extra["p_top"].sum() == pytest.approx(1)
+    assert ranking.extra["p_top"].idxmax() == "a"
+    explanation = rankopt.explain(games(), "c", top=1)
+    assert explanation.forced.ranks["c"] == 1
+    assert explanation.cost > 0
+    with pytest.raises(InputError, match="random weights on the comparisons, which gaussian-skill refuses"):
+        rankopt.intervals(games(), "gaussian-skill")
