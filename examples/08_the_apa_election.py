@@ -77,8 +77,8 @@ assert shares.loc["C", 3] < min(shares.loc["C", 1], shares.loc["C", 5])
 #
 # ## Which questions matter
 #
-# Spectral analysis parts the 120 counts into what single candidates' places explain (order 1), what pairs explain
-# beyond that (order 2), and so on.
+# Spectral analysis parts the 120 counts into what single candidates' places explain (band 1), what pairs explain
+# beyond that (band 2), and so on.
 
 # %%
 spectrum = spectral_decomposition(ballots)

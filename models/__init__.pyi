@@ -10,7 +10,8 @@ from .optimization.order_constraints import Quota
 from .optimization.ratio_least_squares import RatioLeastSquares
 from .probabilistic.centred.generalized_mallows import GeneralizedMallows
 from .probabilistic.centred.infinite_mallows import InfiniteMallows
-from .probabilistic.centred.mallows import Mallows, MallowsMixture
+from .probabilistic.centred.mallows import Mallows
+from .probabilistic.centred.mallows_mixture import MallowsMixture
 from .probabilistic.centred.multistage import Multistage
 from .probabilistic.from_pairs.babington_smith import BabingtonSmith
 from .probabilistic.from_pairs.mallows_bradley_terry import MallowsBradleyTerry

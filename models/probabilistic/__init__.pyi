@@ -11,6 +11,7 @@ from .mixture_distribution import MixtureDistribution
 from .paired.bradley_terry import BradleyTerryDistribution
 from .queries import Completion, Conditional
 from .skill.online import GaussianSkills
+from .structure.band_limited import BandLimitedDistribution
 from .structure.identity_tracking import IdentityTracker
 from .structure.independence import decomposability, full_independence, independent_blocks, riffle_independence
 from .structure.marginal_tables import marginals
@@ -18,7 +19,7 @@ from .structure.max_entropy_distribution import MaxEntropyDistribution, max_entr
 from .structure.riffle_distribution import RiffleDistribution
 from .structure.riffle_search import best_riffle_hierarchy, best_riffle_split, riffle_splits
 from .structure.spectral_analysis import SpectralDecomposition, spectral_decomposition
-from .structure.spectrum import BandLimitedDistribution, Spectrum, band_limited, fourier_transform
+from .structure.spectrum import Spectrum, fourier_transform
 from .thurstone.distribution import ThurstoneDistribution
 
 __all__ = [
@@ -44,7 +45,6 @@ __all__ = [
     "SpectralDecomposition",
     "Spectrum",
     "ThurstoneDistribution",
-    "band_limited",
     "best_riffle_hierarchy",
     "best_riffle_split",
     "decomposability",

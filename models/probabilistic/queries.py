@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InputError
 from rankopt.instances.ballots import Unlisted
 from rankopt.models.probabilistic.distribution import Distribution, Sampling, share_error
@@ -16,6 +16,7 @@ from rankopt.models.probabilistic.observations import Observations, Order, agree
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.permutations.listing import MAX_LISTED, inverse
+from rankopt.solvers.permutations.moves import insertions
 
 #: Rankings are drawn and sifted in at most this many rounds. If fewer than FEWEST are left, Markov chains take over.
 ROUNDS, FEWEST = 20, 1_000
@@ -41,7 +42,9 @@ class Conditional:
         self._tiers, self._listed = self._given.tiers()[0], self._given.blocks[0].item[0]
         found = distribution.log_events(self._given, sampling)
         if found.value[0] == -np.inf:
-            raise InputError("This distribution gives what is given no chance at all.")
+            raise InputError(
+                "This distribution gives what is given no chance at all. A fit with a --prior may give some."
+            )
         #: The log of the chance of what is given.
         self.log_probability = Estimate(float(found.value[0]), float(np.max(found.error)), found.how)
 
@@ -83,6 +86,8 @@ class Conditional:
         chance = min(float(np.exp(found.value[0] - self.log_probability.value)), 1.0)
         error = chance * (float(np.max(found.error)) + self.log_probability.error)
         how = found.how if self.log_probability.is_exact else self.log_probability.how
+        if self.log_probability.error >= 1:  # its chance may be any number of times smaller than the estimate
+            error, how = max(chance, 1 - chance), "only a lower estimate, since what is given is too rare to sample"
         return Completion(self.items[order].tolist(), Estimate(chance, error, how), is_exact)
 
     def position_marginals(self) -> Estimate[pd.DataFrame]:
@@ -142,41 +147,40 @@ class Conditional:
         orders[is_listed] = np.take_along_axis(
             listed, np.argsort(self._tiers[listed], axis=1, kind="stable"), axis=1
         ).ravel()
-        value, steps = self._whole.log_orders(orders), 100 * size
+        value, steps, how = self._whole.log_orders(orders), 100 * size, "Markov chains"
         for step in range(steps):
             if budget.spent:
-                return inverse(orders), f"Markov chains, which time cut short at {step / steps:.0%}"
+                how += f", which time cut short at {step / steps:.0%}"
+                break
             progress.info("Running Markov chains: step %d of %d", step, steps)
-            source = rng.integers(size, size=(CHAINS, 1))
-            target = source + rng.choice([-1, 1], (CHAINS, 1)) * (size ** rng.random((CHAINS, 1))).astype(int)
-            moved = np.take_along_axis(
-                orders, _moves(size, source, np.where((target >= 0) & (target < size), target, source)), 1
-            )
-            new = self._log_chances(moved)
-            is_taken = new > value - rng.standard_exponential(CHAINS)
+            source = rng.integers(size, size=CHAINS)
+            target = source + rng.choice([-1, 1], CHAINS) * (size ** rng.random(CHAINS)).astype(int)
+            target = np.where((target >= 0) & (target < size), target, source)
+            moved = np.take_along_axis(orders, insertions(size, source, target), axis=1)
+            # A chain on an order without any chance takes every step that fits, until it finds one with some.
+            new, fits = self._log_chances(moved)
+            is_taken = fits & (new >= value - rng.standard_exponential(CHAINS))
             orders[is_taken], value[is_taken] = moved[is_taken], new[is_taken]
-        return inverse(orders), "Markov chains"
+        if not (is_possible := value > -np.inf).any():
+            raise InputError(
+                "No ranking was found that bears out what is given and has any chance. Fit with a --prior."
+            )
+        return inverse(orders[is_possible]), how
 
     def _climbed(self, order: Codes) -> Codes:
         """Move one item at a time to its best place, until a whole round gains nothing."""
         size, place, unmoved, budget = len(order), 0, 0, Budget(MOST_SECONDS)
         while unmoved < size and not budget.spent:
             progress.info("Searching for the most probable completion: place %d of %d", place + 1, size)
-            moved = order[_moves(size, np.array([[place]]), np.arange(size)[:, np.newaxis])]
-            value = self._log_chances(moved)
+            moved = order[insertions(size, place, np.arange(size))]
+            value, _ = self._log_chances(moved)
             order, unmoved = (moved[value.argmax()], 0) if value.max() > value[place] + 1e-10 else (order, unmoved + 1)
             place = (place + 1) % size
         return order
 
-    def _log_chances(self, orders: Codes) -> Floats:
+    def _log_chances(self, orders: Codes) -> tuple[Floats, Mask]:
+        """With whether each bears out what is given. One that does not has −∞."""
         value, fits = np.full(len(orders), -np.inf), agrees(self._tiers, inverse(orders))
         if fits.any():
             value[fits] = self._whole.log_orders(orders[fits])
-        return value
-
-
-def _moves(size: int, source: Codes, target: Codes) -> Codes:
-    """For each row, where each place's item comes from when the one at ``source`` moves to ``target``."""
-    place = np.arange(size)
-    among_others = place - (place > target)
-    return np.where(place == target, source, among_others + (among_others >= source))
+        return value, fits

@@ -1,14 +1,14 @@
 """Distributions of the form p(order) ∝ Π f(item, set of the items before it). Every answer is exact."""
 
 from abc import abstractmethod
-from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError
-from rankopt.models.probabilistic.distribution import Distribution, Figures, Sampling
+from rankopt.models.probabilistic.distribution import Figures, Sampling
+from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
 from rankopt.solvers.permutations.listing import refuse_past
@@ -35,7 +35,7 @@ def refuse_many_items(n_items: int, name: str) -> None:
     refuse_past(MAX_SUBSET_ITEMS, n_items, f"{name} sums over all subsets of the items, and so", instead)
 
 
-class SubsetDistribution(Distribution):
+class SubsetDistribution(DistributionWithMode):
     """A subclass sets ``items``, names its parameters, and gives :meth:`log_factors`."""
 
     @abstractmethod
@@ -47,13 +47,10 @@ class SubsetDistribution(Distribution):
         """The log of the sum of Π f over all orders."""
         return float(self._sums.log_totals[-1])
 
-    def most_likely_order(self) -> list[Hashable]:
-        """The items, best first. Of equally likely orders, the first in the order of ``items``."""
-        return list(self.items[self.mode()[0]].tolist())
-
-    def mode(self) -> tuple[Codes, bool]:
-        """The most likely order of item codes, and whether it is the only one."""
-        return best_order(self._factors)
+    def mode(self) -> Mode:
+        """Of equally likely orders, the first by item code."""
+        order, is_unique = best_order(self._factors)
+        return Mode(order, is_shared=not is_unique)
 
     def log_orders(self, orders: Codes) -> Floats:
         return np.asarray(self._factors[subsets_before(orders), orders].sum(axis=1) - self.log_normaliser)

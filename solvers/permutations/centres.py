@@ -12,6 +12,7 @@ from rankopt.solvers.assignment import certify
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.permutations.distances import PLACE_COSTS, between
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
+from rankopt.solvers.permutations.moves import insertions, swaps
 from rankopt.threads import on_threads, slices
 
 #: A table of the distances from every centre is kept if it has no more cells than this.
@@ -67,13 +68,10 @@ class CentreSearch:
         guesses += [*self.rankings[np.argsort(-weight, kind="stable")[:20]], *([] if start is None else [start])]
         found = self._totals(np.array(guesses), weight, Budget())
         order, total, place, unmoved = inverse(guesses[found.argmin()]), float(found.min()), 0, 0
-        here, target = np.arange(self.size), np.arange(self.size)[:, np.newaxis]
+        moves = insertions if self.distance == "ulam" else swaps
         while unmoved < self.size and total > 0 and budget.seconds_left:
             progress.info("Searching for the centre: total distance %.10g", total)
-            others = np.where(here == place, target, here)
-            if self.distance == "ulam":
-                others = here - (here > target) + (here - (here > target) >= place)
-            moved = order[np.where(here == target, place, others)]
+            moved = order[moves(self.size, place, np.arange(self.size))]
             found, place, unmoved = self._totals(inverse(moved), weight, budget), (place + 1) % self.size, unmoved + 1
             if found.min(initial=total) < total * (1 - 1e-12):
                 order, total, unmoved = moved[found.argmin()], float(found.min()), 0

@@ -1,6 +1,6 @@
-"""Steps of a Bayesian filter on Fourier coefficients. None lists the permutations, so a few low orders go far.
+"""Steps of a Bayesian filter on Fourier coefficients. None lists the permutations, so a few low bands go far.
 
-Each takes the coefficients of every partition up to some order, and returns the same partitions.
+Each takes the coefficients of every partition up to some band, and returns the same partitions.
 """
 
 from collections.abc import Iterable
@@ -38,7 +38,7 @@ def shuffled(coefficients: Coefficients, places: Codes, n: int) -> Coefficients:
 
 
 def weighted(coefficients: Coefficients, place: int, likelihood: Floats) -> Coefficients:
-    """Those of f(σ) · likelihood[σ(place)]. Each order of the result rests on f's orders up to one higher.
+    """Those of f(σ) · likelihood[σ(place)]. Each band of the result rests on f's bands up to one higher.
 
     The permutations with σ(place) = i are a copy of those of n − 1 things. f is cut down to that copy, by gathering the
     diagonal blocks of its coefficients, and the blocks are laid out again as a function that is zero elsewhere.
@@ -71,7 +71,7 @@ def first_order(coefficients: Coefficients, n: int) -> Floats:
     return table + _contrasts(n) @ coefficients.get((n - 1, 1), np.zeros((n - 1, n - 1))) @ _contrasts(n).T
 
 
-def repaired(coefficients: Coefficients, n: int, exact_order: int) -> Coefficients:
+def repaired(coefficients: Coefficients, n: int, exact_band: int) -> Coefficients:
     """A distribution's approximate coefficients, moved to the nearest that pass two tests which the true ones pass.
 
     The first-order marginals are doubly stochastic, and no matrix stretches any vector, being a mean of orthogonal
@@ -79,7 +79,7 @@ def repaired(coefficients: Coefficients, n: int, exact_order: int) -> Coefficien
     """
     result = dict(coefficients)
     for shape, matrix in coefficients.items():
-        if n - shape[0] <= exact_order:
+        if n - shape[0] <= exact_band:
             continue
         if shape == (n - 1, 1):
             result[shape] = _contrasts(n).T @ nearest_doubly_stochastic(first_order(coefficients, n)) @ _contrasts(n)

@@ -9,6 +9,7 @@ import numpy as np
 from rankopt.arrays import Codes, Floats, totals
 from rankopt.solvers.permutations.decompositions import v_of, x_of
 from rankopt.solvers.permutations.listing import inverse
+from rankopt.solvers.permutations.moves import insertions, swaps
 from rankopt.solvers.permutations.subset_sums import members
 
 #: Local search tries about this many moves for each place of the centre.
@@ -42,8 +43,8 @@ class Totals(ABC):
     def moves(self, centre: Codes, place: int) -> Codes:
         """The centres that take the item at this place to another nearby."""
         first = max(min(place - MOVES // 2, self.n_items - MOVES - 1), 0)
-        targets, rest = range(first, min(first + MOVES + 1, self.n_items)), np.delete(centre, place)
-        return np.array([np.concatenate([rest[:to], centre[[place]], rest[to:]]) for to in targets if to != place])
+        targets = np.arange(first, min(first + MOVES + 1, self.n_items))
+        return centre[insertions(self.n_items, place, targets[targets != place])]
 
     def after(self, moves: Codes, centre: Codes, place: int, here: Floats) -> Floats:
         """The totals of each of ``moves``, given those of the centre."""
@@ -165,7 +166,4 @@ class CycleTotals(Totals):
     def moves(self, centre: Codes, place: int) -> Codes:
         """Swaps that bring to this place one of the items most often seen there."""
         others = np.argsort(-self._at_place[place, centre], kind="stable")
-        others = others[others != place][:MOVES]
-        moves = np.tile(centre, (len(others), 1))
-        moves[:, place], moves[np.arange(len(others)), others] = centre[others], centre[place]
-        return moves
+        return centre[swaps(self.n_items, place, others[others != place][:MOVES])]

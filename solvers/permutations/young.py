@@ -24,9 +24,9 @@ class Branch(NamedTuple):
     block: slice
 
 
-def partitions(n: int, order: int | None = None) -> list[Partition]:
-    """The partitions of n, from (n,) down to all ones. With ``order``, those whose first part is n − order or more."""
-    least = 1 if order is None else max(n - order, 1)
+def partitions(n: int, band: int | None = None) -> list[Partition]:
+    """The partitions of n, from (n,) down to all ones. With ``band``, those whose first part is n − band or more."""
+    least = 1 if band is None else max(n - band, 1)
     return [(first, *rest) for first in range(n, least - 1, -1) for rest in _partitions(n - first, first)] or [()]
 
 

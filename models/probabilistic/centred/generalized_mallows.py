@@ -10,10 +10,11 @@ import pandas as pd
 from rankopt.errors import InputError, listed
 from rankopt.instances import Instance
 from rankopt.models.model import Request
+from rankopt.models.options import switch
 from rankopt.models.probabilistic.centred.stage_distributions import GeneralizedMallowsDistribution, ThetaBy, form_of
 from rankopt.models.probabilistic.centred.stage_model import GIVEN_THE_CENTRE, StageModel
 from rankopt.models.probabilistic.fit import Fit, Uncertainty
-from rankopt.models.probabilistic.score_model import WEAK_PRIOR
+from rankopt.models.probabilistic.weak_prior import fallback_prior
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.centre_search import Centres
 from rankopt.solvers.permutations.listing import inverse
@@ -53,12 +54,16 @@ class GeneralizedMallows(StageModel):
         prior: float | None = None,
     ) -> None:
         super().__init__(data, prior)
-        self.form, self.distance, self.negative_theta = form_of(distance, theta_by), distance, negative_theta
+        self.form, self.distance, self.negative_theta = (
+            form_of(distance, theta_by),
+            distance,
+            switch(negative_theta, "negative_theta"),
+        )
         orders, weight, depth = self._top_lists()
         if self.form != "stage" and depth.min() < len(self.items) - 1:
             if self.form == "cayley" or theta_by == "item":
                 raise InputError(
-                    "Some ballots are top-k lists, whose likelihood has a closed form only by stage. "
+                    "Some ballots are top-k lists, which are fitted only by stage. "
                     "Use --distance kendall with --theta-by stage."
                 )
             self.form = "stage"
@@ -70,17 +75,13 @@ class GeneralizedMallows(StageModel):
         law, notes = self._law(self.prior or 0.0), []
         found = self._search(request, law, self.totals.start())
         if (is_infinite := law.is_infinite(self.totals.at(found.orders[0]))).any():
-            where = (
-                f"{'stage' if self.form == 'stage' else 'place'} {listed((np.flatnonzero(is_infinite) + 1).tolist())}"
+            numbers = listed(np.flatnonzero(is_infinite) + 1).replace('"', "")
+            claim = (
+                "No maximum-likelihood fit exists at the best centre: all ballots agree at "
+                f"{'stage' if self.form == 'stage' else 'place'} {numbers}, so θ would be infinite."
             )
-            reason = f"No maximum-likelihood fit exists at the best centre: all ballots agree at {where}"
-            if self.prior == 0:
-                raise InputError(f"{reason}, so θ is infinite. Leave out --prior 0 to fit with a weak prior.")
-            notes.append(
-                f"{reason}. So a prior is used: {WEAK_PRIOR:g} ballots, spread evenly over all rankings. "
-                "--prior sets it, and --prior 0 refuses such data."
-            )
-            law = self._law(WEAK_PRIOR)
+            prior, note = fallback_prior(self.prior, claim, "{} more ballots were cast at random")
+            law, notes = self._law(prior), [note]
             found = self._search(request, law, found.orders[0])
         return self._with_spreads(request, found, law, notes)
 

@@ -1,20 +1,20 @@
 """Fitting Meila and Bao's infinite Mallows model to top-t lists."""
 
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError, TooLargeError, listed
+from rankopt.errors import InputError, TooLargeError, listed, quoted
 from rankopt.instances import Ballots, Instance
 from rankopt.models.model import Request
 from rankopt.models.options import number
 from rankopt.models.probabilistic.centred.infinite_mallows_distribution import InfiniteMallowsDistribution, top_lists
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
-from rankopt.models.probabilistic.score_model import WEAK_PRIOR
+from rankopt.models.probabilistic.weak_prior import fallback_prior
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
@@ -42,7 +42,7 @@ class InfiniteMallows(ProbabilisticModel):
 
     Args:
         data: Ballots without ties; or ratings, of which only the order counts.
-        by_stage: Fit a θ for each stage, up to the longest list. By default all stages share one.
+        theta_by: ``"stage"`` fits a θ for each stage, up to the longest list. By default all stages share one.
         prior: For each θ, this many more choices passed over one item. By default 0, or 0.1 with a note where a θ
             would be infinite. Given as 0, such data is refused.
     """
@@ -51,9 +51,13 @@ class InfiniteMallows(ProbabilisticModel):
     routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {"highspy": ("highs",)}
     default_time_limit = 60.0
 
-    def __init__(self, data: Instance, *, by_stage: bool = False, prior: float | None = None) -> None:
+    def __init__(self, data: Instance, *, theta_by: Literal["stage"] | None = None, prior: float | None = None) -> None:
         super().__init__(data)
-        self.by_stage, self.lists = bool(by_stage), top_lists(data)
+        if theta_by not in (None, "stage"):
+            raise InputError(
+                f"{self.method} has one θ, or with --theta-by stage one for each stage, not {quoted(theta_by)}."
+            )
+        self._is_by_stage, self.lists = theta_by == "stage", top_lists(data)
         self.prior = None if prior is None else number(prior, "The prior", most=1e9)
         self.items, blocks = self.lists.items, self.lists.blocks
         if not blocks:
@@ -70,7 +74,7 @@ class InfiniteMallows(ProbabilisticModel):
             )
         self.length = max(block.item.shape[1] for block in blocks)
         #: By stage, which θ it has; and by θ, the weight of the choices made with it.
-        self._group = np.arange(self.length) * self.by_stage
+        self._group = np.arange(self.length) * self._is_by_stage
         reach = sum(self.lists.weight[b.rows].sum() * (np.arange(self.length) < b.item.shape[1]) for b in blocks)
         self._choices = np.bincount(self._group, reach)
 
@@ -94,15 +98,10 @@ class InfiniteMallows(ProbabilisticModel):
             shared = self._ordered(np.ones(len(self._choices)), budget)
             centre = self._centre(shared, prior, budget)
             if not prior and not (skips := self._skips(centre.place)).all():
-                where = f" at stage {listed(np.flatnonzero(skips == 0) + 1)}".replace('"', "") * self.by_stage
+                where = f" at stage {listed(np.flatnonzero(skips == 0) + 1)}".replace('"', "") * self._is_by_stage
                 claim = f"No maximum-likelihood fit exists: no list leaves the centre{where}, so θ would be infinite."
-                if self.prior == 0:
-                    raise InputError(f"{claim} Leave out --prior 0 to fit with a weak prior.")
-                centre = self._centre(shared, prior := WEAK_PRIOR, budget)
-                notes.append(
-                    f"{claim} So a prior is used, by which {prior:g} more choices passed over one item. "
-                    "--prior sets it, and --prior 0 refuses such data."
-                )
+                prior, note = fallback_prior(self.prior, claim, "{} more choices passed over one item")
+                centre, notes = self._centre(shared, prior, budget), [note]
         if not centre.is_proven and budget.spent:
             cause = "Interrupted" if budget.interrupted else "The time limit was reached"
             notes.append(f"{cause}: the centre is not proven the best.")
@@ -127,7 +126,7 @@ class InfiniteMallows(ProbabilisticModel):
         ranking = self._ranking(
             request,
             self.items,
-            len(self.data.items) - 1.0 - centre.place,
+            len(self.items) - 1.0 - centre.place,
             "optimal" if centre.is_proven else "feasible",
             sense="max",
             objective=objective,
@@ -136,13 +135,13 @@ class InfiniteMallows(ProbabilisticModel):
             details={"loglik": loglik, "prior": prior, "skips": float(skips.sum())},
         )
         distribution = InfiniteMallowsDistribution(
-            self.items[order].tolist(), theta if self.by_stage else float(theta[0]), length=self.length
+            self.items[order].tolist(), theta if self._is_by_stage else float(theta[0]), length=self.length
         )
         mean = (skips + prior) / (self._choices + prior)
         errors = 1 / np.sqrt((self._choices + prior) * mean * (1 + mean))
         stages = pd.RangeIndex(1, len(errors) + 1, name="stage")
         uncertainty = Uncertainty(
-            {"theta": pd.Series(errors, stages) if self.by_stage else float(errors[0])},
+            {"theta": pd.Series(errors, stages) if self._is_by_stage else float(errors[0])},
             ("The standard error of θ takes the centre as known.",),
         )
         total, observed = float(self.lists.weight.sum()), "top lists of unbounded items"

@@ -15,6 +15,7 @@ from rankopt.instances import Ballots, Instance
 from rankopt.instances.ballots import Unlisted
 from rankopt.instances.labels import positions
 from rankopt.models.options import number, whole_number
+from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.observations import Block, Observations, Order, checked_instance
@@ -37,19 +38,16 @@ class InfiniteMallowsDistribution(Distribution):
     Any other order, such as a full one, is the order among the named items, wherever the unseen ones fall.
 
     Args:
-        centre: The named items, best first.
+        centre: The named items, best first; or a Series of their ranks.
         theta: One number above 0, or one for each stage. The last holds for all later stages.
         length: That of a sampled list, unless ``sample`` is told otherwise. By default, the number of named items.
     """
 
     def __init__(
-        self, centre: Sequence[Hashable], theta: "float | Sequence[float] | Floats", *, length: int | None = None
+        self, centre: GivenCentre, theta: "float | Sequence[float] | Floats", *, length: int | None = None
     ) -> None:
-        if isinstance(centre, str | set | frozenset | dict) or not np.iterable(centre) or not len(centre):
-            raise InputError("Give the centre as a list of items, best first.")
-        self.items = pd.Index(list(centre), tupleize_cols=False)
-        if self.items.has_duplicates:
-            raise InputError(f"The centre names {listed(self.items[self.items.duplicated()].unique())} twice.")
+        items, places = centre_by_code(centre)
+        self.items = items[np.argsort(places)]
         self._is_by_stage = np.ndim(theta) > 0
         given = np.ravel(np.asarray(theta, dtype=object))
         self.theta = np.array([number(each, "θ", least=LEAST_THETA, most=MOST_THETA) for each in given])

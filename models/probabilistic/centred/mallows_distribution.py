@@ -1,6 +1,5 @@
 """Mallows's distribution: a ranking is the less likely, the further it is from a centre."""
 
-from collections.abc import Hashable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, get_args
 
@@ -8,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError
-from rankopt.instances import columns
 from rankopt.models.options import number, one_of
+from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.subset_distribution import SubsetDistribution
 from rankopt.solvers.permutations import spread
+from rankopt.solvers.permutations.completions import tier_sizes
 from rankopt.solvers.permutations.distances import PLACE_COSTS, Distance, between
 from rankopt.solvers.permutations.listing import MAX_LISTED, inverse, refuse_past
 from rankopt.solvers.permutations.statistics import by_step
@@ -54,9 +53,7 @@ class MallowsDistribution(Distribution):
         distance: See :func:`rankopt.permutations.distance`.
     """
 
-    def __init__(
-        self, centre: "Sequence[Hashable] | pd.Series[Any]", theta: float, distance: Distance = "kendall"
-    ) -> None:
+    def __init__(self, centre: GivenCentre, theta: float, distance: Distance = "kendall") -> None:
         one_of(distance or "", "The distance", get_args(Distance))
         self.items, self.centre = centre_by_code(centre)
         self.theta, self.distance = number(theta, "theta", most=MAX_THETA), distance
@@ -150,21 +147,3 @@ class _BySubsets(SubsetDistribution):
         if distance == "kendall":
             return np.asarray(-theta * ~members(len(centre)) @ np.less.outer(centre, centre))
         return by_step(-theta * PLACE_COSTS[distance](np.subtract.outer(centre, np.arange(len(centre)))))
-
-
-def centre_by_code(centre: "Sequence[Hashable] | pd.Series[Any]") -> tuple[pd.Index, Codes]:
-    """The items, and each one's place from 0."""
-    if isinstance(centre, str | set | dict) or not hasattr(centre, "__len__") or not len(centre):
-        raise InputError("Give the centre as a list of items, best first, or as a Series of their ranks.")
-    if not isinstance(centre, pd.Series):
-        centre = pd.Series(np.arange(1, len(centre) + 1), pd.Index(list(centre), tupleize_cols=False))
-    ranks = columns.numbers(centre if centre.index.is_unique else columns.by_label(centre, "item", "rank"))
-    if not np.array_equal(np.sort(ranks), np.arange(1, len(ranks) + 1)):
-        raise InputError(f"The centre must have each rank from 1 to {len(ranks):,} once.")
-    return centre.index.rename(None), ranks.astype(np.intp) - 1
-
-
-def tier_sizes(tiers: Codes) -> Codes:
-    """For each ballot, how many items each tier has."""
-    cells = tiers + tiers.shape[1] * np.arange(len(tiers))[:, np.newaxis]
-    return np.bincount(cells.ravel(), minlength=tiers.size).reshape(tiers.shape)

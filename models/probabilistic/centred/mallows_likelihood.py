@@ -11,11 +11,12 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.instances import Ballots
 from rankopt.models.optimization.kemeny import Kemeny
-from rankopt.models.probabilistic.centred.mallows_distribution import MAX_THETA, spread_of, tier_sizes
+from rankopt.models.probabilistic.centred.mallows_distribution import MAX_THETA, spread_of
 from rankopt.models.probabilistic.observations import agrees
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.permutations.centres import Centre, CentreSearch
+from rankopt.solvers.permutations.completions import tier_sizes
 from rankopt.solvers.permutations.distances import between
 from rankopt.solvers.permutations.listing import all_orders
 from rankopt.solvers.permutations.spread import Kendall

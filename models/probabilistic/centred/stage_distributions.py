@@ -1,6 +1,6 @@
 """Distributions that build a ranking by independent choices about a centre: Generalized Mallows and multistage."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
@@ -10,13 +10,13 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InputError, counted
 from rankopt.models.options import number, one_of
-from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
+from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code
+from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling
+from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.solvers.permutations.decompositions import from_v, from_x, v_of, x_of
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 
-#: Items, best first; or a Series of ranks by item, such as a fit's.
-Centre: TypeAlias = "Sequence[Hashable] | pd.Series[int]"
 ThetaBy: TypeAlias = Literal["item", "stage"]
 Form: TypeAlias = Literal["item", "stage", "cayley"]
 
@@ -25,48 +25,52 @@ MAX_ITEMS = 1_000
 MAX_EXACT_POSITIONS = 500
 
 
-class CentredStages(Distribution):
+class CentredStages(DistributionWithMode):
     """Stage j, from 0, takes one of n − j choices. ``form`` says how the choices and the centre make a ranking."""
 
     form: Form
     #: The log of the chance of each choice, by stage; −∞ past a stage's last. The last stage has the one choice.
     log_chances: Floats
 
-    def __init__(self, centre: Centre) -> None:
-        self.items, self.centre = _centre_of(centre)
-        refuse_many_items(len(self.items), "This distribution")
+    def __init__(self, centre: GivenCentre) -> None:
+        self.items, self.centre = centre_by_code(centre)
+        if len(self.items) < 2:
+            raise InputError("A centre needs two items or more.")
+        refuse_past(MAX_ITEMS, len(self.items), "This distribution", "plackett-luce takes any number.")
+        self._centre_order = inverse(self.centre)
 
-    def most_likely_order(self) -> list[Hashable]:
-        """The items, best first: the likeliest choice at each stage, and of equally likely ones the first."""
-        return list(self.items[self.mode()[0]].tolist())
-
-    def mode(self) -> tuple[Codes, bool]:
-        """The most likely order of item codes, and whether it is the only one."""
+    def mode(self) -> Mode:
+        """The likeliest choice at each stage, and of equally likely ones the first."""
         is_best = self.log_chances >= self.log_chances.max(axis=1, keepdims=True) - 1e-12
         order = self._orders(is_best.argmax(axis=1)[np.newaxis], np.random.default_rng(0))[0]
-        return order, bool(is_best.sum() == len(order))
+        return Mode(order, is_shared=bool(is_best.sum() > len(order)))
 
     def log_orders(self, orders: Codes) -> Floats:
-        return np.asarray(self._log_choices(orders).sum(axis=1))
+        return np.asarray(self.log_chances[np.arange(len(self.items)), self._choices(orders)].sum(axis=1))
 
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
-        ladders = np.exp(self.log_chances).cumsum(axis=1)
-        choices = [np.searchsorted(ladder / ladder[-1], rng.random(size), side="right") for ladder in ladders]
-        return self._orders(np.column_stack(choices), rng)
+        return self._orders(_drawn(self.log_chances, size, rng), rng)
+
+    def draw_given(self, tiers: Codes, size: int, rng: np.random.Generator) -> Codes | None:
+        if not self._bounds_choices(tiers[np.newaxis])[0]:
+            return None
+        return self._orders(_drawn(self._log_open_choices(tiers), size, rng), rng)
 
     def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
-        """By stage, a top-k list has the product of its first k chances."""
-        if self.form != "stage":
-            return super().log_events(observed, sampling)
+        """A ballot that only bounds each stage's choice has the product of the chances within those bounds."""
         tiers, _, which = observed.distinct()
-        is_top, logs = is_top_list(tiers), self._log_choices(np.argsort(tiers, axis=1, kind="stable"))
-        value = np.where(np.arange(len(self.items)) < tiers.max(axis=1, keepdims=True), logs, 0).sum(axis=1)[which]
-        is_top = is_top[which]
-        if is_top.all():
+        is_full, value = tiers.max(axis=1) == len(self.items) - 1, np.zeros(len(tiers))
+        if is_full.any():
+            value[is_full] = self.log_orders(np.argsort(tiers[is_full], axis=1))
+        is_closed = is_full | self._bounds_choices(tiers)
+        if (is_summed := is_closed & ~is_full).any():
+            value[is_summed] = self._log_bounded(tiers[is_summed])
+        value, is_closed = value[which], is_closed[which]
+        if is_closed.all():
             return Figures(value)
-        others = tuple(Block(*(part[~is_top[block.rows]] for part in block)) for block in observed.blocks)
+        others = tuple(Block(*(part[~is_closed[block.rows]] for part in block)) for block in observed.blocks)
         rest = super().log_events(replace(observed, blocks=others), sampling)
-        return Figures(np.where(is_top, value, rest.value), rest.error, rest.how)
+        return Figures(np.where(is_closed, value, rest.value), rest.error, rest.how)
 
     def positions(self, sampling: Sampling) -> Figures:
         """Follow each item's number among those left. By item, the roles of the centre and the ballot are swapped."""
@@ -78,22 +82,51 @@ class CentredStages(Distribution):
             chances = np.exp(self.log_chances[stage, : size - stage])
             table[:, stage] = standing @ chances
             standing = standing[:, 1:] * chances.cumsum()[:-1] + standing[:, :-1] * chances[::-1].cumsum()[-2::-1]
-        return Figures((table if self.form == "stage" else table.T)[inverse(self.centre)])
+        return Figures((table if self.form == "stage" else table.T)[self.centre])
 
-    def _log_choices(self, orders: Codes) -> Floats:
+    def _bounds_choices(self, tiers: Codes) -> Mask:
+        """Per row: whether all it says is a range for each stage's choice. By item, any row that lists all does."""
         if self.form == "stage":
-            choices = v_of(inverse(self.centre)[orders])
-        else:
-            choices = (v_of if self.form == "item" else x_of)(inverse(orders)[:, self.centre])
-        return self.log_chances[np.arange(len(self.items)), choices]
+            return is_top_list(tiers)
+        return np.asarray((tiers >= 0).all(axis=1) & (self.form == "item"))
+
+    def _choice_range(self, tiers: Codes) -> tuple[Codes, Codes]:
+        """By row and stage, the first and last choice. They are those of the nearest and the furthest completion."""
+        nearest, furthest = (np.argsort(tiers * len(self.items) + sign * self.centre, axis=1) for sign in (1, -1))
+        first = self._choices(nearest)
+        if self.form == "item":
+            return first, self._choices(furthest)
+        stage = np.arange(len(self.items))
+        return first, np.where(stage < tiers.max(axis=1, keepdims=True), first, stage[::-1])
+
+    def _log_open_choices(self, tiers: Codes) -> Floats:
+        """``log_chances``, with −∞ for the choices that one row rules out."""
+        (first, last), choice = self._choice_range(tiers[np.newaxis]), np.arange(len(self.items))
+        return np.where((choice >= first.T) & (choice <= last.T), self.log_chances, -np.inf)
+
+    def _log_bounded(self, tiers: Codes) -> Floats:
+        size, value = len(self.items), np.zeros(len(tiers))
+        first, last = self._choice_range(tiers)
+        for logs, ranges in zip(self.log_chances, (first * size + last).T, strict=True):
+            distinct, which = np.unique(ranges, return_inverse=True)
+            sums = [np.logaddexp.reduce(logs[each // size : each % size + 1]) for each in distinct]
+            value += np.array(sums)[which]
+        return np.minimum(value, 0.0)
+
+    def _choices(self, orders: Codes) -> Codes:
+        if self.form == "stage":
+            return v_of(self.centre[orders])
+        return (v_of if self.form == "item" else x_of)(inverse(orders)[:, self._centre_order])
 
     def _orders(self, choices: Codes, rng: np.random.Generator) -> Codes:
         if self.form == "stage":
-            return self.centre[from_v(choices)]
-        return self.centre[inverse(from_v(choices) if self.form == "item" else from_x(np.minimum(choices, 1), rng))]
+            return self._centre_order[from_v(choices)]
+        return self._centre_order[
+            inverse(from_v(choices) if self.form == "item" else from_x(np.minimum(choices, 1), rng))
+        ]
 
     def _centre_ranks(self) -> "pd.Series[int]":
-        return pd.Series(inverse(self.centre) + 1, self.items.rename("item"), name="centre")
+        return pd.Series(self.centre + 1, self.items.rename("item"), name="centre")
 
 
 class GeneralizedMallowsDistribution(CentredStages):
@@ -108,7 +141,7 @@ class GeneralizedMallowsDistribution(CentredStages):
     """
 
     def __init__(
-        self, centre: Centre, theta: Iterable[float], distance: str = "kendall", theta_by: ThetaBy | None = None
+        self, centre: GivenCentre, theta: Iterable[float], distance: str = "kendall", theta_by: ThetaBy | None = None
     ) -> None:
         super().__init__(centre)
         self.form, size = form_of(distance, theta_by), len(self.items)
@@ -141,7 +174,7 @@ class MultistageDistribution(CentredStages):
 
     form = "stage"
 
-    def __init__(self, centre: Centre, p: "Iterable[Iterable[float]] | pd.DataFrame") -> None:
+    def __init__(self, centre: GivenCentre, p: "Iterable[Iterable[float]] | pd.DataFrame") -> None:
         super().__init__(centre)
         size = len(self.items)
         rows = [row.dropna() for _, row in p.iterrows()] if isinstance(p, pd.DataFrame) else p
@@ -168,11 +201,6 @@ class MultistageDistribution(CentredStages):
         return pd.DataFrame(values, pd.RangeIndex(1, size, name="stage"), pd.RangeIndex(1, size + 1, name="choice"))
 
 
-def refuse_many_items(n_items: int, name: str) -> None:
-    """Refuse a table of chances by stage and choice that would be too large."""
-    refuse_past(MAX_ITEMS, n_items, name, "plackett-luce takes any number.")
-
-
 def form_of(distance: str, theta_by: ThetaBy | None) -> Form:
     """Which decomposition a user's options name."""
     one_of(distance, "The distance of a Generalized Mallows model", ("kendall", "cayley"))
@@ -190,26 +218,15 @@ def is_top_list(tiers: Codes) -> Mask:
     return np.asarray((tiers.min(axis=1) >= 0) & ((tiers < last[:, np.newaxis]).sum(axis=1) == last))
 
 
+def _drawn(log_chances: Floats, size: int, rng: np.random.Generator) -> Codes:
+    """A column of choices for each stage, in proportion to its chances."""
+    ladders = np.exp(log_chances - log_chances.max(axis=1, keepdims=True)).cumsum(axis=1)
+    return np.column_stack([np.searchsorted(ladder / ladder[-1], rng.random(size), side="right") for ladder in ladders])
+
+
 def _sized(values: object, size: int, name: str, noun: str) -> list[object]:
     if isinstance(values, str | set | dict) or not isinstance(values, Iterable):
         raise InputError(f"Give {name} as a list of {counted(size, noun)}.")
     if len(given := list(values)) != size:
         raise InputError(f"For this centre, {name} needs {counted(size, noun)}, not {len(given):,}.")
     return given
-
-
-def _centre_of(centre: Centre) -> tuple[pd.Index, Codes]:
-    """The items, and their codes in the centre's order."""
-    if isinstance(centre, pd.Series):
-        if set(centre) != set(range(1, len(centre) + 1)):
-            raise InputError(f"A centre given as a Series must hold each rank from 1 to {len(centre):,} once.")
-        items, order = centre.index.rename(None), np.argsort(centre.to_numpy())
-    elif isinstance(centre, list | tuple | range | np.ndarray | pd.Index) and all(
-        isinstance(item, Hashable) for item in centre
-    ):
-        items, order = pd.Index(list(centre), tupleize_cols=False), np.arange(len(centre))
-    else:
-        raise InputError("Give the centre as a list of items, best first and without ties, or as a Series of ranks.")
-    if len(items) < 2 or items.has_duplicates:
-        raise InputError("A centre needs two items or more, each named once.")
-    return items, order

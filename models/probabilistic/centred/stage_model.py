@@ -10,7 +10,7 @@ from rankopt.errors import InputError, SolverError, listed
 from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.options import number
-from rankopt.models.probabilistic.centred.stage_distributions import CentredStages, is_top_list, refuse_many_items
+from rankopt.models.probabilistic.centred.stage_distributions import MAX_ITEMS, CentredStages, is_top_list
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.solvers.catalog import ProblemClass
@@ -41,7 +41,7 @@ class StageModel(ProbabilisticModel):
         if not (self.ballots.is_informative & (self.ballots.weight > 0)).any():
             remedy = "" if self.ballots.unlisted_last else " With --unlisted last, items left out count as below."
             raise InputError(f"{self.method} needs a ballot that puts one item above another.{remedy}")
-        refuse_many_items(len(self.items), self.method)
+        refuse_past(MAX_ITEMS, len(self.items), self.method, "plackett-luce takes any number.")
 
     def _top_lists(self) -> tuple[Codes, Floats, Codes]:
         """The distinct ballots as whole orders, their weights, and how many choices each tells."""
@@ -94,20 +94,18 @@ class StageModel(ProbabilisticModel):
             objective += law.prior * sum(fitted.log_chances[j, : size - j].mean() for j in range(n_stages))
         if not abs(objective + found.cost) <= 1e-7 * max(law.weight[0], found.cost):
             raise SolverError(f"{request.solver} gave the log-likelihood {-found.cost}, but its fit has {objective}.")
-        order, is_only_mode = fitted.mode()
+        mode, centre = fitted.mode(), inverse(fitted.centre)
         notes = [*self.notes, *notes, *self._search_notes(request, found)]
         if n_stages < size - 1:
             notes.append(f"No ballot goes past stage {n_stages}, so every later choice is taken to be equally likely.")
-        if not np.array_equal(order, fitted.centre):
-            notes.append(
-                f"The ranking is the most likely one. The centre differs: {listed(self.items[fitted.centre])}."
-            )
-        if not is_only_mode:
+        if not np.array_equal(mode.order, centre):
+            notes.append(f"The ranking is the most likely one. The centre differs: {listed(self.items[centre])}.")
+        if mode.is_shared:
             notes.append("Other rankings are as likely as this one, since at some stage the likeliest choices tie.")
         ranking = self._ranking(
             request,
             self.items,
-            size - 1.0 - inverse(order),
+            size - 1.0 - inverse(mode.order),
             "optimal" if found.is_proven else "feasible",
             sense="max",
             objective=objective,
@@ -117,7 +115,7 @@ class StageModel(ProbabilisticModel):
             details={
                 "loglik": loglik,
                 "prior": law.prior,
-                "centres": [list(map(str, self.items[centre])) for centre in found.orders],
+                "centres": [list(map(str, self.items[each])) for each in found.orders],
                 "all_centres_listed": found.are_all,
             },
         )

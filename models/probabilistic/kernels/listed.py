@@ -9,12 +9,14 @@ from scipy.special import logsumexp
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import TooLargeError
-from rankopt.models.probabilistic.kernels.smoother import GRID, KernelDistribution, Mode, Smoother, Votes
+from rankopt.models.probabilistic.kernels.smoother import GRID, KernelDistribution, Smoother, Votes
+from rankopt.models.probabilistic.mode import Mode
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.permutations import smoothing
 from rankopt.solvers.permutations.completions import even_spreads, log_shares, shapes_of
-from rankopt.solvers.permutations.listing import all_orders, index_of
+from rankopt.solvers.permutations.listing import all_orders, index_of, inverse
+from rankopt.solvers.permutations.tier_sums import total_leanings
 
 #: The most completions of all the distinct ballots together.
 MAX_COMPLETIONS = 50_000_000
@@ -34,9 +36,10 @@ class ListedKernelDistribution(KernelDistribution):
         return all_orders(len(self.items))[rng.choice(len(self.table), size, p=self.table)].astype(np.int64)
 
     def find_mode(self, budget: Budget) -> Mode:
-        best = np.flatnonzero(self._logs >= self._logs.max() - 1e-12)
-        notes = (f"{len(best):,} orders are the most likely. This is one of them.",) if len(best) > 1 else ()
-        return Mode(all_orders(len(self.items))[best[0]], True, notes)
+        """Of equally likely orders, as under a very wide kernel, the one that agrees best with the mean ranks."""
+        best = all_orders(len(self.items))[self._logs >= self._logs.max() - 1e-12]
+        net_wins = total_leanings(self.votes.tiers, self.votes.shares).sum(axis=1)
+        return Mode(best[np.round(inverse(best) @ net_wins, 9).argmin()], is_shared=len(best) > 1)
 
 
 class ListedSmoother(Smoother):

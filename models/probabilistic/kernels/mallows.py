@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import softmax
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.distribution import Figures, Sampling
 from rankopt.models.probabilistic.kernels.listed import mallows_grid
-from rankopt.models.probabilistic.kernels.smoother import KernelDistribution, Mode, Smoother, Votes
+from rankopt.models.probabilistic.kernels.smoother import KernelDistribution, Smoother, Votes
+from rankopt.models.probabilistic.mode import Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
-from rankopt.solvers.permutations.completions import log_shares, tier_sizes
+from rankopt.solvers.permutations.completions import draw_completions, log_shares, tier_sizes
 from rankopt.solvers.permutations.decompositions import compose, from_v
-from rankopt.solvers.permutations.listing import MAX_LISTED, inverse
+from rankopt.solvers.permutations.listing import inverse
 from rankopt.solvers.permutations.tier_sums import MallowsLifts, batches, mallows_precedences
 
 #: Every ballot meets every other. These limit the distinct ballots, and their number times the items.
@@ -64,10 +66,18 @@ class MallowsKernelDistribution(KernelDistribution):
         return Figures(mallows_precedences(self.votes.tiers, self.votes.shares, 1 / self.bandwidth))
 
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
-        """About each centre, the V are independent and geometric, cut off at the number of later places."""
-        choices = np.arange(len(self.items), 0, -1)
-        v = -self.bandwidth * np.log1p(rng.random((size, len(choices))) * np.expm1(-choices / self.bandwidth))
-        return compose(self.votes.draw(size, rng), from_v(np.minimum(v.astype(np.int64), choices - 1)))
+        return self._scattered(self.votes.draw(size, rng), rng)
+
+    def draw_given(self, tiers: Codes, size: int, rng: np.random.Generator) -> Codes | None:
+        """Take a ballot by its share in the event. Each tier is then a Mallows model about that ballot's order."""
+        if tiers.min() < 0:
+            return None
+        logs = MallowsLifts(tiers[np.newaxis], self.votes.tiers).logs(1 / self.bandwidth)[0]
+        ballots = rng.choice(len(logs), size, p=softmax(logs + np.log(self.votes.shares)))
+        centres = draw_completions(self.votes.tiers[ballots], rng)
+        centres = compose(centres, np.argsort(tiers[centres], axis=1, kind="stable"))
+        parts = np.split(centres, np.cumsum(np.bincount(tiers))[:-1], axis=1)
+        return np.hstack([self._scattered(part, rng) for part in parts])
 
     def find_mode(self, budget: Budget) -> Mode:
         """Mean shift: weigh the ballots by their kernels at the order, move it towards them, and repeat."""
@@ -81,8 +91,13 @@ class MallowsKernelDistribution(KernelDistribution):
                 logs = MallowsLifts(inverse(order[np.newaxis]), tiers).logs(1 / self.bandwidth)[0]
                 if not _reinsert(order, _net_wins(tiers, self.votes.shares * np.exp(logs - logs.max()))):
                     break
-        note = f"Past {MAX_LISTED} items this order is the most likely that a local search found, without proof."
-        return Mode(orders[np.argmax(self.log_orders(orders))], False, (note,))
+        return Mode(orders[np.argmax(self.log_orders(orders))], is_exact=False)
+
+    def _scattered(self, centres: Codes, rng: np.random.Generator) -> Codes:
+        """About each centre, the V are independent and geometric, cut off at the number of later places."""
+        choices = np.arange(centres.shape[1], 0, -1)
+        v = -self.bandwidth * np.log1p(rng.random(centres.shape) * np.expm1(-choices / self.bandwidth))
+        return compose(centres, from_v(np.minimum(v.astype(np.int64), choices - 1)))
 
     def _log_chances(self, tiers: Codes) -> Floats:
         logs = log_shares(tiers)

@@ -18,14 +18,11 @@ from rankopt.models.probabilistic.kernels.mallows import ClosedMallows
 from rankopt.models.probabilistic.kernels.smoother import Smoother, Votes
 from rankopt.models.probabilistic.kernels.triangle import ClosedTriangle
 from rankopt.models.probabilistic.observations import Observations, observed_as
-from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.listing import MAX_LISTED, inverse, refuse_past
 
 #: The closed forms hold tables of the items' pairs.
 MAX_KERNEL_ITEMS = 2_000
-#: Without a time limit, the search for the most likely order gets this many seconds.
-MODE_SECONDS = 5.0
 
 
 class KernelModel(ProbabilisticModel):
@@ -64,12 +61,12 @@ class KernelModel(ProbabilisticModel):
         bandwidth, (loglik, held_out) = float(tried.index[best]), tried.iloc[best].tolist()
         n_parameters, count_note = self._effective_parameters(loglik, held_out)
         distribution = smoother.distribution(bandwidth)
-        mode = distribution.find_mode(Budget(MODE_SECONDS) if budget.time_limit is None else budget)
+        mode = distribution.mode() if budget.time_limit is None else distribution.find_mode(budget)
         ranking = self._ranking(
             request,
             self.votes.items,
             self.n_items - 1.0 - inverse(mode.order),
-            "optimal" if mode.is_proven else "feasible",
+            "optimal" if mode.is_exact else "feasible",
             notes=(*notes, count_note, *self._kernel_notes(bandwidth), *mode.notes),
             details={
                 "bandwidth": bandwidth,

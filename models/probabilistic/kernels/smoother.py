@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,8 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats, totals
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.models.probabilistic.distribution import Distribution, Parameters
+from rankopt.models.probabilistic.distribution import Parameters
+from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
@@ -19,6 +19,8 @@ from rankopt.solvers.permutations.completions import draw_completions, log_share
 
 #: So many bandwidths are tried at even ratios. Then the gaps beside the best are halved so many times.
 GRID, REFINEMENTS = 13, 4
+#: Without a time limit, the search for the most likely order gets this many seconds.
+MODE_SECONDS = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +60,7 @@ class Votes:
         return draw_completions(self.tiers[rng.choice(len(self.tiers), size, p=self.shares)], rng)
 
 
-class Mode(NamedTuple):
-    order: Codes
-    is_proven: bool
-    notes: tuple[str, ...] = ()
-
-
-class KernelDistribution(Distribution):
+class KernelDistribution(DistributionWithMode):
     """The mean of a kernel about each ballot's completions."""
 
     def __init__(self, votes: Votes, bandwidth: float) -> None:
@@ -75,9 +71,12 @@ class KernelDistribution(Distribution):
         """``bandwidth``."""
         return {"bandwidth": self.bandwidth}
 
+    def mode(self) -> Mode:
+        return self.find_mode(Budget(MODE_SECONDS))
+
     @abstractmethod
     def find_mode(self, budget: Budget) -> Mode:
-        """The most likely order of item codes that can be found."""
+        """The most likely order of item codes that can be found within a budget."""
 
 
 class Smoother(ABC):

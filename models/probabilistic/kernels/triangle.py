@@ -6,16 +6,20 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.models.probabilistic.distribution import Figures, Sampling
-from rankopt.models.probabilistic.kernels.smoother import GRID, KernelDistribution, Mode, Smoother, Votes
+from rankopt.models.probabilistic.kernels.smoother import GRID, KernelDistribution, Smoother, Votes
+from rankopt.models.probabilistic.mode import Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.ordering.problem import OrderingProblem
-from rankopt.solvers.permutations.completions import log_shares
+from rankopt.solvers.permutations.completions import draw_completions, log_shares
 from rankopt.solvers.permutations.decompositions import compose
 from rankopt.solvers.permutations.distances import from_identity
 from rankopt.solvers.permutations.listing import inverse
 from rankopt.solvers.permutations.tier_sums import agreements, total_leanings
+
+#: Completions of an event are sifted only if its lift is at least the first, and they hold at most so many pairs.
+LEAST_SIFTED_LIFT, MOST_SIFTED_PAIRS = 0.1, 1_000_000_000
 
 
 def _slope(n_items: int, bandwidth: float) -> float:
@@ -58,6 +62,21 @@ class TriangularKernelDistribution(KernelDistribution):
         is_kept = rng.random(size) < (self.bandwidth - from_identity("kendall", moves)) * self._slope / 2
         return compose(self.votes.draw(size, rng), np.where(is_kept[:, np.newaxis], moves, moves[:, ::-1]))
 
+    def draw_given(self, tiers: Codes, size: int, rng: np.random.Generator) -> Codes | None:
+        """No order's lift passes 2. So draw completions evenly, and keep each by half its lift."""
+        lift = 1 + self._slope * agreements(tiers[np.newaxis], self._leanings)[0][0]
+        if lift < LEAST_SIFTED_LIFT or size * len(tiers) ** 2 > MOST_SIFTED_PAIRS:
+            return None
+        kept = list[Codes]()
+        while sum(map(len, kept)) < size:
+            orders = draw_completions(np.tile(tiers, (size, 1)), rng)
+            places = inverse(orders)
+            agreement = sum(
+                (own[:, np.newaxis] < places) @ row for own, row in zip(places.T, self._leanings, strict=True)
+            )
+            kept.append(orders[2 * rng.random(size) < 1 + self._slope * agreement])
+        return np.concatenate(kept)[:size]
+
     def find_mode(self, budget: Budget) -> Mode:
         """It is the Kemeny order of the mean precedences."""
         from rankopt.solvers.ordering.solve import solve_ordering
@@ -70,8 +89,7 @@ class TriangularKernelDistribution(KernelDistribution):
                 on_gap=lambda cost, bound: progress.info("The most likely order: best %.6g, bound %.6g", cost, bound),
             )
         position = -self._leanings.sum(axis=1) if outcome.position is None else outcome.position
-        notes = () if outcome.is_proven else ("This order is not proven the most likely. Raise --time-limit.",)
-        return Mode(np.argsort(position, kind="stable"), outcome.is_proven, notes)
+        return Mode(np.argsort(position, kind="stable"), outcome.is_proven)
 
     def _log_chances(self, tiers: Codes) -> Floats:
         return log_shares(tiers) + _log(1 + self._slope * agreements(tiers, self._leanings)[0])

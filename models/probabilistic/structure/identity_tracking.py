@@ -17,7 +17,7 @@ from rankopt.solvers.permutations import fourier, fourier_filter
 from rankopt.solvers.permutations.listing import all_orders, refuse_past
 
 MAX_TRACKS = 100
-#: Numbers in all the coefficients: enough for order 2 with 39 tracks, or order 3 with 15.
+#: Numbers in all the coefficients: enough for band 2 with 39 tracks, or band 3 with 15.
 MAX_NUMBERS = 1_000_000
 #: A chance below this share of the largest cannot be told from the rounding in the coefficients.
 ROUNDING = 1e-14
@@ -30,7 +30,7 @@ class IdentityTracker:
         identities: Who is being followed.
         tracks: As many labels; by default 1, 2, and so on.
         start: The identity on each track where it is known. The others are equally likely anywhere else.
-        order: Keep only the coefficients up to this order. By default all are kept, and the filter is exact.
+        band: Keep only the coefficients up to this band. By default all are kept, and the filter is exact.
     """
 
     def __init__(
@@ -39,28 +39,28 @@ class IdentityTracker:
         tracks: Iterable[Hashable] | None = None,
         *,
         start: Mapping[Any, Hashable] | None = None,
-        order: int | None = None,
+        band: int | None = None,
     ) -> None:
         self.identities = _labels(identities, "identity")
         n = len(self.identities)
         self.tracks = _labels(range(1, n + 1) if tracks is None else tracks, "track")
         if n < 2 or len(self.tracks) != n:
             raise InputError(f"Give two identities or more, and a track for each, not {n:,} and {len(self.tracks):,}.")
-        self.order = _checked_order(order, n)
+        self.band = _checked_band(band, n)
         known = _mapping({} if start is None else start, "Give the start as a dict from track to identity.")
         places, first = _codes(self.tracks, known, "The start"), np.zeros(n, dtype=int)
         first[places] = _codes(self.identities, known.values(), "The start")
         unknown = np.setdiff1d(np.arange(n), places)
         first[unknown] = np.setdiff1d(np.arange(n), first[places])
         #: By partition. A permutation sends a track's position in ``tracks`` to its identity's in ``identities``.
-        self.coefficients = {shape: fourier.representation(shape, first) for shape in fourier.partitions(n, self.order)}
+        self.coefficients = {shape: fourier.representation(shape, first) for shape in fourier.partitions(n, self.band)}
         if len(unknown):
             self.coefficients = fourier_filter.shuffled(self.coefficients, unknown, n)
-        self._reach = min(len(known), n - 1)  # the true belief has no coefficient past this order
-        self._exact_order = self.order  # the coefficients are the true ones up to this order
+        self._reach = min(len(known), n - 1)  # the true belief has no coefficient past this band
+        self._exact_band = self.band  # the coefficients are the true ones up to this band
 
     def predict(self, moves: Iterable[tuple[Mapping[Any, Hashable], float]]) -> None:
-        """At most one of these moves happens, each by its chance. This step adds no error at any order.
+        """At most one of these moves happens, each by its chance. This step adds no error at any band.
 
         A move such as ``{1: 2, 2: 3, 3: 1}`` takes whoever is on track 1 to track 2, and so on.
         """
@@ -110,7 +110,7 @@ class IdentityTracker:
         weights = np.full(n, 0.0 if others is None else number(others, "A likelihood"))
         weights[named] = [number(value, "A likelihood") for value in given.values()]
         weights /= weights.max() or 1.0
-        if self.order == n - 1:
+        if self.band == n - 1:
             found = self._times(weights[all_orders(n)[:, place]])
         else:
             found = fourier_filter.weighted(self.coefficients, place, weights)
@@ -130,15 +130,15 @@ class IdentityTracker:
     def marginals(self) -> Estimate[pd.DataFrame]:
         """The chance that each identity, by row, is on each track, by column.
 
-        Once the orders left out have had a say, no bound is known but that a chance lies from 0 to 1, and ``error``
+        Once the bands left out have had a say, no bound is known but that a chance lies from 0 to 1, and ``error``
         is that bound.
         """
         table = fourier_filter.first_order(self.coefficients, len(self.tracks)).clip(0, 1)
         value = pd.DataFrame(table, self.identities, self.tracks)
-        if self._exact_order >= 1:
+        if self._exact_band >= 1:
             return Estimate(value, value * 0.0, "exact")
         error = pd.DataFrame(np.maximum(table, 1 - table), self.identities, self.tracks)
-        return Estimate(value, error, f"approximate, from the coefficients up to order {self.order}")
+        return Estimate(value, error, f"approximate, from the coefficients up to band {self.band}")
 
     def assignment(self) -> pd.Series:
         """The identity on each track, one to one, that is expected to get the most tracks right."""
@@ -149,7 +149,7 @@ class IdentityTracker:
 
     def probabilities(self) -> pd.Series:
         """The chance of every assignment, from an exact filter. The index has a level for each track."""
-        if self.order < len(self.tracks) - 1:
+        if self.band < len(self.tracks) - 1:
             raise InputError("A band-limited tracker does not know each assignment's chance. Ask for its marginals.")
         return by_order(self._values(), self.identities, self.tracks)
 
@@ -158,7 +158,7 @@ class IdentityTracker:
 
     def _values(self) -> Floats:
         values = fourier.inverse_transform(self.coefficients, len(self.tracks))
-        if self.order == len(self.tracks) - 1:  # else a run of readings could make a real chance of the rounding
+        if self.band == len(self.tracks) - 1:  # else a run of readings could make a real chance of the rounding
             values[values < ROUNDING * values.max()] = 0.0
         return values
 
@@ -167,28 +167,28 @@ class IdentityTracker:
         return {shape: found[shape] for shape in self.coefficients}
 
     def _accept(self, found: fourier.Coefficients, degree: int) -> None:
-        """Scale the product of the belief and a likelihood, which has no coefficient past the order ``degree``."""
+        """Scale the product of the belief and a likelihood, which has no coefficient past the band ``degree``."""
         n = len(self.tracks)
         evidence = found[(n,)].item()
-        if evidence <= (0.0 if self.order == n - 1 else math.sqrt(ROUNDING)):
-            remedy = "" if self._exact_order >= 1 else ", or raise the order"
+        if evidence <= (0.0 if self.band == n - 1 else math.sqrt(ROUNDING)):
+            remedy = "" if self._exact_band >= 1 else ", or raise the band"
             raise InputError(f"This reading has no chance under the present belief. Let it be wrong sometimes{remedy}.")
-        if self._reach > self.order:
-            self._exact_order = max(self._exact_order - degree, 0)
+        if self._reach > self.band:
+            self._exact_band = max(self._exact_band - degree, 0)
         self._reach = min(self._reach + degree, n - 1)
         scaled = {shape: matrix / evidence for shape, matrix in found.items()}
-        self.coefficients = fourier_filter.repaired(scaled, n, self._exact_order)
+        self.coefficients = fourier_filter.repaired(scaled, n, self._exact_band)
 
 
-def _checked_order(order: int | None, n: int) -> int:
-    if order is None:
-        refuse_past(fourier.MAX_TRANSFORMED, n, "Exact tracking", "Give order=2 or order=1 for a band-limited filter.")
+def _checked_band(band: int | None, n: int) -> int:
+    if band is None:
+        refuse_past(fourier.MAX_TRANSFORMED, n, "Exact tracking", "Give band=2 or band=1 for a band-limited filter.")
         return n - 1
     refuse_past(MAX_TRACKS, n, "Identity tracking", "Split the tracks into groups that never meet.")
-    for level in range(1, whole_number(order, "The order", least=1, most=n - 1) + 1):
+    for level in range(1, whole_number(band, "The band", least=1, most=n - 1) + 1):
         if sum(fourier.dimension(shape) ** 2 for shape in fourier.partitions(n, level)) > MAX_NUMBERS:
-            raise TooLargeError(f"With {n} tracks, the order can be at most {level - 1}, not {order}.")
-    return int(order)
+            raise TooLargeError(f"With {n} tracks, the band can be at most {level - 1}, not {band}.")
+    return int(band)
 
 
 def _labels(labels: Iterable[Hashable], noun: str) -> pd.Index:

@@ -18,6 +18,7 @@ from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.fit import Fit
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
+from rankopt.solvers.permutations.completions import tier_sizes
 
 MAX_CELLS = MAX_MARGINAL_ITEMS**2
 #: Ties are spread over about this many cells at a time.
@@ -93,8 +94,7 @@ def _of_ballots(ballots: Observations, rows: Codes, columns: Codes, *, ordered: 
     if is_full.all():
         return table, "exact"
     tiers, share = tiers[~is_full], share[~is_full]
-    sizes = np.zeros(tiers.shape, dtype=np.int64)
-    np.add.at(sizes, (np.arange(len(tiers))[:, np.newaxis], tiers), 1)
+    sizes = tier_sizes(tiers)
     end = np.take_along_axis(np.cumsum(sizes, axis=1), tiers, axis=1)
     spans = (end - np.take_along_axis(sizes, tiers, axis=1)) * (n_items + 1) + end  # first place and end, as one number
     batch = max(BATCH_CELLS // columns.size, 1)

@@ -60,17 +60,20 @@ class MaxEntropyDistribution(PlaceDistribution):
 
 
 def max_entropy(
-    table: Table, *, backend: str = "native", solver: str | None = None, tolerance: float = 1e-6
+    table: Table, *, backend: str = "auto", solver: str | None = None, tolerance: float = 1e-6
 ) -> MaxEntropyDistribution:
     """The distribution with the most entropy among those that have these first-order marginals.
 
     Args:
         table: The chance of each item, by row, at each rank, by column. It may hold zeros.
         backend: ``"native"`` solves the dual over subsets. ``"cvxpy"`` solves the primal, over all orders.
+            ``"auto"`` is native, unless ``solver`` names one of cvxpy's.
         solver: For cvxpy, one that takes exponential cones.
         tolerance: How far from 1 a row or column may sum, as in a rounded table. They are then scaled to 1.
     """
-    one_of(backend, "The backend", ("native", "cvxpy"))
+    one_of(backend, "The backend", ("auto", "native", "cvxpy"))
+    if backend == "auto":
+        backend = "native" if solver in (None, "newton") else "cvxpy"
     items, target = _doubly_stochastic(table, tolerance)
     solvers = installed_solvers("cvxpy", "EXP") if backend == "cvxpy" else ("newton",)
     one_of(solver, f"The solver for the backend {backend}", solvers)

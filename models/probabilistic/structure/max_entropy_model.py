@@ -16,7 +16,6 @@ from rankopt.models.model import Request
 from rankopt.models.options import number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.observations import Observations, observed_as
-from rankopt.models.probabilistic.score_model import WEAK_PRIOR
 from rankopt.models.probabilistic.structure.max_entropy_distribution import (
     MATCH,
     MaxEntropyDistribution,
@@ -25,6 +24,7 @@ from rankopt.models.probabilistic.structure.max_entropy_distribution import (
 )
 from rankopt.models.probabilistic.subset_distribution import refuse_many_items
 from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, SubsetLikelihood, local_top, unsettled
+from rankopt.models.probabilistic.weak_prior import fallback_prior
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.differences import Differences
@@ -92,18 +92,17 @@ class MaxEntropy(ProbabilisticModel):
             raise InputError("Partial or tied ballots give no table of marginals for cvxpy. Use the backend native.")
         top = self._matched(request) if self.is_concave else self._climbed(request.budget)
         distribution = MaxEntropyDistribution(by_rank(self.items, program.as_table(top.is_open, top.free @ top.z)))
-        notes, (order, is_unique) = [*self.ballots.notes(self.data), *top.notes], distribution.mode()
+        notes, mode = [*self.ballots.notes(self.data), *top.notes], distribution.mode()
         if not top.miss <= MATCH:
             notes.append("Newton's method did not converge: the fit is not proven the best.")
         elif not self.is_concave:
             notes.append(LOCAL_NOTE)
-        if not is_unique:
-            notes.append("Several rankings are the most likely. This is the first of them by label.")
+        notes += mode.notes
         is_optimal, loglik = self.is_concave and top.miss <= MATCH, distribution.log_likelihood(self.data).value
         ranking = self._ranking(
             request,
             self.items,
-            len(order) - 1.0 - inverse(order),
+            len(self.items) - 1.0 - inverse(mode.order),
             "optimal" if is_optimal else "feasible",
             sense="max",
             objective=top.objective,
@@ -170,13 +169,8 @@ class MaxEntropy(ProbabilisticModel):
             is_settled = False
         if not is_settled:
             claim = "The votes do not settle a maximum-likelihood fit: it has no peak in some weights."
-            if self.prior == 0:
-                raise InputError(f"{claim} Leave out --prior 0 to fit with a weak prior.")
-            z, here = climb(prior := WEAK_PRIOR)
-            notes.append(
-                f"{claim} So a prior is used, by which each item also stood {prior:g} times at each rank. "
-                "--prior sets it, and --prior 0 refuses such data."
-            )
+            prior, note = fallback_prior(self.prior, claim, "each item also stood {} times at each rank")
+            (z, here), notes = climb(prior), [note]
         miss = float(np.abs(here.gradient / here.diagonal).max())
         return _Top(is_open, free, z, here.value, miss, here.dense if unsettled(here) is None else None, prior, notes)
 

@@ -73,14 +73,13 @@ class Riffle(ProbabilisticModel):
                 "Some interleavings were never seen. So that they keep a chance, one judge who ranks at random is "
                 "added. --prior sets how many, and --prior 0 gives the maximum-likelihood fit."
             )
-        order, is_unique = fitted.mode()
-        if not is_unique:
-            notes.append("Several rankings are the most likely. This is one of them.")
+        mode = fitted.mode()
+        notes += mode.notes
         loglik, divergence = float(rankings.weight @ fitted.log_orders(rankings.orders)), divergence_of(rankings, tree)
         ranking = self._ranking(
             request,
             self.items,
-            len(order) - 1.0 - inverse(order),
+            len(self.items) - 1.0 - inverse(mode.order),
             "optimal" if is_proven else "feasible",
             sense="min",
             objective=divergence,

@@ -13,7 +13,8 @@ from scipy.special import comb
 from rankopt.arrays import Codes, Floats, totals
 from rankopt.errors import InputError, quoted
 from rankopt.models.options import number
-from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling
+from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.structure.hierarchies import (
     MAX_RIFFLE_ITEMS,
     Hierarchy,
@@ -80,7 +81,7 @@ class Shuffle:
         return pd.Series(chances).rename_axis("interleaving").sort_values(ascending=False, kind="stable")
 
 
-class RiffleDistribution(Distribution):
+class RiffleDistribution(DistributionWithMode):
     """Huang and Guestrin's hierarchical riffle-independent distribution.
 
     Args:
@@ -129,14 +130,14 @@ class RiffleDistribution(Distribution):
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
         return _dealt(self.tree, {node: shuffle.draw(size, rng) for node, shuffle in self.shuffles.items()}, size)
 
-    def mode(self) -> tuple[Codes, bool]:
-        """The most likely order of item codes, and whether it is the only one. Each node takes its best pattern."""
+    def mode(self) -> Mode:
+        """Each node takes its best pattern."""
         best, is_unique = {}, True
         for node, shuffle in self.shuffles.items():
             is_best = shuffle.weight >= shuffle.weight.max() * (1 - 1e-12)
             best[node] = shuffle.patterns[is_best][:1]
             is_unique &= bool(is_best.sum() == 1 and shuffle.weight.any())
-        return _dealt(self.tree, best, 1)[0], is_unique
+        return Mode(_dealt(self.tree, best, 1)[0], is_shared=not is_unique)
 
     def positions(self, sampling: Sampling) -> Figures:
         return Figures(self._positions_within()[self.tree][np.argsort(leaves(self.tree))])

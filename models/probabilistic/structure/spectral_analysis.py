@@ -26,10 +26,10 @@ class SpectralDecomposition:
 
     @property
     def table(self) -> pd.DataFrame:
-        """By partition, written as "3,2": its order, the dimension of its part, and the part's sum of squares."""
+        """By partition, written as "3,2": its band, the dimension of its part, and the part's sum of squares."""
         n_items, squares = len(self.spectrum.items), self.spectrum.sums_of_squares()
         columns = {
-            "order": [n_items - shape[0] for shape in squares],
+            "band": [n_items - shape[0] for shape in squares],
             "dimension": [matrix.size for matrix in self.spectrum.coefficients.values()],
             "sum_of_squares": list(squares.values()),
         }
@@ -66,7 +66,7 @@ class SpectralDecomposition:
         return self._part(shapes[name]).inverse()
 
     def _part(self, shape: Partition) -> Spectrum:
-        """Zero where there are too few items for the shape: the lower orders then explain everything."""
+        """Zero where there are too few items for the shape: the lower bands then explain everything."""
         coefficients = self.spectrum.coefficients
         return Spectrum(self.spectrum.items, {shape: coefficients[shape]} if shape in coefficients else {})
 

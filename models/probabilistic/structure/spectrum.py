@@ -1,4 +1,4 @@
-"""The Fourier transform of ballots or of a distribution, its inverse, and what its low orders alone say."""
+"""The Fourier transform of ballots or of a distribution, and its inverse."""
 
 import math
 from collections.abc import Hashable, Iterable
@@ -8,18 +8,17 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.models.options import whole_number
-from rankopt.models.probabilistic.distribution import Distribution, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Distribution
 from rankopt.models.probabilistic.fit import Fit
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
 from rankopt.solvers.permutations import fourier
-from rankopt.solvers.permutations.fourier_filter import nearest_chances
-from rankopt.solvers.permutations.listing import all_orders, index_of, inverse
-from rankopt.solvers.permutations.order_counts import spread
+from rankopt.solvers.permutations.completions import total_spread
+from rankopt.solvers.permutations.listing import all_orders
 
 Source: TypeAlias = "Instance | Distribution | Fit | Spectrum"
 
@@ -51,10 +50,10 @@ class Spectrum:
         """f by order: the index has a level for each rank, best first."""
         return by_order(self.values(), self.items, [f"rank {rank + 1}" for rank in range(len(self.items))])
 
-    def truncated(self, order: int) -> "Spectrum":
-        """Only the partitions whose first part is n − order or more. They fix any ``order`` items' joint ranks."""
+    def truncated(self, band: int) -> "Spectrum":
+        """Only the partitions whose first part is n − band or more. They fix any ``band`` items' joint ranks."""
         n_items = len(self.items)
-        least = n_items - whole_number(order, "The order", most=n_items - 1)
+        least = n_items - whole_number(band, "The band", most=n_items - 1)
         kept = {shape: matrix for shape, matrix in self.coefficients.items() if shape[0] >= least}
         return Spectrum(self.items, kept, self.notes)
 
@@ -91,69 +90,14 @@ def fourier_transform(source: Source) -> Spectrum:
     values = np.zeros(math.factorial(len(observed.items)))
     for start in range(0, len(tiers), SPREAD_AT_ONCE):
         progress.info("Counting the orders of distinct ballots: %d of %d", start, len(tiers))
-        values += spread(tiers[start : start + SPREAD_AT_ONCE], weight[start : start + SPREAD_AT_ONCE])
+        values += total_spread(tiers[start : start + SPREAD_AT_ONCE], weight[start : start + SPREAD_AT_ONCE])
     notes = [*source.notes, *observed.notes(source)]
     if partial := observed.weight[~observed.is_full].sum():
         notes.append(
             f"{partial:,.10g} of {weight.sum():,.10g} ballots are partial or tied. "
-            "Each is spread evenly over the full orders that bear it out, which weakens the higher orders."
+            "Each is spread evenly over the full orders that bear it out, which weakens the higher bands."
         )
     return Spectrum(observed.items, fourier.transform(values), tuple(notes))
-
-
-class BandLimitedDistribution(Distribution):
-    """The distribution nearest, in least squares, to the low orders of another. See :func:`band_limited`."""
-
-    def __init__(self, source: Source, order: int) -> None:
-        whole = fourier_transform(source)
-        if not whole.total > 0:
-            raise InputError("This spectrum has no positive total, so it is not that of a distribution.")
-        scaled = {shape: matrix / whole.total for shape, matrix in whole.coefficients.items()}
-        self.items, self.order = whole.items, order
-        #: Its inverse is the approximation as it comes, negative values and all.
-        self.spectrum = Spectrum(whole.items, scaled, whole.notes).truncated(order)
-        target, raw = whole.values() / whole.total, self.spectrum.values()
-        self.table = nearest_chances(raw)
-        self.negative_mass = float(np.abs(raw[raw < -1e-15]).sum())  # less than that is rounding
-        #: The total variation distance from the source: the most by which the chance of any event differs.
-        self.error = float(np.abs(self.table - target).sum() / 2)
-        #: The share of the source's sum of squares that lies in the orders left out.
-        self.lost_share = float(np.sum((raw - target) ** 2) / np.sum(target**2))
-        self.notes = (*whole.notes, *self._own_notes())
-
-    def _own_notes(self) -> Iterable[str]:
-        yield f"Up to order {self.order}, the chance of any event is within {self.error:.3g} of the source's."
-        if self.negative_mass:
-            yield (
-                f"The approximation had negative values, {self.negative_mass:.3g} in all. It is moved to the nearest "
-                f"distribution, in which {np.sum(self.table == 0):,} of {len(self.table):,} orders have no chance."
-            )
-
-    @property
-    def parameters(self) -> Parameters:
-        return {"order": float(self.order)}
-
-    def log_orders(self, orders: Codes) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self.table[index_of(orders)])
-
-    def draw(self, size: int, rng: np.random.Generator) -> Codes:
-        return all_orders(len(self.items))[rng.choice(len(self.table), size, p=self.table)].astype(np.int64)
-
-    def population(self, sampling: Sampling) -> tuple[Codes, Floats, str]:
-        return inverse(all_orders(len(self.items))), self.table, "exact"
-
-    def __repr__(self) -> str:
-        return "\n".join((f"Band-limited distribution of {len(self.items)} items", *self.notes))
-
-
-def band_limited(source: Source, order: int) -> BandLimitedDistribution:
-    """Smooth data or a distribution by keeping its Fourier coefficients up to an order, from 0 to n − 1.
-
-    What is left sums to 1 but may be negative. If so, one amount is taken from every value and the negative ones
-    become zero, which gives the nearest distribution and never adds to the squared error.
-    """
-    return BandLimitedDistribution(source, order)
 
 
 def by_order(values: Floats, items: pd.Index, places: Iterable[Hashable]) -> pd.Series:

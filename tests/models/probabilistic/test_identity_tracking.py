@@ -57,14 +57,14 @@ STEPS = [
 
 
 @pytest.mark.parametrize(
-    ("start", "order", "exact_steps"),
+    ("start", "band", "exact_steps"),
     [
         *((start, None, 8) for start in (START, {}, {"d": "fox", "c": "ant"})),
         *[(START, 1, 3), (START, 2, 5), (START, 3, 6), ({}, 1, 6), ({}, 2, 7), ({}, 3, 8), ({"b": "elk"}, 1, 5)],
     ],
 )
-def test_it_matches_the_plain_filter_for_as_long_as_it_says(start, order, exact_steps):
-    tracker, plain = IdentityTracker(WHO, TRACKS, start=start, order=order), PlainTracker(start)
+def test_it_matches_the_plain_filter_for_as_long_as_it_says(start, band, exact_steps):
+    tracker, plain = IdentityTracker(WHO, TRACKS, start=start, band=band), PlainTracker(start)
     for done, step in enumerate(STEPS):
         step(tracker)
         step(plain)
@@ -72,12 +72,12 @@ def test_it_matches_the_plain_filter_for_as_long_as_it_says(start, order, exact_
         assert found.is_exact == (done < exact_steps)
         assert (np.abs(found.value - plain.marginals()) <= found.error + 1e-12).all(axis=None)
         np.testing.assert_allclose([found.value.sum(axis=0), found.value.sum(axis=1)], 1, atol=1e-9)
-    if order is None:
+    if band is None:
         assert tracker.probabilities().to_dict() == pytest.approx(plain.belief, abs=1e-12)
 
 
-def test_a_higher_order_comes_closer():
-    plain, trackers = PlainTracker(START), [IdentityTracker(WHO, TRACKS, start=START, order=k) for k in (1, 2, 3)]
+def test_a_higher_band_comes_closer():
+    plain, trackers = PlainTracker(START), [IdentityTracker(WHO, TRACKS, start=START, band=k) for k in (1, 2, 3)]
     for tracker in (plain, *trackers):
         for step in STEPS:
             step(tracker)
@@ -87,7 +87,7 @@ def test_a_higher_order_comes_closer():
 
 def test_a_reading_at_one_track_settles_another_among_many():
     names = [f"player {k}" for k in range(16)]
-    tracker = IdentityTracker(names, start=dict(enumerate(names, 1)), order=2)
+    tracker = IdentityTracker(names, start=dict(enumerate(names, 1)), band=2)
     tracker.swap(3, 14)
     tracker.observe(3, {"player 13": 0.9}, others=0.1)
     assert tracker.marginals().value.loc["player 2", 14] == pytest.approx(0.9)
@@ -101,7 +101,7 @@ def test_rounding_never_grows_into_a_chance():
     assert tracker.marginals().value.loc["owl", "e"] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("order", [None, 2])
+@pytest.mark.parametrize("band", [None, 2])
 @pytest.mark.parametrize(
     ("step", "message"),
     [
@@ -119,8 +119,8 @@ def test_rounding_never_grows_into_a_chance():
         (lambda tracker: tracker.predict({"e": "a", "a": "e"}), "list of pairs"),
     ],
 )
-def test_a_bad_step_is_refused_and_changes_nothing(order, step, message):
-    tracker = IdentityTracker(WHO, TRACKS, start=START, order=order)
+def test_a_bad_step_is_refused_and_changes_nothing(band, step, message):
+    tracker = IdentityTracker(WHO, TRACKS, start=START, band=band)
     before = tracker.marginals().value
     with pytest.raises(InputError, match=message):
         step(tracker)
@@ -128,13 +128,13 @@ def test_a_bad_step_is_refused_and_changes_nothing(order, step, message):
 
 
 def test_limits():
-    for n, order, message in [(10, None, "order=2"), (40, 2, "at most 1"), (16, 9, "at most 2"), (101, 1, "100")]:
+    for n, band, message in [(10, None, "band=2"), (40, 2, "at most 1"), (16, 9, "at most 2"), (101, 1, "100")]:
         with pytest.raises(TooLargeError, match=message):
-            IdentityTracker(range(n), order=order)
+            IdentityTracker(range(n), band=band)
     with pytest.raises(TooLargeError, match="Use observe"):
-        IdentityTracker(range(12), order=1).condition(len)
+        IdentityTracker(range(12), band=1).condition(len)
     with pytest.raises(InputError, match="its marginals"):
-        IdentityTracker(WHO, order=2).probabilities()
+        IdentityTracker(WHO, band=2).probabilities()
     with pytest.raises(InputError, match="a track for each"):
         IdentityTracker(WHO, [1, 2])
     with pytest.raises(InputError, match='identity "fox" twice'):

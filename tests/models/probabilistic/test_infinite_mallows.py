@@ -3,6 +3,7 @@ from collections import Counter
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from distributions import bears_out, chances
 from scipy.stats import chisquare
@@ -85,7 +86,7 @@ def test_the_fit_is_the_best_of_all_centres(seed, by_stage):
         return sum(math.log(1 / (1 + np.mean(g))) * len(g) - math.log(1 + 1 / np.mean(g)) * sum(g) for g in groups)
 
     ballots = Ballots.from_orders(orders)
-    fit = rankopt.fit(ballots, "infinite-mallows", by_stage=by_stage)
+    fit = rankopt.fit(ballots, "infinite-mallows", theta_by="stage" if by_stage else None)
     assert fit.ranking.status == "optimal"
     assert fit.loglik == pytest.approx(max(map(best, permutations("abcde"))))
     assert fit.loglik == pytest.approx(best(fit.ranking.order))
@@ -96,7 +97,7 @@ def test_the_fit_is_the_best_of_all_centres(seed, by_stage):
 def test_a_sample_gives_its_parameters_back(centre):
     known = InfiniteMallowsDistribution(centre, [1.0, 0.7, 0.4], length=3)
     sample = known.sample(3000)
-    fit = rankopt.fit(sample, "infinite-mallows", by_stage=True)
+    fit = rankopt.fit(sample, "infinite-mallows", theta_by="stage")
     assert fit.ranking.order[:5] == [str(item) for item in centre[:5]]  # beside "unseen 1", numbers are text
     assert fit.loglik - 30 < known.log_likelihood(sample).value < fit.loglik
     assert (abs(fit.parameters["theta"] - [1.0, 0.7, 0.4]) < 4 * fit.standard_errors["theta"]).all()
@@ -139,3 +140,11 @@ def test_a_window_is_like_the_middle_of_a_long_permutation(theta):
     patterns = {p: q ** sum(a > b for k, a in enumerate(p) for b in p[k:]) for p in permutations(range(3))}
     seen = Counter(map(tuple, np.argsort(window.to_numpy()[:, 4:7]).tolist()))
     check_counts(seen, {p: weight / sum(patterns.values()) for p, weight in patterns.items()}, size)
+
+
+def test_a_fit_gives_its_own_distribution_again_and_scores_only_the_items_seen():
+    frame = pd.DataFrame({"judge": [1, 1, 2, 2, 3], "item": list("babab"), "rank": [1, 2, 2, 1, 1]})
+    fit = rankopt.fit(rankopt.Ballots.from_frame(frame, items=list("zab")), "infinite-mallows")
+    assert fit.ranking.scores.dropna().to_dict() == {"b": 1, "a": 0}
+    again = InfiniteMallowsDistribution(fit.parameters["centre"].sort_index(), fit.parameters["theta"])
+    assert again.items.tolist() == ["b", "a"]

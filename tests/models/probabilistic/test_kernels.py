@@ -169,3 +169,8 @@ def test_refusals_name_a_way_out():
     ]:
         with pytest.raises(InputError, match=cause):
             rankopt.fit(rankopt.Ballots.from_orders(orders), "mallows-kernel", **options)
+
+
+def test_the_widest_kernel_still_ranks_by_the_votes():
+    ballots = rankopt.Ballots.from_orders([list("cab"), list("cba"), list("acb")])
+    assert rankopt.fit(ballots, "diffusion-kernel", bandwidth=1000).ranking.order == list("cab")

@@ -2,8 +2,18 @@ import numpy as np
 import pytest
 from distributions import bears_out, chances
 
+import rankopt
 from rankopt.errors import InputError
-from rankopt.models.probabilistic import MallowsDistribution, PlackettLuceDistribution, queries
+from rankopt.models.probabilistic import (
+    GeneralizedMallowsDistribution,
+    MallowsDistribution,
+    MultistageDistribution,
+    PlackettLuceDistribution,
+    queries,
+)
+from rankopt.models.probabilistic.kernels import models as kernels
+from rankopt.models.probabilistic.observations import Observations
+from rankopt.solvers.permutations.listing import index_of
 
 WORTHS = PlackettLuceDistribution({"e": 0.9, "b": -0.2, "a": 0.4, "d": -1.3, "c": 0.2, "f": 0.1})
 GIVEN = [
@@ -68,3 +78,48 @@ def test_the_next_of_many_items_is_exact_after_a_top_k_list():
 def test_a_full_ranking_has_no_next_item():
     with pytest.raises(InputError, match="no next one"):
         WORTHS.given(list("abcdef")).next_item()
+
+
+def with_direct_draws(name):
+    if name in ("item", "stage"):
+        return GeneralizedMallowsDistribution(list("cfaebd"), [0.9, -0.3, 0.5, 1.2, 0.1], theta_by=name)
+    ballots = rankopt.Ballots.from_orders(
+        [list("cfaebd"), ["e", {"a", "d"}], [{"f", "c", "b"}, "a"]], count=[3, 2, 1], unlisted="last"
+    )
+    return rankopt.fit(ballots, name, bandwidth=1.5 if name == "mallows-kernel" else 15).distribution
+
+
+@pytest.mark.parametrize(
+    ("name", "order"),
+    [("stage", ["b", "e"]), ("triangular-kernel", ["b", "e"])]
+    + [(name, [{"d", "f"}, "a"]) for name in ("item", "mallows-kernel")],
+)
+def test_direct_draws_follow_the_conditional_chances(monkeypatch, name, order):
+    monkeypatch.setattr(kernels, "MAX_LISTED", 0)
+    known = with_direct_draws(name)
+    tiers = Observations.of_order(known.items, order, "last").tiers()[0]
+    drawn = np.bincount(index_of(known.draw_given(tiers, 100_000, np.random.default_rng(0))), minlength=720)
+    expected = np.zeros(720)
+    for full, chance in plainly(known, order, "last").items():
+        expected[index_of(known.items.get_indexer(list(full)))] = 100_000 * chance
+    assert (np.abs(drawn - expected) <= 4.5 * np.sqrt(expected)).all()
+
+
+def test_a_top_k_list_of_many_items_has_an_exact_chance_under_generalized_mallows():
+    found = GeneralizedMallowsDistribution(range(20), [0.5] * 19).log_probability([18, 3], unlisted="last")
+    expected = MallowsDistribution(range(20), 0.5).log_probability([18, 3], unlisted="last")
+    assert (found.is_exact, found.value) == (True, pytest.approx(expected.value))
+
+
+def test_chains_leave_the_orders_that_have_no_chance(monkeypatch):
+    monkeypatch.setattr(queries, "MAX_LISTED", 0)
+    known = MultistageDistribution(list("abcd"), [[0.999, 0, 0, 0.001], [0.5, 0.5, 0], [1, 0]])
+    places = known.given(["d", "b"], draws=200).position_marginals()
+    assert (places.how, places.value.loc["d", 1]) == ("from 500 Markov chains", pytest.approx(1))
+
+
+def test_a_completion_admits_that_what_is_given_was_never_drawn(monkeypatch):
+    monkeypatch.setattr(queries, "MOST_SECONDS", 0.05)
+    known = GeneralizedMallowsDistribution(range(9), [3.0] * 8, "cayley")
+    found = known.given(list(range(8, -1, -1))[:8], unlisted="ignored", draws=100).completion().probability
+    assert (found.error >= 0.5, "too rare" in found.how) == (True, True)

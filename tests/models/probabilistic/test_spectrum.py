@@ -9,7 +9,7 @@ from distributions import bears_out, chances, check_distribution, rankings, refe
 import rankopt
 from rankopt import Ballots
 from rankopt.errors import InputError, TooLargeError
-from rankopt.models.probabilistic import band_limited, fourier_transform, spectral_decomposition
+from rankopt.models.probabilistic import BandLimitedDistribution, fourier_transform, spectral_decomposition
 
 ITEMS = ["pear", "fig", "plum", "date", "lime"]
 
@@ -52,20 +52,20 @@ def test_truncation_is_least_squares_on_the_joint_ranks_of_so_many_items(ballots
 
 
 def test_band_limited_is_a_distribution_and_reports_its_error(ballots):
-    smooth, target = band_limited(ballots, 2), fourier_transform(ballots).inverse() / 78
+    smooth, target = BandLimitedDistribution(ballots, 2), fourier_transform(ballots).inverse() / 78
     check_distribution(smooth, size=5_000)
     raw = smooth.spectrum.inverse()
     assert smooth.negative_mass == pytest.approx(-raw[raw < 0].sum())
     assert smooth.error == pytest.approx((smooth.table - target).clip(lower=0).sum())
     assert ((smooth.table - target) ** 2).sum() < ((raw - target) ** 2).sum()
     table = spectral_decomposition(ballots).table
-    assert smooth.lost_share == pytest.approx(table.sum_of_squares[table.order > 2].sum() / table.sum_of_squares.sum())
+    assert smooth.lost_share == pytest.approx(table.sum_of_squares[table.band > 2].sum() / table.sum_of_squares.sum())
     assert "negative values" in smooth.notes[-1]
 
 
-def test_the_lowest_and_highest_orders(ballots):
-    np.testing.assert_allclose(band_limited(ballots, 0).table, 1 / 120)
-    whole = band_limited(ballots, 4)
+def test_the_lowest_and_highest_bands(ballots):
+    np.testing.assert_allclose(BandLimitedDistribution(ballots, 0).table, 1 / 120)
+    whole = BandLimitedDistribution(ballots, 4)
     assert (whole.error, whole.lost_share, whole.negative_mass) == pytest.approx((0, 0, 0), abs=1e-12)
 
 
@@ -104,6 +104,6 @@ def test_refusals(ballots):
     with pytest.raises(InputError, match="nothing to analyse"):
         fourier_transform(Ballots.from_orders([["A"], ["B"]]))
     with pytest.raises(InputError, match="from 0 to 4"):
-        band_limited(ballots, 5)
+        BandLimitedDistribution(ballots, 5)
     with pytest.raises(InputError, match="must be one of 5; 4,1"):
         spectral_decomposition(ballots).projection((2, 2))

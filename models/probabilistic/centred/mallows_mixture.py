@@ -1,0 +1,123 @@
+"""Mixtures of Mallows models."""
+
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_softmax
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError
+from rankopt.instances import Instance
+from rankopt.models.options import number, one_of
+from rankopt.models.probabilistic.centred.mallows_distribution import MAX_ITEMS, MAX_THETA, MallowsDistribution
+from rankopt.models.probabilistic.centred.mallows_likelihood import (
+    MallowsLikelihood,
+    has_closed_form,
+)
+from rankopt.models.probabilistic.mixture import Climb, MixtureModel
+from rankopt.models.probabilistic.observations import Observations
+from rankopt.models.probabilistic.score_model import WEAK_PRIOR
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.likelihoods.quasi_newton import ascend
+from rankopt.solvers.permutations.distances import Distance, between
+from rankopt.solvers.permutations.listing import inverse, refuse_past
+
+
+class MallowsMixture(MixtureModel[MallowsDistribution]):
+    r"""Judges fall into groups, each with its own centre and θ (Murphy and Martin 2003), fitted by EM.
+
+    .. math:: p(\sigma) = \sum_g \pi_g \, e^{-\theta_g d(\sigma, \sigma_g)} / Z(\theta_g)
+
+    Args:
+        data: Full rankings; under Kendall's distance also top-k lists and ties.
+        distance: See :func:`rankopt.permutations.distance`.
+        prior: Each group has so many more ballots, cast at random, lest it shrink onto one ranking. It must be above 0.
+        groups, starts, seed: As for :class:`~.mixture.MixtureModel`.
+    """
+
+    method = "mallows-mixture"
+    default_time_limit = 60.0
+
+    def __init__(
+        self,
+        data: Instance,
+        *,
+        distance: Distance = "kendall",
+        prior: float = WEAK_PRIOR,
+        groups: int | None = None,
+        starts: int = 5,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(data, groups=groups, starts=starts, seed=seed)
+        one_of(distance or "", "The distance", get_args(Distance))
+        refuse_past(MAX_ITEMS, len(self.items), self.method, "plackett-luce-mixture takes any number.")
+        self.distance, self.prior = distance, number(prior, "A mixture's prior", least=1e-9, most=1e9)
+        if not has_closed_form(distance, tiers := self.ballots.tiers()):
+            raise InputError(
+                "mallows-mixture needs full rankings, or under kendall top-k lists (--unlisted last) and ties. "
+                "plackett-luce-mixture takes any ballots."
+            )
+        self._likelihood = MallowsLikelihood(distance, tiers)
+
+    def fit_component(
+        self, ballots: Observations, start: MallowsDistribution | None, budget: Budget
+    ) -> MallowsDistribution:
+        weight = np.maximum(ballots.weight, 1e-12 * ballots.weight.max())
+        centre = self._likelihood.centre(weight, budget, None if start is None else start.centre)
+        if start is not None and not centre.is_proven:
+            kept = float(weight @ between(self.distance, self._likelihood.tiers, start.centre))
+            centre = centre if centre.total < kept else centre._replace(ranking=start.centre, total=kept)
+        theta = self._likelihood.dispersion(centre.total, weight, self.prior, start.theta if start else 0.0).theta
+        return MallowsDistribution(pd.Series(centre.ranking + 1, self.items), theta, self.distance)
+
+    def component_size(self) -> int:
+        """θ; and the centre, counted as its n − 1 choices, or BIC would take a further centre to be free."""
+        return len(self.items)
+
+    def log_chances(self, components: list[MallowsDistribution]) -> Floats:
+        likelihood = self._likelihood
+        far = between(self.distance, likelihood.tiers, np.array([[each.centre] for each in components]))
+        rest = [likelihood.within_tiers(each.theta)[0] - each.log_normaliser.value for each in components]
+        return np.asarray(rest - np.array([[each.theta] for each in components]) * far)
+
+    def log_prior(self, component: MallowsDistribution) -> float:
+        return -self.prior * (component.theta * self._likelihood.even.mean + component.log_normaliser.value)
+
+    def leap(self, climb: Climb[MallowsDistribution], budget: Budget) -> Climb[MallowsDistribution]:
+        """With the centres held, find all the θ and the weights at once."""
+        likelihood, weight, groups = self._likelihood, self.ballots.weight, len(climb.weights)
+        far = between(self.distance, likelihood.tiers, np.array([[each.centre] for each in climb.components]))
+
+        def hill(x: Floats) -> tuple[float, Floats, Floats]:
+            """In log θ and the logs of the weights."""
+            theta, log_share = np.exp(np.minimum(x[:groups], np.log(MAX_THETA))), log_softmax(x[groups:])
+            log_z, mean, variance = np.array([likelihood.spread.moments(each)[:3] for each in theta]).T
+            within = np.array([likelihood.within_tiers(each) for each in theta])
+            joint = within[:, 0] + (log_share - log_z)[:, np.newaxis] - theta[:, np.newaxis] * far
+            held = np.exp(joint - (by_ballot := np.logaddexp.reduce(joint))) * weight
+            size, even = held.sum(axis=1), self.prior * likelihood.even.mean
+            slope = (size + self.prior) * mean - (held * (within[:, 1] + far)).sum(axis=1) - even
+            value = weight @ by_ballot - (even * theta + self.prior * log_z).sum()
+            gradient = np.r_[theta * slope, size - weight.sum() * np.exp(log_share)]
+            return float(value), gradient, np.r_[size * variance * theta**2, size] + 1
+
+        thetas = np.maximum([each.theta for each in climb.components], 0.01 / np.sqrt(likelihood.even.variance))
+        x = ascend(hill, np.log(np.r_[thetas, climb.weights]), 1e-9 * weight.sum(), budget)
+        centres = [pd.Series(each.centre + 1, self.items) for each in climb.components]
+        thetas = np.exp(np.minimum(x[:groups], np.log(MAX_THETA - 1)))
+        found = [
+            MallowsDistribution(centre, theta, self.distance) for centre, theta in zip(centres, thetas, strict=True)
+        ]
+        return self.evaluated(found, np.exp(log_softmax(x[groups:])))
+
+    def centre(self, component: MallowsDistribution) -> Codes:
+        return inverse(component.centre)
+
+    def remarks(self, climb: Climb[MallowsDistribution]) -> list[str]:
+        notes = [f"Each group has a prior of {self.prior:g} more ballots, cast at random."]
+        if error := max(component.log_normaliser.error for component in climb.components):
+            notes.append(
+                f"The normalising constants are estimated: a ballot's log-probability may be off by {error:.2g}."
+            )
+        return notes
