@@ -23,7 +23,7 @@ from rankopt.models.probabilistic import BradleyTerryDistribution
 
 names = [f"model {letter}" for letter in "ABCDEFGHIJ"]
 strength = pd.Series([1.5, 1.4, 1.0, 0.5, 0.4, -0.1, -0.7, -0.8, -1.4, -1.8], names)
-truth = BradleyTerryDistribution(strength, draws="davidson", log_tie=-0.3)
+truth = BradleyTerryDistribution(strength, tie_model="davidson", log_tie=-0.3)
 schedule = [(names[i], names[j]) for i in range(10) for j in range(i + 1, min(i + 3, 10))]
 games = truth.sample_games(schedule * 120, seed=3)
 

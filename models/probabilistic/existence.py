@@ -1,18 +1,20 @@
 """Whether a likelihood of scores has a maximum: it does when every item has beaten, by some chain, every other."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes
 from rankopt.errors import listed
+from rankopt.models.groups import group_report
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.solvers.graphs import components
 
 
 def obstacle(items: pd.Index, winner: Codes, loser: Codes) -> str | None:
     """Why there is no maximum, naming the items (Ford 1957, Hunter 2004). Codes past the items are only waypoints."""
-    n_items = len(items)
-    size = max(n_items, int(winner.max(initial=0)) + 1, int(loser.max(initial=0)) + 1)
+    n_items, size = len(items), _n_nodes(items, winner, loser)
     for step in sorted({max(len(winner) // (30 * size), 1), 1}, reverse=True):  # a part of the edges often suffices
         group = components(size, winner[::step], loser[::step], strong=True)
         if (group[:n_items] == group[0]).all():
@@ -29,6 +31,16 @@ def obstacle(items: pd.Index, winner: Codes, loser: Codes) -> str | None:
         if is_named.any() and (is_named.sum() <= max(n_items / 2, 8) or not (reasons or verb == "lost to")):
             reasons.append(f"{listed(items[is_named])} never {verb} {'the rest' if is_named.sum() > 1 else 'another'}")
     return "; ".join(reasons)
+
+
+def groups_that_met(items: pd.Index, winner: Codes, loser: Codes) -> dict[str, Any]:
+    """The fields of a ranking that tell which items are joined by these edges."""
+    met = components(_n_nodes(items, winner, loser), winner, loser)[: len(items)]
+    return group_report(items, met, np.ones(len(items), dtype=bool))[0]
+
+
+def _n_nodes(items: pd.Index, winner: Codes, loser: Codes) -> int:
+    return max(len(items), int(winner.max(initial=0)) + 1, int(loser.max(initial=0)) + 1)
 
 
 def wins_in(observed: Observations) -> tuple[Codes, Codes]:

@@ -23,8 +23,6 @@ from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.listing import MAX_LISTED
 
-__all__ = ["Climb", "MixtureDistribution", "MixtureModel"]
-
 Component = TypeVar("Component", bound=Distribution)
 
 MAX_GROUPS = 100
@@ -204,11 +202,16 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         runs, notes = found[chosen], []
         if self.groups is None:
             notes.append(f"BIC chose {counted(chosen, 'group')}, of 1 to {max(found)} tried. --groups sets the number.")
+            if self.n_observations < len(self.ballots):
+                notes.append(
+                    f"BIC reads weights as numbers of ballots, and these sum to only {self.n_observations:.3g}, "
+                    "so its choice means little. Scale them up, or give --groups."
+                )
         if chosen > 1:
             agreeing = sum(run.objective >= runs[0].objective - 0.01 for run in runs)
             notes.append(
                 f"EM finds a local maximum: {agreeing} of {counted(len(runs), 'start')} reached this one. "
-                "--starts tries more."
+                f"They were drawn with the seed {self.seed}, and --starts tries more."
             )
         if chosen > self._most_told_apart():
             notes.append(

@@ -7,8 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, diags_array
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, quoted
@@ -27,6 +26,7 @@ from rankopt.solvers.active_set import PROOF
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.differences import Differences
+from rankopt.solvers.likelihoods import pseudo_games
 from rankopt.solvers.likelihoods.climbing import Expansion, newton
 from rankopt.solvers.permutations.listing import inverse
 from rankopt.solvers.permutations.statistics import PairStatistics
@@ -104,15 +104,7 @@ class BabingtonSmith(ProbabilisticModel):
 
     def posterior(self, x: Floats, prior: float) -> Expansion:
         """The log-likelihood with the prior's tosses. x holds the log-odds of p_ij for i < j, row by row."""
-        here = self._likelihood.expand(x)
-        bend = 2 * prior * expit(x) * expit(-x)
-        return Expansion(
-            here.value + prior * float((log_expit(x) + log_expit(-x)).sum()),
-            here.gradient + prior * (1 - 2 * expit(x)),
-            lambda v: here.information(v) + bend * v,
-            here.diagonal + bend,
-            lambda: csr_array(csr_array(here.dense()) + diags_array(bend)),
-        )
+        return pseudo_games.added_to(self._likelihood.expand(x), x, prior)
 
     def _prior_because(self, reason: str) -> tuple[float, str]:
         """For partial ballots the checks are not exact, so the claim is weaker."""

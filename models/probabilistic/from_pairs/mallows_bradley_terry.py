@@ -85,7 +85,7 @@ class MallowsBradleyTerry(ScoreModel):
     def _climb(self, solver: str, start: Floats, budget: Budget) -> tuple[Floats, Expansion]:
         if self._likelihood.is_concave:
             return super()._climb(solver, start, budget)
-        return local_top(self.posterior, start, self._flat_group, self._rows, budget)
+        return local_top(self.posterior, start, self.flat_group, self.lock_rows, budget)
 
     def _checked(self, request: Request, x: Floats, top: Expansion, **fields: Any) -> Fit:
         if self._likelihood.is_concave:

@@ -11,21 +11,19 @@ from scipy.special import digamma, polygamma
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Instance
-from rankopt.instances.labels import locate
-from rankopt.models.groups import group_report
 from rankopt.models.model import Request
 from rankopt.models.options import number, whole_number
-from rankopt.models.probabilistic.existence import obstacle, wins_in
+from rankopt.models.probabilistic.existence import groups_that_met, obstacle, wins_in
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.luce.choices import ChoiceLikelihood
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.luce.worth_sampler import measured_variance, sample_worths
 from rankopt.models.probabilistic.merging import merged
 from rankopt.models.probabilistic.observations import Observations, observed_as
+from rankopt.models.probabilistic.score_model import origin_of
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.differences import Differences
-from rankopt.solvers.graphs import components
 from rankopt.solvers.likelihoods import covariance
 from rankopt.solvers.likelihoods.climbing import Expansion, newton
 from rankopt.solvers.likelihoods.power_ep import Offers, power_ep
@@ -87,10 +85,7 @@ class BayesianPlackettLuce(ProbabilisticModel):
         self.items = self.ballots.items
         if not len(self.items) or not self.ballots.weight.any():
             raise InputError("There are no votes with a weight above 0.")
-        self._origin = np.full(len(self.items), 1 / len(self.items))
-        if reference is not None:
-            code = locate(self.items, [reference], noun="item", named_by="The reference")[0]
-            self._origin = np.eye(1, len(self.items), code)[0]
+        self._origin = origin_of(self.items, reference)
         self._distinct = merged(self.ballots) or self.ballots  # where none says anything, the prior is the answer
         self._choices = ChoiceLikelihood(self._distinct)
         self._expand = self._choices.weighted(self._distinct.weight)
@@ -119,7 +114,8 @@ class BayesianPlackettLuce(ProbabilisticModel):
             raise refusal
         size, none = len(self.items), np.zeros(0, dtype=int)
         start, no_locks = np.full(size, np.log(self.prior_shape)), Differences(size, none, none, np.zeros(0))
-        mode = np.exp(newton(self._log_posterior, start, np.full(size, -1), no_locks, request.budget)[0])
+        # The mode is found whatever the time limit: away from it, the first shapes of power EP can be negative.
+        mode = np.exp(newton(self._log_posterior, start, np.full(size, -1), no_locks, Budget())[0])
         found = self._by_ep(mode, request) if request.solver == "power-ep" else None
         if found is None:
             request, found = replace(request, solver="gibbs"), self._by_gibbs(mode, request.budget)
@@ -127,8 +123,7 @@ class BayesianPlackettLuce(ProbabilisticModel):
         notes, groups = [*self.ballots.notes(self.data), *found.notes], dict[str, Any]()
         if (reason := obstacle(self.items, *(edges := wins_in(self.ballots)))) is not None:
             notes.append(f"Some scores are held only by the prior: {reason}.")
-            met = components(max(size, *(int(side.max(initial=0)) + 1 for side in edges)), *edges)[:size]
-            groups = group_report(self.items, met, np.ones(size, dtype=bool))[0]
+            groups = groups_that_met(self.items, *edges)
         notes.append("Probabilities are those of Plackett-Luce at the posterior means, not posterior predictive ones.")
         scores, items = np.where(np.abs(found.mean) < 1e-10, 0.0, found.mean), self.items.rename("item")
         loglik = float(self._expand(scores).value)

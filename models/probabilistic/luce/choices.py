@@ -13,11 +13,11 @@ from rankopt.arrays import Floats, totals
 from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.solvers.likelihoods.climbing import Expansion
-from rankopt.solvers.likelihoods.tied_choice import TiedChoices
+from rankopt.solvers.likelihoods.small_ties import SmallTies
 from rankopt.solvers.quadratic import dot
 from rankopt.threads import on_threads, slices
 
-#: Each takes 1.3 kB, for the nodes of its integral.
+#: Each takes up to 1.3 kB, for the nodes of its integral.
 MAX_TIED_ITEMS = 2_000_000
 TIED_AT_A_TIME = 20_000
 #: Few enough for a thread's tables to stay in the processor's cache.
@@ -70,8 +70,8 @@ class Choices:
             return totals(self.item.ravel(), table[:-1].ravel(), self.n_items)
         return np.asarray(totals(self.item.ravel(), (table[:-1] - table[-1]).ravel(), self.n_items) + table[-1].sum())
 
-    def at(self, scores: Floats) -> tuple[Floats, Floats, list[tuple[slice, TiedChoices]]]:
-        """Each ballot's log-probability; the table of D; and the ties' integrals, in batches of members."""
+    def at(self, scores: Floats) -> tuple[Floats, Floats, list[tuple[slice, SmallTies]]]:
+        """Each ballot's log-probability; the table of D; and the ties' chances, in batches of members."""
         worth = np.exp(scores)
         total = np.maximum(self.from_here_down(worth), worth.min())
         log_chance = ((scores.take(self.item) - np.log(total[:-1])) * self.is_pick).sum(axis=0)
@@ -80,7 +80,7 @@ class Choices:
         for events in self._batches:
             starts = self.tie_starts[events.start : events.stop + 1]
             members = slice(starts[0], starts[-1])
-            ties.append((members, TiedChoices.at(log_ratio[members], starts - starts[0])))
+            ties.append((members, SmallTies(log_ratio[members], starts - starts[0])))
             log_chance += totals(self.below_tie[1][events], ties[-1][1].log_chance, len(log_chance))
         return log_chance, total, ties
 

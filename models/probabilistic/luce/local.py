@@ -4,18 +4,17 @@
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from rankopt.arrays import Codes, Floats, totals
+from rankopt.arrays import Codes, Floats
 from rankopt.errors import SolverError
-from rankopt.models.probabilistic.luce.choices import ChoiceLikelihood, Choices
+from rankopt.models.probabilistic.luce.choices import ChoiceLikelihood
 from rankopt.models.probabilistic.observations import Block, Observations
+from rankopt.solvers.likelihoods import pseudo_games
 from rankopt.solvers.likelihoods.climbing import Expansion
-from rankopt.solvers.likelihoods.small_ties import SmallTies
 from rankopt.threads import on_threads, slices
 
 #: The largest move that the gradient may still ask of a log-worth at the end.
@@ -40,19 +39,6 @@ class _Slope(NamedTuple):
     diagonal: Floats
 
 
-class _QuickChoices(Choices):
-    """With ties summed where they can be: their integrals would take nearly all the time."""
-
-    def __init__(self, block: Block, observed: Observations) -> None:
-        super().__init__(block, observed)
-        self._batches = []
-
-    def at(self, scores: Floats) -> tuple[Floats, Floats, list[tuple[slice, Any]]]:
-        log_chance, total, _ = super().at(scores)
-        ties = SmallTies(scores[self.tied_item] - np.log(total[self.below_tie])[self.tie_of], self.tie_starts)
-        return log_chance + totals(self.below_tie[1], ties.log_chance, len(log_chance)), total, [(slice(None), ties)]
-
-
 def _likelihood(tiers: Codes, weight: Floats) -> Callable[[Floats], Expansion]:
     count, ballots, size = tiers.shape
     tiers, blocks = tiers.reshape(-1, size), []
@@ -62,16 +48,14 @@ def _likelihood(tiers: Codes, weight: Floats) -> Callable[[Floats], Expansion]:
         tier = np.take_along_axis(tiers[rows], item, axis=1)
         blocks.append(Block(rows, item + size * (rows // ballots)[:, np.newaxis], tier))
     observed = Observations(pd.RangeIndex(count * size), weight.ravel(), tuple(blocks))
-    likelihood = ChoiceLikelihood(observed)
-    likelihood.parts = [_QuickChoices(block, observed) for block in blocks]
-    return likelihood.weighted(observed.weight)
+    return ChoiceLikelihood(observed).weighted(observed.weight)
 
 
 def _slope(likelihood: Callable[[Floats], Expansion], x: Floats, prior: float) -> _Slope:
-    here, bend = likelihood(x.ravel()), 2 * prior * expit(x) * expit(-x)
+    here, bend = likelihood(x.ravel()), pseudo_games.bend(x, prior)
     gradient = here.gradient.reshape(x.shape)
     # Moving all alike changes no ballot's chance, so what the gradient has of that is rounding.
-    gradient = gradient - gradient.mean(axis=1, keepdims=True) + prior * (1 - 2 * expit(x))
+    gradient = gradient - gradient.mean(axis=1, keepdims=True) + pseudo_games.slope(x, prior)
     diagonal = here.diagonal.reshape(x.shape) + bend
     return _Slope(gradient, lambda v: here.information(v.ravel()).reshape(x.shape) + bend * v, diagonal)
 

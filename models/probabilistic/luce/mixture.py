@@ -5,12 +5,11 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
-from scipy.special import expit, log_expit, softmax
+from scipy.special import softmax
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError
+from rankopt.errors import InputError, quoted
 from rankopt.instances import Instance
-from rankopt.instances.labels import locate
 from rankopt.models.options import number
 from rankopt.models.probabilistic.distribution import Parameters
 from rankopt.models.probabilistic.existence import obstacle, wins_in
@@ -19,11 +18,12 @@ from rankopt.models.probabilistic.luce.choices import ChoiceLikelihood
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.mixture import TOLERANCE, Climb, MixtureModel
 from rankopt.models.probabilistic.observations import Block, Observations
-from rankopt.models.probabilistic.score_model import WEAK_PRIOR
+from rankopt.models.probabilistic.score_model import WEAK_PRIOR, origin_of
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.differences import Differences
-from rankopt.solvers.likelihoods.climbing import Expansion, Likelihood, newton
+from rankopt.solvers.likelihoods import pseudo_games
+from rankopt.solvers.likelihoods.climbing import Likelihood, newton
 from rankopt.solvers.likelihoods.covariance import MOST_INVERTED
 from rankopt.solvers.likelihoods.quasi_newton import ascend
 
@@ -76,9 +76,7 @@ class PlackettLuceMixture(MixtureModel[Group]):
         super().__init__(data, groups=groups, starts=starts, seed=seed)
         self.prior = WEAK_PRIOR if prior is None else number(prior, "The prior", most=1e9)
         size, none = len(self.items), np.zeros(0, dtype=int)
-        self._origin = np.full(size, 1 / size)
-        if reference is not None:
-            self._origin = np.eye(1, size, locate(self.items, [reference], noun="item", named_by="The reference")[0])[0]
+        self.reference, self._origin = reference, origin_of(self.items, reference)
         self._choices, self._no_locks = ChoiceLikelihood(self.ballots), Differences(size, none, none, np.zeros(0))
         self._together: dict[int, ChoiceLikelihood | None] = {}
         if not self.prior:
@@ -101,7 +99,7 @@ class PlackettLuceMixture(MixtureModel[Group]):
         return together.log_chances(np.concatenate([group.scores for group in components])).reshape(len(components), -1)
 
     def log_prior(self, component: Group) -> float:
-        return self._log_prior(component.scores)
+        return pseudo_games.log_chance(component.scores, self.prior)
 
     def centre(self, component: Group) -> Codes:
         return np.argsort(-component.scores, kind="stable")
@@ -119,7 +117,12 @@ class PlackettLuceMixture(MixtureModel[Group]):
         notes = [f"In each group, every item also won and lost {self.prior:g} games against an average one (--prior)."]
         for group, share in enumerate(climb.memberships, 1):
             notes += self._without_best_fit(self.ballots.weight * (share > LEAST_MEMBERSHIP), f" for group {group}")
-        return notes if self.prior else []
+        notes = notes if self.prior else []
+        if self.reference is not None:
+            notes.append(
+                f"Each group's log-worths are measured from {quoted(self.reference)}. No rank depends on that."
+            )
+        return notes
 
     def uncertainty(self, climb: Climb[Group]) -> Uncertainty:
         """From the mixture's observed information, so that doubt about who is in which group counts too."""
@@ -161,24 +164,10 @@ class PlackettLuceMixture(MixtureModel[Group]):
             raise InputError(f"{sentence} Leave out --prior 0 to fit with a weak prior.")
         return [f"{sentence} The prior keeps its scores finite."]
 
-    def _log_prior(self, x: Floats) -> float:
-        return self.prior * float((log_expit(x) + log_expit(-x)).sum())
-
     def _posterior(self, choices: ChoiceLikelihood, weight: Floats) -> Likelihood:
         """The weighted log-likelihood, with the prior's games."""
         expand = choices.weighted(weight)
-
-        def posterior(x: Floats) -> Expansion:
-            here, wins = expand(x), expit(x)
-            bend = 2 * self.prior * wins * expit(-x)
-            return Expansion(
-                here.value + self._log_prior(x),
-                here.gradient + self.prior * (1 - 2 * wins),
-                lambda change: here.information(change) + bend * change,
-                here.diagonal + bend,
-            )
-
-        return posterior
+        return lambda x: pseudo_games.added_to(expand(x), x, self.prior)
 
     def _side_by_side(self, groups: int) -> ChoiceLikelihood | None:
         """All groups as one likelihood, in which each has its own copy of the items and the ballots."""

@@ -14,7 +14,8 @@ from rankopt.models.probabilistic.distribution import Distribution, Figures, Par
 from rankopt.models.probabilistic.existence import wins_in
 from rankopt.models.probabilistic.luce.choices import WIDEST, ChoiceLikelihood
 from rankopt.models.probabilistic.observations import Observations, checked_instance, observed_as
-from rankopt.models.probabilistic.score_model import ScoreOptions, StatedScoreModel
+from rankopt.models.probabilistic.score_model import ScoreOptions
+from rankopt.models.probabilistic.stated_model import StatedScoreModel
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.likelihoods.climbing import Expansion, minorise_maximise

@@ -13,9 +13,9 @@ from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.paired.links import GeometricMean, Link, Logistic, Threshold
 from rankopt.models.probabilistic.paired.model import PairedDistribution, PairedModel
-from rankopt.models.probabilistic.score_model import StatedScoreModel
+from rankopt.models.probabilistic.stated_model import StatedScoreModel
 
-Draws = Literal["rao-kupper", "davidson"]
+TieModel = Literal["rao-kupper", "davidson"]
 
 _LINKS: dict[str | None, Link] = {None: Logistic(), "rao-kupper": Threshold(), "davidson": GeometricMean()}
 
@@ -26,7 +26,7 @@ class BradleyTerryDistribution(PairedDistribution, PlackettLuceDistribution):
     Args:
         log_worth: By item.
         log_home: What playing at home adds to an item's log-worth.
-        draws, log_tie: The model of draws, and the logarithm of its parameter.
+        tie_model, log_tie: The model of draws, and the logarithm of its parameter.
     """
 
     def __init__(
@@ -34,16 +34,16 @@ class BradleyTerryDistribution(PairedDistribution, PlackettLuceDistribution):
         log_worth: "Mapping[Hashable, float] | pd.Series[Any]",
         *,
         log_home: float | None = None,
-        draws: Draws | None = None,
+        tie_model: TieModel | None = None,
         log_tie: float | None = None,
     ) -> None:
         super().__init__(log_worth)
-        one_of(draws, "The model of draws", ("rao-kupper", "davidson"))
-        if (draws is None) != (log_tie is None):
-            raise InputError("A model of draws and its log_tie go together.")
-        self.link, self.lead_scores = _LINKS[draws], self.scores
-        self.log_home = None if log_home is None else number(log_home, "log_home", least=-np.inf)
-        least = 1e-300 if draws == "rao-kupper" else -np.inf
+        one_of(tie_model, "The tie model", ("rao-kupper", "davidson"))
+        if (tie_model is None) != (log_tie is None):
+            raise InputError("A tie_model and its log_tie go together.")
+        self.link, self.lead_scores = _LINKS[tie_model], self.scores
+        self.home_lead = None if log_home is None else number(log_home, "log_home", least=-np.inf)
+        least = 1e-300 if tie_model == "rao-kupper" else -np.inf
         self.log_tie = None if log_tie is None else number(log_tie, "log_tie", least=least)
 
     @property
@@ -65,12 +65,18 @@ class BradleyTerry(PairedModel, StatedScoreModel):
     """
 
     method = "bradley-terry"
-    draws: ClassVar[Draws | None] = None
-    link = _LINKS[draws]
+    tie_model: ClassVar[TieModel | None] = None
+    link = _LINKS[tie_model]
 
     def distribution(self, x: Floats) -> Distribution:
         log_worth = pd.Series(x[: len(self.items)], self.items)
-        return BradleyTerryDistribution(log_worth, draws=self.draws, **self.further_values(x))
+        return BradleyTerryDistribution(log_worth, tie_model=self.tie_model, **self.further_values(x))
+
+    def _stated(self, x: Any) -> Any:
+        import cvxpy as cp
+
+        self._refuse_to_state(len(self.games.first))
+        return sum(self.link.stated(cp, part.design(self.size) @ x, x[-1], part.tally) for part in self._parts)
 
 
 class RaoKupper(BradleyTerry):
@@ -81,8 +87,8 @@ class RaoKupper(BradleyTerry):
     The arguments are those of :class:`BradleyTerry`. The parameter ``tie`` is θ.
     """
 
-    method = draws = "rao-kupper"
-    link = _LINKS[draws]
+    method = tie_model = "rao-kupper"
+    link = _LINKS[tie_model]
 
 
 class Davidson(BradleyTerry):
@@ -93,5 +99,5 @@ class Davidson(BradleyTerry):
     The arguments are those of :class:`BradleyTerry`. The parameter ``tie`` is ν.
     """
 
-    method = draws = "davidson"
-    link = _LINKS[draws]
+    method = tie_model = "davidson"
+    link = _LINKS[tie_model]

@@ -12,7 +12,7 @@ from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.errors import InputError, counted
 from rankopt.instances import Comparisons, Instance
 from rankopt.instances.labels import locate
-from rankopt.models.options import whole_number
+from rankopt.models.options import switch, whole_number
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.observations import checked_instance
@@ -31,7 +31,7 @@ class PairedDistribution(Distribution):
 
     link: Link
     lead_scores: Floats  #: by item; the link takes their differences
-    log_home: float | None = None
+    home_lead: float | None = None  #: what playing at home adds to a lead
     log_tie: float | None = None
 
     def game_probabilities(self, first: Hashable, second: Hashable, *, home: bool = False) -> pd.Series:
@@ -50,25 +50,25 @@ class PairedDistribution(Distribution):
 
     def log_likelihood(self, data: Instance, *, draws: int | None = None, seed: int = 0) -> Estimate[float]:
         """That of the data's pairs, each taken as a game of its own."""
-        with_home = self.log_home is not None
+        with_home = self.home_lead is not None
         games = Games.of(data, with_home=with_home, with_draws=self.link.has_tie, items=self.items)
-        lead = games.leads(self.lead_scores, np.array([self.log_home or 0.0]))
+        lead = games.leads(self.lead_scores, np.array([self.home_lead or 0.0]))
         return Estimate(weighted_sum(games.tally, self.link.log_chances(lead, self.log_tie or 0.0)), 0.0, "exact")
 
     def further_parameters(self) -> Parameters:
         """The home advantage and the tie parameter, as factors and as their logarithms."""
-        logs = {name: value for name, value in (("home", self.log_home), ("tie", self.log_tie)) if value is not None}
+        logs = {name: value for name, value in (("home", self.home_lead), ("tie", self.log_tie)) if value is not None}
         return {
             key: own for name, log in logs.items() for key, own in ((f"log_{name}", log), (name, float(np.exp(log))))
         }
 
     def _chances(self, pairs: list[tuple[Hashable, Hashable]], home: bool) -> Floats:
-        if home and self.log_home is None:
+        if home and self.home_lead is None:
             raise InputError("This fit has no home advantage. Fit it with home_advantage=True.")
         if not pairs or not all(isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2 for pair in pairs):
             raise InputError("Give the games as a list of pairs of items.")
         first, second = (locate(self.items, side, noun="item", named_by="A game") for side in zip(*pairs, strict=True))
-        lead = self.lead_scores[first] - self.lead_scores[second] + home * (self.log_home or 0.0)
+        lead = self.lead_scores[first] - self.lead_scores[second] + home * (self.home_lead or 0.0)
         return np.asarray(np.exp(self.link.log_chances(lead, self.log_tie or 0.0)).T)
 
 
@@ -76,13 +76,15 @@ class PairedModel(ScoreModel):
     """The lead of i over j is d = s_i − s_j, plus h if i is at home. The parameters are s, then h, then τ."""
 
     link: ClassVar[Link]
-    #: The name of s among the distribution's parameters.
+    #: The names of s and h among the distribution's parameters.
     score_name: ClassVar[str] = "log_worth"
+    home_name: ClassVar[str] = "log_home"
 
     def __init__(self, data: Instance, *, home_advantage: bool = False, **options: Unpack[ScoreOptions]) -> None:
+        home_advantage = switch(home_advantage, "home_advantage")
         pairs, link = checked_instance(data).to_comparisons(), self.link
-        self.games = Games.of(pairs, with_home=bool(home_advantage), with_draws=link.has_tie)
-        self.further = ("log_home",) * bool(home_advantage) + ("log_tie",) * link.has_tie
+        self.games = Games.of(pairs, with_home=home_advantage, with_draws=link.has_tie)
+        self.further = (self.home_name,) * home_advantage + ("log_tie",) * link.has_tie
         self.n_observations = float(sum(part.sum() for part in self.games.tally))
         draws = 0 if link.has_tie else float(pairs.count[pairs.margin == 0].sum())
         self.observed = "games, a draw being half a win and half a loss" if draws else "games"
@@ -156,17 +158,11 @@ class PairedModel(ScoreModel):
         return found
 
     def further_values(self, x: Floats) -> dict[str, float]:
-        """``log_home`` and ``log_tie``, where the model has them."""
+        """h and τ by name, where the model has them."""
         return dict(zip(self.further, x[len(self.items) :].tolist(), strict=True))
 
     def _data_loglik(self, x: Floats, top: Expansion) -> float:
         return self.distribution(x).log_likelihood(self.data).value if self.prior else top.value
-
-    def _stated(self, x: Any) -> Any:
-        import cvxpy as cp
-
-        self._refuse_to_state(len(self.games.first))
-        return sum(self.link.stated(cp, part.design(self.size) @ x, x[-1], part.tally) for part in self._parts)
 
     @cached_property
     def _parts(self) -> list[Games]:

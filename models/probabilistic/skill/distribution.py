@@ -34,11 +34,11 @@ class GaussianSkillDistribution(Distribution):
         mean: "Mapping[Hashable, float] | pd.Series[Any]",
         deviation: "Mapping[Hashable, float] | pd.Series[Any]",
         *,
-        noise: float = NOISE,
+        performance_noise: float = NOISE,
         drift: float = DRIFT,
         draw_probability: float = 0.0,
     ) -> None:
-        self.rules = Rules(0.0, 0.0, noise, drift, draw_probability)
+        self.rules = Rules(0.0, 0.0, performance_noise, drift, draw_probability)
         (self.items, self.mean), (named, given) = by_item(mean, "mean"), by_item(deviation, "deviation")
         if len(named) != len(self.items) or not named.isin(self.items).all() or (given < 0).any():
             raise InputError("Give a deviation of at least 0 for each item that has a mean, and for no other.")

@@ -92,7 +92,7 @@ class GaussianSkill(ProbabilisticModel):
         items = self.data.items[is_kept].rename("item")
         skill, deviation = pd.Series(mean[is_kept], items), pd.Series(np.sqrt(variance[is_kept]), items)
         distribution = GaussianSkillDistribution(
-            skill, deviation, noise=rules.noise, drift=rules.drift, draw_probability=rules.draw_probability
+            skill, deviation, performance_noise=rules.noise, drift=rules.drift, draw_probability=rules.draw_probability
         )
         ranking = self._ranking(request, items, mean[is_kept], "computed", notes=self.notes)
         errors = Uncertainty(

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, counted, listed, quoted
-from rankopt.models.options import number
+from rankopt.models.options import number, switch
 from rankopt.models.probabilistic.skill.rules import (
     APPROXIMATION,
     DEVIATION,
@@ -43,21 +43,22 @@ class GaussianSkills:
     A player's performance is their skill plus Gaussian noise, and a team's is the sum of its players'.
 
     Args:
-        mean, deviation: Of a new player's skill.
-        noise: The deviation of a performance about the skill.
+        initial_mean, initial_deviation: Of a new player's skill.
+        performance_noise: The deviation of a performance about the skill.
         drift: The deviation of the change in a skill before each of the player's games.
         draw_probability: The chance of a draw between two sides that are known to be equal.
     """
 
     def __init__(
         self,
-        mean: float = MEAN,
-        deviation: float = DEVIATION,
-        noise: float = NOISE,
+        *,
+        initial_mean: float = MEAN,
+        initial_deviation: float = DEVIATION,
+        performance_noise: float = NOISE,
         drift: float = DRIFT,
         draw_probability: float = 0.1,
     ) -> None:
-        self.rules = Rules(mean, deviation, noise, drift, draw_probability)
+        self.rules = Rules(initial_mean, initial_deviation, performance_noise, drift, draw_probability)
         self._skills: dict[Hashable, Skill] = {}
         self._games: Counter[Hashable] = Counter()
 
@@ -131,7 +132,8 @@ class GaussianSkills:
         if not self._skills:
             raise InputError("There are no players to rank yet.")
         table, route = self.table(), {"method": METHOD, "backend": "native", "solver": "ep", "status": "computed"}
-        scores, games = table["cautious" if cautious else "mean"].to_numpy(), table["games"].to_numpy()
+        column = "cautious" if switch(cautious, "cautious") else "mean"
+        scores, games = table[column].to_numpy(), table["games"].to_numpy()
         ranking = Ranking.from_scores(table.index, scores, games, notes=(APPROXIMATION,), **route)  # type: ignore[arg-type]
         return replace(ranking, extra=table[["deviation"]].reindex(ranking.scores.index))
 

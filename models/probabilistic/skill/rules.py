@@ -33,7 +33,7 @@ class Rules:
     draw_probability: float
 
     def __post_init__(self) -> None:
-        number(self.noise, "The noise", least=1e-9, most=1e9)
+        number(self.noise, "The performance noise", least=1e-9, most=1e9)
         self.checked(self.mean, self.deviation)
         number(self.drift, "The drift", most=MOST_DEVIATION * self.noise)
         if number(self.draw_probability, "The draw probability", most=1) == 1:
@@ -71,5 +71,7 @@ class Rules:
 def settled(log_chance: float) -> float:
     """What ``play`` gave, unless it failed."""
     if math.isnan(log_chance):
-        raise SolverError(f"The update of a game did not settle in {MAX_SWEEPS} sweeps. Try a larger noise.")
+        raise SolverError(
+            f"The update of a game did not settle in {MAX_SWEEPS} sweeps. Try a larger performance noise."
+        )
     return float(log_chance)

@@ -121,18 +121,18 @@ class CaseVDistribution(PairedDistribution, ThurstoneDistribution):
 
     Args:
         score: s, by item.
-        log_home: What playing at home adds to an item's score.
+        home_lead: What playing at home adds to an item's score.
     """
 
     link = Probit()
 
-    def __init__(self, score: "Mapping[Hashable, float] | pd.Series[Any]", *, log_home: float | None = None) -> None:
+    def __init__(self, score: "Mapping[Hashable, float] | pd.Series[Any]", *, home_lead: float | None = None) -> None:
         super().__init__(score)
         self.lead_scores, self.means = self.means, self.means * math.sqrt(2)
-        self.log_home = None if log_home is None else number(log_home, "log_home", least=-np.inf)
+        self.home_lead = None if home_lead is None else number(home_lead, "home_lead", least=-np.inf)
 
     @property
     def parameters(self) -> Parameters:
         """``score``; ``mean``, for noise of variance 1; and any ``home_lead``, which adds to a score."""
-        home = {} if self.log_home is None else {"home_lead": self.log_home}
+        home = {} if self.home_lead is None else {"home_lead": self.home_lead}
         return {"score": pd.Series(self.lead_scores, self.items.rename("item")), **super().parameters, **home}

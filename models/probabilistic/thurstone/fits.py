@@ -1,4 +1,4 @@
-"""The ways to fit Thurstone's model, among which :class:`~.thurstone.Thurstone` chooses."""
+"""The ways to fit Thurstone's model, among which :class:`~.model.Thurstone` chooses."""
 
 import math
 from abc import abstractmethod
@@ -26,7 +26,7 @@ from rankopt.models.probabilistic.thurstone.ballots import Group, filled
 from rankopt.models.probabilistic.thurstone.distribution import MAX_SPREAD, CaseVDistribution, ThurstoneDistribution
 from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
-from rankopt.solvers.likelihoods import covariance, latent_gibbs
+from rankopt.solvers.likelihoods import latent_gibbs, pseudo_games
 from rankopt.solvers.likelihoods.climbing import Expansion
 from rankopt.solvers.likelihoods.order_integral import Shape, gaussian_derivatives
 
@@ -43,7 +43,7 @@ class CaseV(PairedModel):
 
     method = "thurstone"
     link = Probit()
-    score_name = "score"
+    score_name, home_name = "score", "home_lead"
 
     def distribution(self, x: Floats) -> Distribution:
         return CaseVDistribution(pd.Series(x[: len(self.items)], self.items), **self.further_values(x))
@@ -53,7 +53,7 @@ class CaseV(PairedModel):
 
     def named_errors(self, x: Floats, errors: Floats) -> Parameters:
         score = pd.Series(errors[: len(self.items)], self.items.rename("item"))
-        home = {"home_lead": float(errors[-1])} if self.further else {}
+        home = {self.home_name: float(errors[-1])} if self.further else {}
         return {"score": score, "mean": score * math.sqrt(2), **home}
 
 
@@ -141,7 +141,7 @@ class LimitedInformation(_OtherEstimate):
     """The means that best explain the small subsets in ``groups``, as if those were independent."""
 
     def _estimate(self, request: Request) -> Fit:
-        found = ScoreModel._fit(self, request)
+        found = self.climbed(request)
         details = {"composite_loglik": found.loglik, "prior": self.prior}
         return replace(found, ranking=replace(found.ranking, details=details))
 
@@ -163,7 +163,6 @@ class LimitedInformation(_OtherEstimate):
 
     def _sandwich(self, x: Floats, top: Expansion) -> Floats:
         """H⁻¹ J H⁻¹, where J sums the outer product of each whole ballot's gradient, and the prior's information."""
-        inverse = covariance.covariance(top, self._flat_group, self._origin, self._is_score)
         slopes = csr_array((len(self.ballots), self.size))
         for group in self.groups:
             own, (n_lists, length) = gaussian_derivatives(x, group.item, group.shape).gradient, group.item.shape
@@ -171,10 +170,12 @@ class LimitedInformation(_OtherEstimate):
             by_list = csr_array((own.ravel(), cells), shape=(n_lists, self.size))
             slopes = slopes + group.holders(len(self.ballots)) @ by_list
         spread = (slopes.T @ csr_array(slopes.multiply(self.ballots.weight[:, np.newaxis]))).toarray()
-        spread += np.diag(self.prior / 2 / np.cosh(x / 2) ** 2)
+        spread += np.diag(pseudo_games.bend(x, self.prior))
         if self.prior:  # the inverse is measured from the origin on both sides, but here only the outer may be
             inverse = np.linalg.inv(top.dense())
-            inverse -= self._origin @ inverse
+            inverse -= self.origin @ inverse
+        else:
+            inverse = self.inverse_information(top)
         return np.asarray(inverse @ spread @ inverse.T)
 
 
@@ -186,7 +187,7 @@ class Gibbs(_OtherEstimate):
 
     def _estimate(self, request: Request) -> Fit:
         chain = self._chain(request)
-        chain -= (chain @ self._origin)[:, np.newaxis]
+        chain -= (chain @ self.origin)[:, np.newaxis]
         mean, spread, error = chain.mean(axis=0), chain.std(axis=0, ddof=1), latent_gibbs.monte_carlo_error(chain)
         notes = [
             *self.notes,
@@ -200,7 +201,14 @@ class Gibbs(_OtherEstimate):
         details = {"prior": self.prior, "sweeps": len(chain), "monte_carlo_error": float(error.max())}
         extra = pd.DataFrame({"monte_carlo_error": error}, self.items.rename("item"))
         ranking = self._ranking(
-            request, self.items, mean, "computed", notes=notes, details=details, iterations=len(chain), **self._groups
+            request,
+            self.items,
+            mean,
+            "computed",
+            notes=notes,
+            details=details,
+            iterations=len(chain),
+            **self.group_fields,
         )
         ranking = replace(ranking, extra=extra.reindex(ranking.scores.index))
         why = ("The standard errors are posterior standard deviations, and are sampled too.",)

@@ -9,12 +9,11 @@ import numpy as np
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Comparisons, Instance
 from rankopt.models.model import Request
-from rankopt.models.options import whole_number
+from rankopt.models.options import switch, whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
 from rankopt.models.probabilistic.thurstone.ballots import Group, filled, grouped, subsets
-from rankopt.models.probabilistic.thurstone.distribution import ThurstoneDistribution
 from rankopt.models.probabilistic.thurstone.fits import (
     LEAST_SWEEPS,
     SWEEPS,
@@ -26,8 +25,6 @@ from rankopt.models.probabilistic.thurstone.fits import (
 from rankopt.models.ranking import Ranking
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.likelihoods.order_integral import MOST_PLAIN, MOST_TIED
-
-__all__ = ["Thurstone", "ThurstoneDistribution"]
 
 #: Operations in one step of Newton's. The default route samples past the first, and none integrates past the second.
 MOST_WORK, MAX_WORK = 5e9, 1e12
@@ -67,11 +64,11 @@ class Thurstone(ProbabilisticModel):
         home_advantage: bool = False,
         subset_size: int | None = None,
         sweeps: int | None = None,
-        seed: int | None = None,
+        seed: int = 0,
         **options: Unpack[ScoreOptions],
     ) -> None:
         super().__init__(data)
-        if home_advantage and not isinstance(data, Comparisons):
+        if switch(home_advantage, "home_advantage") and not isinstance(data, Comparisons):
             raise InputError("A home advantage needs comparisons that say who played at home.")
         self.home_advantage, self.options = home_advantage, options
         if "locks" in options:
@@ -80,7 +77,7 @@ class Thurstone(ProbabilisticModel):
             None if subset_size is None else whole_number(subset_size, "The subset size", least=2, most=4)
         )
         self.sweeps = None if sweeps is None else whole_number(sweeps, "The number of sweeps", least=LEAST_SWEEPS)
-        self.seed = None if seed is None else whole_number(seed, "The seed")
+        self.seed = whole_number(seed, "The seed")
 
     def _fit(self, request: Request) -> Fit:
         return self._model(request)._fit(request)
@@ -98,8 +95,16 @@ class Thurstone(ProbabilisticModel):
         return "native", "limited" if needs_iterative or self._against_sampling(MOST_HIDDEN) else "gibbs"
 
     def _model(self, request: Request) -> ScoreModel:
+        model = self._model_for(request)
+        if self.seed and request.solver != "gibbs":
+            model.notes.append(
+                f"The seed is not used: it is for the solver gibbs, and this fit is by {request.solver}."
+            )
+        return model
+
+    def _model_for(self, request: Request) -> ScoreModel:
         solver = request.solver
-        owned = {"subset_size": "limited", "sweeps": "gibbs", "seed": "gibbs"}
+        owned = {"subset_size": "limited", "sweeps": "gibbs"}
         given = {name: owner for name, owner in owned.items() if getattr(self, name) is not None}
         if isinstance(self.data, Comparisons):
             if given or solver != "newton":
@@ -130,7 +135,7 @@ class Thurstone(ProbabilisticModel):
         if reason := self._against_sampling(MAX_HIDDEN):
             raise InputError(f"The solver gibbs cannot be used, since {reason}. Use newton or limited.")
         model = Gibbs(self.data, self._ballots, [], **self.options)
-        model.sweeps, model.seed = self.sweeps or SWEEPS, self.seed or 0
+        model.sweeps, model.seed = self.sweeps or SWEEPS, self.seed
         return model
 
     def _limited(self, size: int) -> ScoreModel:

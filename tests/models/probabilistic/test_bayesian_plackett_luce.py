@@ -132,3 +132,8 @@ def test_refusals():
         BayesianPlackettLuce(replace(tied, count=np.array([1.5]))).fit()
     with pytest.raises(InputError, match="shape"):
         BayesianPlackettLuce(tied, prior_shape=0)
+
+
+def test_deviations_are_finite_when_the_time_is_up_at_once():
+    data = Ballots.from_orders([list("abcde"), list("bacde")], count=[90, 8])
+    assert np.isfinite(BayesianPlackettLuce(data).fit(time_limit=1e-6).standard_errors["log_worth"]).all()

@@ -58,13 +58,13 @@ def test_its_rankings_have_its_pairs():
 
 
 def test_the_tutorials_formula_for_draws():
-    found = BradleyTerryDistribution({1: np.log(0.6), 2: np.log(0.4)}, draws="rao-kupper", log_tie=np.log(1.5))
+    found = BradleyTerryDistribution({1: np.log(0.6), 2: np.log(0.4)}, tie_model="rao-kupper", log_tie=np.log(1.5))
     assert found.game_probabilities(1, 2).tolist() == pytest.approx([0.5, 0.19230769231, 0.30769230769])
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_fit_recovers_what_made_the_games_and_cvxpy_agrees(model):
-    draws = {} if model == "bradley-terry" else {"draws": model, "log_tie": 0.4}
+    draws = {} if model == "bradley-terry" else {"tie_model": model, "log_tie": 0.4}
     truth = BradleyTerryDistribution(TRUTH, log_home=0.3, **draws)
     assert truth.game_probabilities("a", "c", home=True).sum() == pytest.approx(1)
     data = truth.sample_games(list(permutations(TRUTH, 2)) * 1500, home=True)

@@ -1,6 +1,7 @@
 """Mixtures: the distribution against a list of all orders, and EM against the parameters that made the data."""
 
 import json
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -10,10 +11,10 @@ from distributions import check_distribution, rankings
 from rankopt.errors import InputError
 from rankopt.instances import Ballots
 from rankopt.models import PlackettLuce, PlackettLuceMixture
-from rankopt.models.probabilistic import mixture_distribution
+from rankopt.models.probabilistic import MixtureDistribution, mixture_distribution
 from rankopt.models.probabilistic.luce import mixture as plackett_luce_mixture
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
-from rankopt.models.probabilistic.mixture import MixtureDistribution, MixtureModel
+from rankopt.models.probabilistic.mixture import MixtureModel
 
 SCORES = np.array([[2.0, 1.0, 0.0, -1.0, -2.0], [-1.5, -0.5, 1.0, -0.5, 1.5]])
 
@@ -141,3 +142,14 @@ def test_refusals():
         MixtureDistribution([TRUTH, PlackettLuceDistribution({"a": 0})], [1, 1])
     with pytest.raises(InputError, match="one weight for each"):
         mixture_of(SCORES, [1])
+
+
+def test_the_seed_picks_the_starts():
+    first, again, other = (PlackettLuceMixture(DATA, groups=2, starts=1, seed=seed).solve() for seed in (1, 1, 2))
+    assert first.details["path"] == again.details["path"] != other.details["path"]
+
+
+def test_bic_on_weights_that_are_not_counts_is_warned_of():
+    for weight, is_told in ((1, False), (0.1, True)):
+        data = replace(Ballots.from_orders([list("abc"), list("cba")]), judge_weight=np.full(2, 1.0 * weight))
+        assert any("means little" in note for note in PlackettLuceMixture(data, starts=1).solve().notes) == is_told

@@ -11,8 +11,9 @@ from scipy.stats import multivariate_normal
 import rankopt
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Ballots, Comparisons
+from rankopt.models import Thurstone
+from rankopt.models.probabilistic import ThurstoneDistribution
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
-from rankopt.models.probabilistic.thurstone.model import Thurstone, ThurstoneDistribution
 
 MEANS = pd.Series([0.9, -0.2, 0.4, -1.1, 0.1, -0.1], list("abcdef"))
 TIED = [["a", {"b", "c"}, "d"], [{"d", "b", "e"}, "a"], ["c", "e"], ["e", "a", {"b", "c", "d"}], ["b", "d", "c"]]
@@ -105,6 +106,12 @@ def test_gibbs_matches_the_posterior_by_quadrature():
     assert fit.standard_errors["mean"]["a"] == pytest.approx(spread, rel=0.1)
 
 
+def test_a_seed_that_is_not_used_is_told():
+    data = ThurstoneDistribution(MEANS[:3]).sample(20)
+    told = [any("seed is not used" in note for note in Thurstone(data, seed=seed).solve().notes) for seed in (0, 1)]
+    assert told == [False, True]
+
+
 def test_gibbs_takes_ties_and_is_seeded():
     data = Ballots.from_orders(TIED, count=[30, 20, 40, 10, 20], unlisted="last")
     first, again, other = (Thurstone(data, sweeps=300, seed=seed).solve().scores for seed in (1, 1, 2))
@@ -159,6 +166,7 @@ def test_reference_baseball(shared):
     home = Thurstone(data, home_advantage=True).fit()
     assert home.loglik > fit.loglik
     assert home.parameters["home_lead"] > 2 * home.standard_errors["home_lead"]
+    assert home.covariance().loc["home_lead", "home_lead"] == pytest.approx(home.standard_errors["home_lead"] ** 2)
 
 
 def test_sandwich_errors_match_the_spread_of_repeated_fits():
@@ -201,7 +209,6 @@ def test_ballots_that_say_nothing(orders, solver):
     ("options", "solver", "words"),
     [
         ({"home_advantage": True}, None, "needs comparisons"),
-        ({"seed": 1}, None, "belongs to"),
         ({"sweeps": 200}, "newton", "belongs to"),
         ({"subset_size": 3}, "gibbs", "belongs to"),
         ({"subset_size": 5}, None, "from 2 to 4"),

@@ -1,0 +1,100 @@
+"""The cvxpy route of the score models: their convex program, and the check of what a solver makes of it."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rankopt.arrays import Floats
+from rankopt.errors import SolverError, TooLargeError
+from rankopt.models.model import Request
+from rankopt.models.optimization.forms import CvxpyForm
+from rankopt.models.probabilistic.fit import Fit
+from rankopt.models.probabilistic.score_model import ScoreModel
+from rankopt.models.ranking import Ranking
+from rankopt.solvers.active_set import snapped
+from rankopt.solvers.budget import Budget
+from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.likelihoods.climbing import Expansion, newton
+
+#: An answer from cvxpy is polished by Newton's method only if no parameter has further than this to go.
+POLISH_REACH = 1e-2
+MAX_STATED_TERMS = 200_000
+
+
+class StatedScoreModel(ScoreModel):
+    """A score model whose likelihood is also stated in cvxpy, with exponential cones."""
+
+    routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {"native": ("newton",), "cvxpy": "EXP"}
+
+    def to_cvxpy(self) -> CvxpyForm:
+        """The convex program: maximise the log-likelihood, with any prior, subject to the locks."""
+        problem, x = self._problem()
+        return CvxpyForm(self, problem, x[: len(self.items)])
+
+    @abstractmethod
+    def _stated(self, x: Any) -> Any:
+        """The log-likelihood as a cvxpy expression."""
+
+    def _problem(self) -> tuple[Any, Any]:
+        import cvxpy as cp
+
+        x, locks = cp.Variable(self.size, name="score"), self.lock_rows
+        score, loglik = x[: len(self.items)], self._stated(x)
+        prior = -self.prior * cp.sum(cp.logistic(score) + cp.logistic(-score)) if self.prior else 0
+        anchored = [] if self.prior else [cp.sum(score) == 0]
+        locked = [x[locks.above] >= x[locks.below] + locks.gap] if len(locks) else []
+        return cp.Problem(cp.Maximize(loglik + prior), locked + anchored), x
+
+    def _refuse_to_state(self, terms: int) -> None:
+        if terms > MAX_STATED_TERMS:
+            raise TooLargeError(
+                f"cvxpy takes a cone for each of {terms:,} terms, past the limit of {MAX_STATED_TERMS:,}. "
+                "The default route (--backend auto) has no such limit, and takes locks too."
+            )
+
+    def _fit(self, request: Request) -> Fit:
+        return self._by_cvxpy(request) if request.backend == "cvxpy" else self.climbed(request)
+
+    def _by_cvxpy(self, request: Request) -> Fit:
+        from rankopt.solvers.cvxpy_runner import run_cvxpy
+
+        problem, variable = self._problem()
+        problem = type(problem)(problem.objective / self.n_observations, problem.constraints)  # solvers like it near 1
+        report = run_cvxpy(problem, request.solver, request.budget)
+        if report.claim == "infeasible" or not np.isfinite(given := np.asarray(variable.value, dtype=float)).all():
+            raise SolverError(f"The solver {request.solver} gave no usable answer. Try another.")
+        x, top = self._polished(given)
+        distance = float(np.abs(self._measured(x) - self._measured(given)).max())
+        fields = {"iterations": report.iterations, "details": {"solver_error": distance}}
+        if distance <= POLISH_REACH:
+            return self._checked(request, x, top, **fields)
+        x = self.lock_rows.repaired(given)
+        return self._checked(request, x, self.posterior(x), **fields).with_notes(
+            f"A score of {request.solver}'s is off by {distance:.2g}."
+        )
+
+    def _polished(self, x: Floats) -> tuple[Floats, Expansion]:
+        start = snapped(self.lock_rows, x, 1e-7) if len(self.lock_rows) else x
+        return newton(self.posterior, start, self.flat_group, self.lock_rows, Budget())
+
+    def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
+        """Check and rank the scores of a user's own solve, to which they may have added anything."""
+        request, start = self._request("auto", None, None, None, None, False), self.start()
+        start[: len(scores)] = scores
+        if (violation := self.lock_rows.violation(start)) > POLISH_REACH:
+            raise SolverError(f"These scores break a lock by {violation:.3g}.")
+        request, (x, top) = replace(request, backend=backend, solver="user"), self._polished(start)
+        if np.ptp(x[: len(scores)] - scores) <= 1e-4:
+            return self._checked(request, x, top).ranking
+        note = "The scores keep this model's locks. The bound is its optimum without your changes."
+        x[: len(scores)] = scores
+        fields = {
+            "sense": "max",
+            "objective": self.posterior(x).value,
+            "bound": top.value,
+            "notes": (*self.notes, note),
+        }
+        return self._ranking(request, self.items, scores, "feasible", **fields)
