@@ -155,12 +155,13 @@ class ScoreModel(ProbabilisticModel):
             **self.group_fields | fields,
         )
         found = Fit(self.distribution(x), ranking, loglik, self.size - 1, self.n_observations, self.observed)
-        if binding.any():
-            why = ("There are no standard errors, since a lock binds.",)
+        if not binding.any():
+            found = replace(found, find_covariance=lambda: self._covariance(top))
+        if binding.any() or not is_optimal:
+            cause = "a lock binds" if binding.any() else "the fit did not converge"
+            why = (f"There are no standard errors, since {cause}.",)
             return replace(found, find_uncertainty=lambda: Uncertainty({}, why))
-        return replace(
-            found, find_uncertainty=lambda: self._uncertainty(x, top), find_covariance=lambda: self._covariance(top)
-        )
+        return replace(found, find_uncertainty=lambda: self._uncertainty(x, top))
 
     def _data_loglik(self, x: Floats, top: Expansion) -> float:
         return self.expand(x).value if self.prior else top.value

@@ -193,3 +193,9 @@ def test_standard_errors_by_probes_come_near_the_exact_ones(monkeypatch, options
     fit = rankopt.fit(data, **options)
     assert fit.standard_errors["log_worth"].tolist() == pytest.approx(exact.tolist(), rel=0.1)
     assert "estimated from random probes" in fit.uncertainty.notes[-1]
+
+
+def test_a_fit_that_was_cut_short_has_no_standard_errors():
+    model = PlackettLuce(Ballots.from_orders([list("abc"), list("cba"), list("bac")], count=[5, 2, 1]))
+    assert model.fit().standard_errors
+    assert not model.fit(max_iterations=1).standard_errors
