@@ -127,7 +127,7 @@ class Model(ABC):
             able.append(f"{', '.join(names) or 'none'} ({candidate})")
         extra = EXTRAS.get(str(solver).lower())
         if extra and not any(str(solver).lower() in installed_solvers("cvxpy", kind) for kind in ("LP", "QP")):
-            raise missing_extra(f"The solver {quoted(solver)}, unlike {'; '.join(able)},", extra)
+            raise missing_extra(f"Installed are {'; '.join(able)}. The solver {quoted(solver)}", extra)
         raise InputError(
             f"The solver {quoted(solver)} is not installed, or cannot take {self.method}"
             f"{'' if backend == 'auto' else f' through {backend}'}. These can: {'; '.join(able)}."

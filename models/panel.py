@@ -12,9 +12,7 @@ from scipy.sparse import csr_array
 from rankopt.arrays import Floats, Mask, Sparse
 from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Comparisons, Instance, Ratings
-from rankopt.models.ages import SECONDS_A_DAY as SECONDS_A_DAY
-from rankopt.models.ages import Date, age_notes, count_later, counting_date
-from rankopt.models.ages import age_relevance as age_relevance
+from rankopt.models.ages import SECONDS_A_DAY, Date, age_notes, age_relevance, count_later, counting_date
 from rankopt.models.options import one_of, switch, whole_number
 from rankopt.solvers.filled_matrix import FilledMatrix
 

@@ -1,8 +1,24 @@
 """The errors that rankopt raises on purpose. Each message is one line that a user can act on."""
 
+import os
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 __all__ = ["InfeasibleError", "InputError", "RankoptError", "SolverError", "TooLargeError"]
+
+#: What each extra installs. Advice names these, since the name rankopt on a package index may be someone else's.
+EXTRA_PACKAGES = {
+    "dask": ["dask[distributed]>=2025.1"],
+    "learn": ["scikit-learn>=1.6"],
+    "ortools": ["ortools>=9.14"],
+    "piqp": ["piqp>=0.6"],
+    "postgres": ["sqlalchemy>=2.1", "psycopg[binary]>=3.2"],
+    "scip": ["pyscipopt>=5.5"],
+    "sql": ["sqlalchemy>=2.1"],
+}
 
 
 class RankoptError(Exception):
@@ -43,6 +59,13 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def install_command(packages: Iterable[str]) -> str:
+    """The command that installs into this very environment, active or not. One that uv made has no pip."""
+    python = subprocess.list2cmdline([sys.executable]) if os.name == "nt" else shlex.quote(sys.executable)
+    installer = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    return " ".join([installer, *(f'"{package}"' for package in packages)])
+
+
 def missing_extra(what: str, extra: str) -> InputError:
     """The error for a feature whose package is not installed."""
-    return InputError(f'{what} needs an extra. In a clone of rankopt, run: pip install ".[{extra}]"')
+    return InputError(f'{what} needs the extra "{extra}". Run: {install_command(EXTRA_PACKAGES[extra])}')

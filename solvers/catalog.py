@@ -28,3 +28,8 @@ def installed_solvers(backend: str, problem_class: ProblemClass) -> tuple[str, .
     else:
         from rankopt.solvers.pyomo_runner import able_solvers
     return able_solvers(problem_class)
+
+
+def missing_solvers() -> dict[str, str]:
+    """The solvers that an extra would bring and that are not installed, each with its extra."""
+    return {solver: extra for solver, extra in EXTRAS.items() if solver not in installed_solvers("cvxpy", "LP")}

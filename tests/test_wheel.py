@@ -4,8 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
+
+from rankopt.errors import EXTRA_PACKAGES
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = {"rankopt": "rankopt"} | {name: f"rankopt/{name}" for name in ("instances", "models", "solvers")}
@@ -15,7 +18,7 @@ import rankopt
 from rankopt.instances.examples import contest
 from rankopt.models import CloseRankings
 
-print(CloseRankings(contest()).solve().order[0])
+print(CloseRankings(contest()).solve().order[0], rankopt.fit(contest()).ranking.status)
 print(*(module.__file__ for name, module in sys.modules.items() if name.split(".")[0] == "rankopt"), sep="\\n")
 """
 
@@ -49,5 +52,10 @@ def test_the_wheel_is_whole_and_ranks(tmp_path):
         wheel.extractall(site)
 
     winner, *files = python(USE, tmp_path, PYTHONPATH=str(site))
-    assert winner == "9"
+    assert winner == "9 optimal"
     assert {Path(file).is_relative_to(site) for file in files} == {True}
+
+
+def test_the_advice_for_a_missing_extra_names_its_packages():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
+    assert {name: extras[name] for name in EXTRA_PACKAGES} == EXTRA_PACKAGES

@@ -123,7 +123,8 @@ def _from_database(source: Source, url: str, asked: Asked) -> pd.DataFrame:
     if is_file(source):
         addresses.check(url)
     if find_spec("sqlalchemy") is None:
-        raise missing_extra("Reading a database", "sql")
+        is_postgres = url.lower().startswith("postgres")  # one command, not a second error after the first
+        raise missing_extra(*("PostgreSQL", "postgres") if is_postgres else ("Reading a database", "sql"))
     from rankopt.instances.readers.formats import databases
 
     return databases.table_of(source, url, asked)

@@ -130,10 +130,10 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         mode = mixture.mode(map(self.centre, best.components), budget)
         if not mode.is_exact:
             notes.append(f"Past {MAX_LISTED} items, the ranking is the most likely one that a local search found.")
-        elif mode.equals > 1:
-            notes.append(f"{mode.equals:,} rankings are equally the most likely; this is one of them.")
+        elif mode.is_shared:
+            notes.append("Several rankings are equally the most likely; this is one of them.")
         scores = np.empty(len(self.items))
-        scores[mode.order] = np.arange(len(scores), 0, -1)
+        scores[mode.order] = np.arange(len(scores))[::-1]
         table = [
             {"groups": k, "loglik": run.loglik, "parameters": self._size(k), "bic": self._bic(run)}
             for k, (run, *_) in found.items()

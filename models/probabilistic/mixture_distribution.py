@@ -1,7 +1,7 @@
 """Judges fall into groups, each with its own distribution of rankings."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.models.options import number
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
+from rankopt.models.probabilistic.mode import Mode
 from rankopt.models.probabilistic.observations import Observations, checked_instance
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
@@ -20,14 +21,6 @@ from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders
 #: The local search moves an item at most this many places at once, and ends after this many cells of orders.
 REACH = 30
 MOST_SEARCHED_CELLS = 50_000_000
-
-
-class Mode(NamedTuple):
-    """The most likely order of item codes that was found."""
-
-    order: Codes
-    is_exact: bool
-    equals: int = 1  #: how many orders are as likely, where all were listed
 
 
 class MixtureDistribution(Distribution):
@@ -99,7 +92,7 @@ class MixtureDistribution(Distribution):
         """Exact up to 8 items. Beyond, a local search from these orders, or else from each group's best draw."""
         if len(self.items) <= MAX_LISTED:
             best = np.flatnonzero(self.table >= self.table.max() * (1 - 1e-9))
-            return Mode(all_orders(len(self.items))[best[0]].astype(np.intp), True, len(best))
+            return Mode(all_orders(len(self.items))[best[0]].astype(np.intp), True, len(best) > 1)
         if not (starts := list(starts)):
             samples = (component.draw(100, np.random.default_rng(0)) for component in self.components)
             starts = [sample[self.log_orders(sample).argmax()] for sample in samples]

@@ -4,14 +4,16 @@ import faulthandler
 import json
 import pickle
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 from rankopt.benchmarking.routes import Route
-from rankopt.errors import InfeasibleError, InputError, SolverError
-from rankopt.instances import Instance
+from rankopt.errors import InfeasibleError, InputError, RankoptError, SolverError
+from rankopt.instances import Comparisons, Instance
 from rankopt.methods import model_of
 from rankopt.models import Ranking
 from rankopt.models.optimization.forms import OptimizationModel, StatedModel
@@ -60,7 +62,7 @@ def main(folder: Path) -> None:
         paths = pickle.load(file)
         sys.path.extend(each for each in paths if each not in sys.path)
         job = pickle.load(file)
-    _warm_up(job.route.backend)
+    _warm_up(job)
     # Should the parent die, nothing else would end a run that hangs.
     faulthandler.dump_traceback_later(min(2 * job.time_limit + 60, 1e8), exit=True)
     (folder / STARTED).touch()
@@ -75,15 +77,15 @@ def main(folder: Path) -> None:
     (folder / RESULT).write_text(json.dumps(row, default=float))
 
 
-def _warm_up(backend: str) -> None:
-    """Imports are not the solver's work, so they come before the clock starts."""
-    from importlib import import_module
-
-    runner = {"cvxpy": "cvxpy_runner", "pyomo": "pyomo_runner"}.get(backend, "highs_runner")
-    for module in ("scipy.optimize", f"rankopt.solvers.{runner}", "rankopt.solvers.ordering.solve"):
+def _warm_up(job: Job) -> None:
+    """Imports are not the solver's work, so the route solves a tiny instance before the clock starts."""
+    for module in ("scipy.optimize", "rankopt.solvers.highs_runner", "rankopt.solvers.ordering.solve"):
         import_module(module)
-    if backend == "networkx":
-        import_module("networkx")
+    tiny = Comparisons.from_ratios([[1, 2, 0.5], [0.5, 1, 3], [2, 1 / 3, 1]])
+    with suppress(RankoptError):
+        model = model_of(tiny, job.method, {})
+        if job.route.own is None:
+            model.solve(job.route.backend, job.route.solver, 1)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from rankopt.errors import InputError, quoted
+from rankopt.errors import EXTRA_PACKAGES, InputError, install_command, missing_extra, quoted
 from rankopt.methods import METHODS
 from rankopt.models import Model
-from rankopt.solvers.catalog import EXTRAS
+from rankopt.solvers.catalog import missing_solvers
 
 #: The package that carries each solver, where the names differ.
 _PACKAGES = {"highs": "highspy", "scip": "pyscipopt", "glop": "ortools", "pdlp": "ortools", "gurobi": "gurobipy"}
@@ -44,6 +44,9 @@ def routes_of(model: type[Model], wanted: Iterable[str] | None, own: Mapping[str
             each for each in every if name.lower() in (each.backend, each.solver, f"{each.backend}/{each.solver}")
         ]
         if not fitting:
+            solver = name.lower().rpartition("/")[2]
+            if "cvxpy" in model.routes and (extra := missing_solvers().get(solver)):
+                raise missing_extra(f"The solver {quoted(solver)}", extra)
             able = ", ".join(f"{each.backend}/{each.solver}" for each in every)
             raise InputError(f"No installed route of {model.method} is {quoted(name)}. These are: {able}.")
         chosen += fitting
@@ -57,10 +60,7 @@ def solvers() -> pd.DataFrame:
         for route in routes_of(model, None, {}):
             methods.setdefault(route, []).append(name)
     rows = [(route.backend, route.solver, route.version, ", ".join(names), "") for route, names in methods.items()]
-    installed = {route.solver for route in methods}
     missing = [
-        ("cvxpy", solver, "", "", f'pip install ".[{extra}]"')
-        for solver, extra in EXTRAS.items()
-        if solver not in installed
+        ("cvxpy", solver, "", "", install_command(EXTRA_PACKAGES[extra])) for solver, extra in missing_solvers().items()
     ]
     return pd.DataFrame([*sorted(rows), *missing], columns=["backend", "solver", "version", "methods", "install"])

@@ -1,5 +1,7 @@
 """The table of commands."""
 
+from collections.abc import Callable
+
 from cyclopts import App, Parameter
 
 from rankopt.cli.bench import bench, solvers
@@ -24,5 +26,7 @@ app = App(
     suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
 )
-for command in (rank, compare, fit, predict, explain, judges, diagnose, report, bench, solvers, export):
-    app.command(command)
+_COMMANDS = (rank, report, explain, judges, diagnose, compare, fit, predict, bench, solvers, export)
+COMMANDS: tuple[Callable[..., None], ...] = _COMMANDS
+for place, command in enumerate(COMMANDS):
+    app.command(command, sort_key=place)

@@ -117,10 +117,18 @@ def bench(
 
 
 def solvers(*, format: TextFormat = "table") -> None:
-    """List the installed solvers, and the methods that each can take."""
+    """List the installed solvers, and the methods that each can take.
+
+    Args:
+        format: By default a table.
+    """
     from rankopt.benchmarking import routes
 
     table = routes.solvers()
-    show(
-        json_text({"solvers": table}) if format == "json" else csv_text(table) if format == "csv" else frame_text(table)
-    )
+    if format != "table":
+        show(json_text({"solvers": table}) if format == "json" else csv_text(table))
+        return
+    is_missing = table["install"] != ""
+    show(frame_text(table[~is_missing].drop(columns="install")))
+    for command, rows in table[is_missing].groupby("install", sort=False):
+        say(f"Note: For {' and '.join(rows['solver'])}, run: {command}")

@@ -7,9 +7,8 @@ from rankopt import comparison
 from rankopt.cli.flags import SourcePath
 from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags
-from rankopt.cli.panels import on_each_panel
 from rankopt.cli.reading_flags import READING, ReadingFlags
-from rankopt.cli.terminal import showing_progress
+from rankopt.cli.running import run
 from rankopt.instances import Instance
 from rankopt.output import Output, comparison_output
 
@@ -31,13 +30,10 @@ def compare(
         method: A method to include. May be repeated. By default a few that suit the data.
         time_limit: In seconds, for each method.
     """
-    format, options = out.checked_format(source), model.options()
 
     def compared(data: Instance, own: dict[str, Any]) -> Output:
         found = comparison.compare(data, method, time_limit=time_limit, **own)
         ties = [f"{name}: {note}" for name, ranking in found.rankings.items() for note in out.tie_notes(ranking)]
         return comparison_output(replace(found, notes=(*found.notes, *ties)), out.top)
 
-    with showing_progress():
-        result = on_each_panel(reading.by, reading.read(source), options, compared)
-    out.deliver(result, format)
+    run(compared, source, reading, model, out)

@@ -10,11 +10,11 @@ from cyclopts import Parameter
 from rankopt.cli.flags import SourcePath, given
 from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags, refuse_to_overwrite
-from rankopt.cli.panels import on_each_panel, options_by_panel
+from rankopt.cli.panels import options_by_panel
 from rankopt.cli.reading_flags import READING, ReadingFlags
-from rankopt.cli.terminal import showing_progress
+from rankopt.cli.running import run
+from rankopt.cli.terminal import say, showing_progress
 from rankopt.instances import Instance
-from rankopt.instances.labels import positions
 from rankopt.instances.readers.addresses import short_name
 from rankopt.output import Output
 from rankopt.text import frame_text, printable
@@ -43,8 +43,6 @@ def explain(
     """
     from rankopt.defence import explaining
 
-    format, options = out.checked_format(source), model.options()
-
     def explained(data: Instance, own: dict[str, Any]) -> Output:
         found = explaining.explain(data, item, method, top=out.top, above=above, time_limit=time_limit, **own)
         change = found.change and found.change._asdict() | {
@@ -60,11 +58,7 @@ def explain(
         }
         return _output(found.sentences, found.votes, facts, found.ranking.notes)
 
-    with showing_progress():
-        panels = reading.read(source)
-        homes = {panel: data for panel, data in panels.items() if positions(data.items, [item])[0] >= 0}
-        result = on_each_panel(reading.by, homes or panels, options, explained)
-    out.deliver(result, format)
+    run(explained, source, reading, model, out, item=item)
 
 
 def judges(
@@ -86,16 +80,12 @@ def judges(
     """
     from rankopt.defence import judging
 
-    format, options = out.checked_format(source), model.options()
-
     def measured(data: Instance, own: dict[str, Any]) -> Output:
         found = judging.judges(data, method, top=out.top, time_limit=time_limit, **own)
         table = found.table.reset_index()
         return _output((), table, {"judges": _labelled(table)}, found.notes)
 
-    with showing_progress():
-        result = on_each_panel(reading.by, reading.read(source), options, measured)
-    out.deliver(result, format)
+    run(measured, source, reading, model, out)
 
 
 def diagnose(
@@ -117,8 +107,6 @@ def diagnose(
     """
     from rankopt.defence import diagnosis
 
-    format, options = out.checked_format(source), model.options()
-
     def examined(data: Instance, own: dict[str, Any]) -> Output:
         found = diagnosis.diagnose(data, method, top=out.top, time_limit=time_limit, **own)
         facts: dict[str, Any] = {
@@ -129,9 +117,7 @@ def diagnose(
         reviews = pd.DataFrame(columns=["item", "p_top"]) if found.reviews is None else found.reviews
         return _output(found.sentences, reviews, facts | {"reviews": _labelled(found.reviews)}, data.notes)
 
-    with showing_progress():
-        result = on_each_panel(reading.by, reading.read(source), options, examined)
-    out.deliver(result, format)
+    run(examined, source, reading, model, out)
 
 
 def report(
@@ -181,6 +167,10 @@ def report(
             for panel, own in options_by_panel(reading.by, panels, options).items()
         }
         reporting.write_page(output, title or f"Ranking of {short_name(source)}", sections, said)
+    # The page ends with these, but whoever mails it should first see how the file was read.
+    for panel, section in sections.items():
+        for note in section["notes"]:
+            say(f"Note: {note}" if panel is None else f"Note: {panel}: {note}")
 
 
 def _labelled(frame: pd.DataFrame | None) -> pd.DataFrame | None:

@@ -8,9 +8,8 @@ from cyclopts import Parameter
 from rankopt.cli.flags import SourcePath
 from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags
-from rankopt.cli.panels import on_each_panel
 from rankopt.cli.reading_flags import READING, ReadingFlags
-from rankopt.cli.terminal import showing_progress
+from rankopt.cli.running import run
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.output import Output
@@ -55,7 +54,7 @@ def fit(
     from rankopt.fit_output import fit_comparison_output, fit_output
     from rankopt.query_output import typed_order, with_answers
 
-    format, options, models = out.checked_format(source), flags.options(), [_named(each) for each in model or ()]
+    models = [_named(each) for each in model or ()]
     is_asked = given is not None or bool(event)
     if len(models) > 1 and (
         backend != "auto" or solver or max_iterations is not None or out.top is not None or is_asked
@@ -75,9 +74,7 @@ def fit(
         shown = fit_output(found.with_notes(*out.tie_notes(found.ranking)), out.top)
         return with_answers(shown, found, known, events) if is_asked else shown
 
-    with showing_progress():
-        result = on_each_panel(reading.by, reading.read(source), options, fitted)
-    out.deliver(result, format)
+    run(fitted, source, reading, flags, out)
 
 
 def _named(text: str) -> tuple[str, dict[str, Any]]:

@@ -15,85 +15,92 @@ from rankopt.solvers.permutations.distances import Distance
 
 Share = Annotated[list[tuple[int, int, str]] | None, Parameter(metavar="M K ITEMS")]
 
+#: The boxes of ``--help``. A flag that names none is in the box "Model".
+CONSTRAINTS = Parameter(group=Group("Constraints", sort_key=3))
+METHOD = Parameter(group=Group("Particular methods", sort_key=4))
+PROBABILISTIC = Parameter(group=Group("Probabilistic models", sort_key=5))
+
 
 @Parameter(name="*", group=Group("Model", sort_key=2))
 @dataclass(frozen=True, kw_only=True)
 class ModelFlags:
-    lock: Annotated[list[tuple[str, str]] | None, Parameter(metavar="A B", allow_leading_hyphen=True)] = None
+    lock: Annotated[list[tuple[str, str]] | None, Parameter(metavar="A B", allow_leading_hyphen=True), CONSTRAINTS] = (
+        None
+    )
     """Keep item A at or above item B. May be repeated."""
     lock_gap: Annotated[
-        list[tuple[str, str, float]] | None, Parameter(metavar="A B GAP", allow_leading_hyphen=True)
+        list[tuple[str, str, float]] | None, Parameter(metavar="A B GAP", allow_leading_hyphen=True), CONSTRAINTS
     ] = None
     """Keep A's score at least GAP above B's. May be repeated."""
-    lock_to: Path | None = None
+    lock_to: Annotated[Path | None, CONSTRAINTS] = None
     """Keep the ranking saved in this file, while new items find their places."""
     position: Annotated[
-        list[tuple[str, int, int]] | None, Parameter(metavar="ITEM BEST WORST", allow_leading_hyphen=True)
+        list[tuple[str, int, int]] | None, Parameter(metavar="ITEM BEST WORST", allow_leading_hyphen=True), CONSTRAINTS
     ] = None
     """Kemeny: keep an item's rank within this range. May be repeated."""
-    at_least: Share = None
+    at_least: Annotated[Share, CONSTRAINTS] = None
     """Kemeny: at least M of the ITEMS, parted by commas, are in the top K. May be repeated."""
-    at_most: Share = None
+    at_most: Annotated[Share, CONSTRAINTS] = None
     """Kemeny: at most M of the ITEMS, parted by commas, are in the top K. May be repeated."""
-    ties: bool = False
+    ties: Annotated[bool, METHOD] = False
     """Kemeny: let the consensus have ties."""
-    tie_cost: float | None = None
+    tie_cost: Annotated[float | None, METHOD] = None
     """Kemeny: the cost of a pair that only one of the judge and the consensus ties. By default 0.5."""
-    optima: Annotated[int | None, Parameter(metavar="N")] = None
+    optima: Annotated[int | None, Parameter(metavar="N"), METHOD] = None
     """Kemeny: list up to N optima, say whether there is only one, and give each item's best and worst rank."""
-    refine: bool = False
+    refine: Annotated[bool, METHOD] = False
     """Ali-Cook-Kress: order each tier by Close Rankings."""
-    integer: bool = False
+    integer: Annotated[bool, METHOD] = False
     """Ali-Cook-Kress: give an optimum on the grid of the votes."""
-    net: bool = False
+    net: Annotated[bool, METHOD] = False
     """Borda: count items below less items above, which is fair to partial ballots."""
-    tie_points: float | None = None
+    tie_points: Annotated[float | None, METHOD] = None
     """Copeland: the points for a drawn contest. By default 0.5."""
-    no_skew: bool = False
+    no_skew: Annotated[bool, METHOD] = False
     """Keener: leave out the function that damps large wins."""
-    distance: Distance | None = None
+    distance: Annotated[Distance | None, PROBABILISTIC] = None
     """Mallows and its kin: the distance between rankings. By default kendall."""
-    bandwidth: float | None = None
+    bandwidth: Annotated[float | None, PROBABILISTIC] = None
     """Kernels: how far each ballot is spread. By default, the one that best predicts held-out votes."""
-    hierarchy: str | None = None
+    hierarchy: Annotated[str | None, PROBABILISTIC] = None
     """Riffle: the parts that judges rank apart, as in "(A, (B, C))". By default, the likeliest hierarchy."""
-    theta_by: Literal["item", "stage"] | None = None
+    theta_by: Annotated[Literal["item", "stage"] | None, PROBABILISTIC] = None
     """Generalized Mallows: a θ for each item of the centre (the default) or each stage. Infinite Mallows: stage."""
-    negative_theta: bool = False
+    negative_theta: Annotated[bool, PROBABILISTIC] = False
     """Generalized Mallows: let θ be negative."""
-    home_advantage: bool = False
+    home_advantage: Annotated[bool, PROBABILISTIC] = False
     """Paired comparisons: fit an advantage for the side that plays at home."""
-    prior: float | None = None
+    prior: Annotated[float | None, PROBABILISTIC] = None
     """The weight of made-up votes that favour no item. By default a little where no best fit exists; 0 refuses then."""
-    prior_shape: float | None = None
+    prior_shape: Annotated[float | None, PROBABILISTIC] = None
     """Bayesian Plackett-Luce: the shape of each worth's Gamma prior. By default 1; more draws the worths together."""
-    groups: Annotated[int | None, Parameter(metavar="K")] = None
+    groups: Annotated[int | None, Parameter(metavar="K"), PROBABILISTIC] = None
     """Mixtures: how many groups of judges. By default, the number with the lowest BIC."""
-    starts: Annotated[int | None, Parameter(metavar="N")] = None
+    starts: Annotated[int | None, Parameter(metavar="N"), PROBABILISTIC] = None
     """Mixtures: how many random starts for each number of groups. By default 5."""
-    reference: Annotated[str | None, Parameter(metavar="ITEM", allow_leading_hyphen=True)] = None
+    reference: Annotated[str | None, Parameter(metavar="ITEM", allow_leading_hyphen=True), PROBABILISTIC] = None
     """Measure fitted scores and their errors from this item. By default, from their mean."""
-    subset_size: Annotated[int | None, Parameter(metavar="N")] = None
+    subset_size: Annotated[int | None, Parameter(metavar="N"), PROBABILISTIC] = None
     """Thurstone: fit to the pairs (2), triplets (3) or tetrads (4) of each ballot."""
-    sweeps: Annotated[int | None, Parameter(metavar="N")] = None
+    sweeps: Annotated[int | None, Parameter(metavar="N"), PROBABILISTIC] = None
     """Gibbs sweeps to keep. Thurstone: sample, by default 2,000. Bayesian Plackett-Luce: by default 4,000."""
-    initial_mean: float | None = None
+    initial_mean: Annotated[float | None, PROBABILISTIC] = None
     """Gaussian skill: a new player's mean. By default 25."""
-    initial_deviation: float | None = None
+    initial_deviation: Annotated[float | None, PROBABILISTIC] = None
     """Gaussian skill: a new player's deviation. By default 25/3."""
-    performance_noise: float | None = None
+    performance_noise: Annotated[float | None, PROBABILISTIC] = None
     """Gaussian skill: the deviation of a performance about the skill. By default 25/6."""
-    drift: float | None = None
+    drift: Annotated[float | None, PROBABILISTIC] = None
     """Gaussian skill: the deviation of a skill's change before each game. By default 25/300."""
-    draw_probability: float | None = None
+    draw_probability: Annotated[float | None, PROBABILISTIC] = None
     """Gaussian skill: the chance that known equals draw. By default, the share of draws in the data."""
-    bounds: Range = None
+    bounds: Annotated[Range, CONSTRAINTS] = None
     """The lowest and highest score that the result may give."""
-    direction: float | None = None
-    """How much the direction of a preference counts beside its size, from 0 to 1. By default 0.25."""
-    deviation: float | None = None
-    """The weight that draws scores toward the votes themselves. By default 0."""
-    confidence: list[Literal["intensity", "categories"]] | None = None
+    direction: Annotated[float | None, METHOD] = None
+    """Close Rankings: how much the direction of a preference counts beside its size, from 0 to 1. By default 0.25."""
+    deviation: Annotated[float | None, METHOD] = None
+    """Close Rankings: the weight that draws scores toward the votes themselves. By default 0."""
+    confidence: Annotated[list[Literal["intensity", "categories"]] | None, METHOD] = None
     """Trust a pair more when its scores differ more, or its items share categories. May be repeated."""
     equal_say: Literal["vote", "judge"] | None = None
     """Give each vote, or each judge, the same say. By default each pair has the same."""
@@ -109,9 +116,9 @@ class ModelFlags:
     """Count age from this date. By default, from the newest vote."""
     seed: int | None = None
     """For whatever is drawn at random: intervals, samplers, starts, judges who cast default votes. By default 0."""
-    damping: float | None = None
+    damping: Annotated[float | None, METHOD] = None
     """PageRank's chance of following an edge. By default 0.85."""
-    big_brother: float | None = None
+    big_brother: Annotated[float | None, METHOD] = None
     """The share of each item's flow that PageRank hands to the judges by their weights."""
 
     def options(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def refuse_to_overwrite(source: str | Path, output: Path) -> None:
             raise InputError(f"{output} holds the votes. Write the result to another file.")
 
 
-@Parameter(name="*", group=Group("Output", sort_key=3))
+@Parameter(name="*", group=Group("Output", sort_key=0))
 @dataclass(frozen=True, kw_only=True)
 class OutputFlags:
     top: Annotated[int | None, Parameter(metavar="K")] = None

@@ -8,9 +8,8 @@ from rankopt import methods
 from rankopt.cli.flags import SourcePath
 from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags
-from rankopt.cli.panels import on_each_panel
 from rankopt.cli.reading_flags import READING, ReadingFlags
-from rankopt.cli.terminal import showing_progress
+from rankopt.cli.running import run
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.output import Output, ranking_output
@@ -42,7 +41,6 @@ def rank(
         intervals: Give each item a 95% interval for its rank and, with --top, its chance of belonging there.
         draws: How many rankings to draw for the intervals.
     """
-    format, options = out.checked_format(source), model.options()
     if draws is not None and not intervals:
         raise InputError("--draws goes with --intervals.")
     route: dict[str, Any] = {
@@ -61,6 +59,4 @@ def rank(
             ranking = methods.rank(data, method, **route, **own)
         return ranking_output(ranking.with_notes(*out.tie_notes(ranking)), out.top)
 
-    with showing_progress():
-        result = on_each_panel(reading.by, reading.read(source), options, ranked)
-    out.deliver(result, format)
+    run(ranked, source, reading, model, out)

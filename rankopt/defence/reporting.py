@@ -64,7 +64,9 @@ def write_page(path: Path, title: str, sections: Mapping[Hashable, Mapping[str, 
     progress.info("Writing %s", path)
     replace_file(
         path,
-        template("report.html").render(title=title, sections=sections, reading=reading, version=version("rankopt")),
+        template("report.html").render(
+            title=title, sections=sections, reading=reading, plotted=plots.MOST_ITEMS, version=version("rankopt")
+        ),
     )
 
 

@@ -98,7 +98,18 @@ OPTIONS = {
     "ties": True,
 }
 #: Where an option is applied, but this data gives it nothing to change; and why.
-NOTHING_TO_CHANGE = {}
+NOTHING_TO_CHANGE = {
+    **{
+        ("copeland", "equal_say", kind): "no majority turns"
+        for kind in ("weighted ratings", "full ballots", "top-k ballots")
+    },
+    **{
+        ("copeland", "tie_points", kind): "no pair is level"
+        for kind in ("weighted ratings", "full ballots", "outcomes", "margins")
+    },
+    ("kemeny", "ties", "full ballots"): "the optimum has no tie",
+    ("ratio-least-squares", "seed", "ratios"): "other starts give the same optimum",
+}
 
 
 def outcome(data, method, **options):

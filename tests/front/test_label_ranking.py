@@ -204,5 +204,5 @@ def test_bad_input_is_named(options, y, message):
 def test_without_scikit_learn_the_install_command_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
     monkeypatch.delitem(sys.modules, "rankopt.label_ranking")
-    with pytest.raises(InputError, match=r'pip install "\.\[learn\]"'):
+    with pytest.raises(InputError, match=r'pip install .*"scikit-learn>='):
         importlib.import_module("rankopt.label_ranking")

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import sqlalchemy as sa
 
-from rankopt.errors import InputError, RankoptError, listed, missing_extra, quoted
+from rankopt.errors import InputError, RankoptError, install_command, listed, missing_extra, quoted
 from rankopt.instances.readers import addresses, names
 from rankopt.instances.readers.formats import chunks
 from rankopt.instances.readers.formats.read_only import ONLY_READS, checked_query, is_refused_write, read_only
@@ -25,6 +25,7 @@ _DRIVERS = {
     "mysql": {"pymysql": "pymysql", "mysqldb": "MySQLdb"},
     "mariadb": {"pymysql": "pymysql", "mysqldb": "MySQLdb"},
 }
+_DRIVER_PACKAGES = {"pymysql": "pymysql", "mysqldb": "mysqlclient", "psycopg2": "psycopg2-binary"}
 _SQLITE_OPTIONS = ("timeout", "uri", "mode", "immutable", "cache", "nolock", "vfs", "check_same_thread")
 #: With no parameters, a driver leaves % and : alone.
 _AS_TYPED = {"no_parameters": True, "stream_results": True}
@@ -107,7 +108,10 @@ def _engine(text: str) -> sa.Engine:
     except ImportError as error:
         if driver == "psycopg":
             raise missing_extra("PostgreSQL", "postgres") from None
-        raise InputError(f"The driver for this database, {quoted(error.name or driver)}, is not installed.") from None
+        advice = f" Run: {install_command([_DRIVER_PACKAGES[driver]])}" if driver in _DRIVER_PACKAGES else ""
+        raise InputError(
+            f"The driver for this database, {quoted(error.name or driver)}, is not installed.{advice}"
+        ) from None
 
 
 def _select(connection: sa.Connection, name: str | None, asked: Asked) -> str:

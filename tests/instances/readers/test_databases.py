@@ -335,11 +335,12 @@ def test_sqlite_in_memory_and_while_a_site_writes(sqlite):
 def test_missing_packages_are_named(monkeypatch):
     for module in ("psycopg", "psycopg2", "pymysql", "MySQLdb"):
         monkeypatch.setitem(sys.modules, module, None)
-    assert '".[postgres]"' in failure("postgres://127.0.0.1:1/db", table="t")[0]
+    assert '"psycopg[binary]>=' in failure("postgres://127.0.0.1:1/db", table="t")[0]
     assert '"pymysql", is not installed' in failure("mysql://127.0.0.1:1/db", table="t")[0]
     assert "asynchronous" in failure("postgresql+asyncpg://127.0.0.1:1/db", table="t")[0]
     monkeypatch.setitem(sys.modules, "sqlalchemy", None)
-    assert '".[sql]"' in failure("sqlite:///site.db", table="t")[0]
+    assert '"sqlalchemy>=' in failure("sqlite:///site.db", table="t")[0]
+    assert '"psycopg[binary]>=' in failure("postgresql://127.0.0.1:1/db", table="t")[0]
 
 
 @given(st.lists(st.sampled_from([None, 7, 7.0, 2.5, 2**40, 2**62, 2**62 + 1, 2**70, "7", "x"]), min_size=1, max_size=6))

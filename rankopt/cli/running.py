@@ -1,0 +1,32 @@
+"""The steps that most commands share: read the votes, work on each panel, and deliver the result."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rankopt.cli.model_flags import ModelFlags
+from rankopt.cli.output_flags import OutputFlags
+from rankopt.cli.panels import on_each_panel
+from rankopt.cli.reading_flags import ReadingFlags
+from rankopt.cli.terminal import showing_progress
+from rankopt.instances import Instance
+from rankopt.instances.labels import positions
+from rankopt.output import Output
+
+
+def run(
+    work: Callable[[Instance, dict[str, Any]], Output],
+    source: str,
+    reading: ReadingFlags,
+    model: ModelFlags,
+    out: OutputFlags,
+    *,
+    item: str | None = None,
+) -> None:
+    """``work`` gets each panel with its own options. Given an ``item``, only the panels that have it count."""
+    format, options = out.checked_format(source), model.options()
+    with showing_progress():
+        panels = reading.read(source)
+        if item is not None:  # where none has it, the work raises the error that names it
+            panels = {name: data for name, data in panels.items() if positions(data.items, [item])[0] >= 0} or panels
+        result = on_each_panel(reading.by, panels, options, work)
+    out.deliver(result, format)
