@@ -7,8 +7,9 @@ BIN := .venv/bin
 demo: .venv/has-rankopt
 	$(BIN)/rankopt rank instances/data/contest.csv
 
+# Idle BLAS threads would spin on the other worker's core, and each child process would compile the source anew.
 test: .venv/has-test
-	$(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

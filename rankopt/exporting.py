@@ -70,7 +70,7 @@ def _solver_file(problem: Any, names: dict[Hashable, str], extension: str) -> by
     """Pyomo names the parts, and HiGHS writes the file: SCIP cannot read the way that Pyomo writes quadratics."""
     from rankopt.solvers.highs_runner import new_highs
 
-    holds_labels = [problem.item, getattr(problem, "thing", None)]
+    holds_labels = [getattr(problem, name, None) for name in ("item", "thing", "placed")]
 
     def name_of(part: Any) -> str:
         whole = part.parent_component()
