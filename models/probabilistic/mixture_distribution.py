@@ -17,6 +17,7 @@ from rankopt.models.probabilistic.observations import Observations, checked_inst
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders
+from rankopt.solvers.permutations.moves import insertions
 
 #: The local search moves an item at most this many places at once, and ends after this many cells of orders.
 REACH = 30
@@ -106,9 +107,7 @@ class MixtureDistribution(Distribution):
         while unmoved < size and cells < MOST_SEARCHED_CELLS / len(self.weights) ** 2 and budget.seconds_left:
             progress.info("Searching for the most likely ranking: place %d of %d", place + 1, size)
             first = max(place - REACH, 0)
-            target = places[first : place + REACH + 1, np.newaxis]
-            among_others = places - (places > target)
-            moved = order[np.where(places == target, place, among_others + (among_others >= place))]
+            moved = order[insertions(size, place, places[first : place + REACH + 1])]
             value = self.log_orders(moved)
             gains = value.max() > value[place - first] + 1e-10
             order, unmoved = (moved[value.argmax()], 0) if gains else (order, unmoved + 1)

@@ -22,6 +22,7 @@ from rankopt.methods import Data, check_options, instance_of
 from rankopt.models import Ranking
 from rankopt.models.locks import checked_lock
 from rankopt.models.options import number, one_of, whole_number
+from rankopt.models.panel import draws_judges
 
 #: A date, ISO 8601 text, or seconds since 1970. Without a zone it is in UTC.
 Moment: TypeAlias = date | str | float
@@ -174,7 +175,7 @@ def _check_options(options: dict[str, Any]) -> None:
         raise InputError(
             f"A live ranking does not take {listed(refused)}. Rank a copy: rankopt.rank(live.to_ratings())."
         )
-    if options.get("default_votes") in ("sqrt", "log"):
+    if draws_judges(options.get("default_votes")):
         raise InputError(
             'A draw of judges would change with every new judge. Use default_votes="all" or control_judges.'
         )
