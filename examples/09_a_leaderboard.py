@@ -88,7 +88,7 @@ plt.show()
 from_c = rankopt.fit(games, "davidson", reference="model C")
 print(from_c.parameters["log_worth"]["model D"], "±", from_c.standard_errors["log_worth"]["model D"])
 assert from_c.standard_errors["log_worth"]["model D"] < np.hypot(*board.loc[["model C", "model D"], "se"])
-print(rankopt.intervals(games, "davidson", top=1, draws=50).to_frame().head(3))
+print(rankopt.intervals(games, "davidson", top=1, samples=50).to_frame().head(3))
 
 # %% [markdown]
 # ## A newcomer

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 #: By name: a number, or numbers by label.
 Parameters: TypeAlias = Mapping[str, "float | pd.Series | pd.DataFrame"]
 
-DRAWS = 20_000
+SAMPLES = 20_000
 #: Fewer rankings are drawn where they would pass this many cells.
-MOST_DRAWN_CELLS = 20_000_000
+MOST_SAMPLED_CELLS = 20_000_000
 #: A table of marginals has the square of the items.
 MAX_MARGINAL_ITEMS = 2_000
 
@@ -42,7 +42,7 @@ class Figures(NamedTuple):
 class Sampling(NamedTuple):
     """What to use where an answer has to be sampled."""
 
-    draws: int
+    samples: int
     rng: np.random.Generator
 
 
@@ -62,22 +62,22 @@ class Distribution(ABC):
         """The parameters by name and label."""
 
     def log_probability(
-        self, order: Order, *, unlisted: Unlisted = "ignored", draws: int | None = None, seed: int = 0
+        self, order: Order, *, unlisted: Unlisted = "ignored", samples: int | None = None, seed: int = 0
     ) -> Estimate[float]:
         """The log of the chance that a judge's ranking bears out this order.
 
         Args:
             order: Items, best first. A set within it is a tie, which allows any order of its items.
             unlisted: Other items may stand anywhere (``"ignored"``), or follow these (``"last"``, a top-k list).
-            draws, seed: For an answer that has to be sampled.
+            samples, seed: For an answer that has to be sampled.
         """
-        found = self.log_events(Observations.of_order(self.items, order, unlisted), self._sampling(draws, seed))
+        found = self.log_events(Observations.of_order(self.items, order, unlisted), self._sampling(samples, seed))
         return Estimate(float(found.value[0]), float(np.max(found.error)), found.how)
 
-    def log_likelihood(self, data: Instance, *, draws: int | None = None, seed: int = 0) -> Estimate[float]:
+    def log_likelihood(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> Estimate[float]:
         """The weighted sum of the log-probabilities of any data on these items."""
         observed = Observations.of(data, self.items)
-        found, counts = self.log_events(observed, self._sampling(draws, seed)), observed.weight > 0
+        found, counts = self.log_events(observed, self._sampling(samples, seed)), observed.weight > 0
         weight, error = observed.weight[counts], np.broadcast_to(found.error, counts.shape)[counts]
         # The errors may come from one sample, so they are added as if they all pointed one way.
         return Estimate(float(weight @ found.value[counts]), float(weight @ error), found.how)
@@ -90,22 +90,22 @@ class Distribution(ABC):
         orders = self.draw(size, np.random.default_rng(whole_number(seed, "The seed")))
         return Ballots.from_ranks(self.items, inverse(orders) + 1.0, notes=self.sampling_notes())
 
-    def position_marginals(self, *, draws: int | None = None, seed: int = 0) -> Estimate[pd.DataFrame]:
+    def position_marginals(self, *, samples: int | None = None, seed: int = 0) -> Estimate[pd.DataFrame]:
         """The chance that each item, by row, has each rank, by column."""
         ranks = pd.RangeIndex(1, len(self.items) + 1, name="rank")
-        return self._table(self.positions(self._sampling(draws, seed, is_table=True)), ranks)
+        return self._table(self.positions(self._sampling(samples, seed, is_table=True)), ranks)
 
-    def pairwise_marginals(self, *, draws: int | None = None, seed: int = 0) -> Estimate[pd.DataFrame]:
+    def pairwise_marginals(self, *, samples: int | None = None, seed: int = 0) -> Estimate[pd.DataFrame]:
         """The chance that each item, by row, stands above each other, by column."""
-        return self._table(self.precedences(self._sampling(draws, seed, is_table=True)), self.items.rename("below"))
+        return self._table(self.precedences(self._sampling(samples, seed, is_table=True)), self.items.rename("below"))
 
     def given(
-        self, order: Order, *, unlisted: Unlisted = "ignored", draws: int | None = None, seed: int = 0
+        self, order: Order, *, unlisted: Unlisted = "ignored", samples: int | None = None, seed: int = 0
     ) -> "Conditional":
         """What to expect of a judge whose ranking bears out this order. The arguments are those of log_probability."""
         from rankopt.models.probabilistic.queries import Conditional
 
-        return Conditional(self, order, unlisted, self._sampling(draws, seed))
+        return Conditional(self, order, unlisted, self._sampling(samples, seed))
 
     @abstractmethod
     def log_orders(self, orders: Codes) -> Floats:
@@ -164,7 +164,7 @@ class Distribution(ABC):
         """Rankings, as each item's place, and their chances: all of them if they are few, or else a sample."""
         if len(self.items) <= MAX_LISTED:
             return inverse(all_orders(len(self.items))), self.table, "exact"
-        rankings = inverse(self.draw(sampling.draws, sampling.rng))
+        rankings = inverse(self.draw(sampling.samples, sampling.rng))
         return rankings, np.full(len(rankings), 1 / len(rankings)), f"from {len(rankings):,} sampled rankings"
 
     @cached_property
@@ -172,17 +172,17 @@ class Distribution(ABC):
         """The probability of each row of ``all_orders``."""
         return np.exp(self.log_orders(all_orders(len(self.items))))
 
-    def _sampling(self, draws: int | None, seed: int, *, is_table: bool = False) -> Sampling:
+    def _sampling(self, samples: int | None, seed: int, *, is_table: bool = False) -> Sampling:
         n_items = len(self.items)
         if is_table and n_items > MAX_MARGINAL_ITEMS:
             raise TooLargeError(
                 f"A table of marginals takes at most {MAX_MARGINAL_ITEMS:,} items, not {n_items:,}. "
                 "Ask log_probability about the items that matter."
             )
-        if draws is None:
-            draws = min(DRAWS, max(MOST_DRAWN_CELLS // n_items, 100))
-        draws = whole_number(draws, "The number of draws", least=100, most=max(MAX_FILLED_CELLS // n_items, 100))
-        return Sampling(draws, np.random.default_rng(whole_number(seed, "The seed")))
+        if samples is None:
+            samples = min(SAMPLES, max(MOST_SAMPLED_CELLS // n_items, 100))
+        samples = whole_number(samples, "The number of samples", least=100, most=max(MAX_FILLED_CELLS // n_items, 100))
+        return Sampling(samples, np.random.default_rng(whole_number(seed, "The seed")))
 
     def _table(self, found: Figures, columns: pd.Index) -> Estimate[pd.DataFrame]:
         error, rows = found.error + np.zeros(found.value.shape), self.items.rename("item")
@@ -197,7 +197,7 @@ def by_item(values: "Mapping[Hashable, float] | pd.Series[Any]", name: str) -> t
     return series.index.rename(None), columns.numbers(series)
 
 
-def share_error(share: Floats, draws: int) -> Floats:
+def share_error(share: Floats, samples: int) -> Floats:
     """The standard error of a sampled share. A share of 0 or 1 is not taken for certain."""
-    likely = (share * draws + 1) / (draws + 2)
-    return np.asarray(np.sqrt(likely * (1 - likely) / draws))
+    likely = (share * samples + 1) / (samples + 2)
+    return np.asarray(np.sqrt(likely * (1 - likely) / samples))

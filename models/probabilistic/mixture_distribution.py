@@ -57,10 +57,10 @@ class MixtureDistribution(Distribution):
                 found[name] = pd.concat(values, axis=1, names=["group"])
         return found
 
-    def memberships(self, data: Instance, *, draws: int | None = None, seed: int = 0) -> pd.DataFrame:
+    def memberships(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> pd.DataFrame:
         """The chance that each ballot, by row, came from each group, by column."""
         ballots = checked_instance(data).to_ballots()
-        observed, sampling = Observations.of(ballots, self.items), self._sampling(draws, seed)
+        observed, sampling = Observations.of(ballots, self.items), self._sampling(samples, seed)
         joint = self._joint([component.log_events(observed, sampling).value for component in self.components])
         return pd.DataFrame(softmax(joint, axis=0).T, ballots.judges.rename("judge"), self.groups)
 

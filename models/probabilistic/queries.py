@@ -116,25 +116,25 @@ class Conditional:
     @cached_property
     def _population(self) -> tuple[Codes, Floats, str]:
         """The rankings that bear out what is given, and their chances: all of them, or a sample."""
-        (draws, rng), tiers = self._sampling, self._tiers
+        (samples, rng), tiers = self._sampling, self._tiers
         if len(self.items) <= MAX_LISTED:
             rankings, chance, how = self._whole.population(self._sampling)
             fits = agrees(tiers, rankings)
             return rankings[fits], chance[fits] / chance[fits].sum(), how
         how = "sampled rankings"
-        if (orders := self._whole.draw_given(tiers, draws, rng)) is not None:
+        if (orders := self._whole.draw_given(tiers, samples, rng)) is not None:
             rankings = inverse(orders)
-        elif len(rankings := self._sifted()) < min(FEWEST, draws):
+        elif len(rankings := self._sifted()) < min(FEWEST, samples):
             rankings, how = self._by_chains()
         return rankings, np.full(len(rankings), 1 / len(rankings)), f"from {len(rankings):,} {how}"
 
     def _sifted(self) -> Codes:
-        (draws, rng), kept = self._sampling, list[Codes]()
+        (samples, rng), kept = self._sampling, list[Codes]()
         for done in range(1, ROUNDS + 1):
             progress.info("Sampling rankings that bear out what is given: round %d", done)
-            rankings = inverse(self._whole.draw(draws, rng))
+            rankings = inverse(self._whole.draw(samples, rng))
             kept.append(rankings[agrees(self._tiers, rankings)])
-            if not min(FEWEST, draws) / ROUNDS / 2 * done <= sum(map(len, kept)) < draws:
+            if not min(FEWEST, samples) / ROUNDS / 2 * done <= sum(map(len, kept)) < samples:
                 break
         return np.concatenate(kept)
 

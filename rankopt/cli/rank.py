@@ -25,7 +25,7 @@ def rank(
     time_limit: float | None = None,
     max_iterations: int | None = None,
     intervals: bool = False,
-    draws: int | None = None,
+    samples: int | None = None,
     reading: ReadingFlags = READING,
     model: ModelFlags = MODEL,
     out: OutputFlags = OUTPUT,
@@ -39,10 +39,10 @@ def rank(
         time_limit: In seconds.
         max_iterations: For iterative solvers.
         intervals: Give each item a 95% interval for its rank and, with --top, its chance of belonging there.
-        draws: How many rankings to draw for the intervals.
+        samples: How many rankings to draw for the intervals.
     """
-    if draws is not None and not intervals:
-        raise InputError("--draws goes with --intervals.")
+    if samples is not None and not intervals:
+        raise InputError("--samples goes with --intervals.")
     route: dict[str, Any] = {
         "backend": backend,
         "solver": solver,
@@ -54,7 +54,7 @@ def rank(
         if intervals:
             from rankopt.defence import uncertainty
 
-            ranking = uncertainty.intervals(data, method, top=out.top, draws=draws, **route, **own)
+            ranking = uncertainty.intervals(data, method, top=out.top, samples=samples, **route, **own)
         else:
             ranking = methods.rank(data, method, **route, **own)
         return ranking_output(ranking.with_notes(*out.tie_notes(ranking)), out.top)

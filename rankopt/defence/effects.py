@@ -16,7 +16,7 @@ from rankopt.progress import progress
 
 #: The prior on each variance is worth this many observations, of a third of the scores' variance.
 PRIOR_COUNT = 2
-#: Small panels get more sweeps between draws: their judges overlap little, which slows the chain.
+#: Small panels get more sweeps between samples: their judges overlap little, which slows the chain.
 MOST_THINNING, WORK = 4, 50_000
 
 
@@ -26,8 +26,8 @@ class Effects:
     noise: float  #: the standard deviation of a typical vote, in the same units
 
 
-def sample_effects(panel: Panel, draws: int, rng: np.random.Generator) -> Effects:
-    """Draws of each item's quality. A vote's weight is its precision."""
+def sample_effects(panel: Panel, samples: int, rng: np.random.Generator) -> Effects:
+    """Samples of each item's quality. A vote's weight is its precision."""
     ratings, n_judges = panel.ratings, len(panel.ratings.judges)
     weight = panel.weighted(ratings.per_vote(panel.judge_weight[:n_judges]))
     weight = weight / weight[weight > 0].mean()
@@ -50,8 +50,8 @@ def sample_effects(panel: Panel, draws: int, rng: np.random.Generator) -> Effect
         )
 
     thinning = int(np.clip(WORK // len(ratings), 1, MOST_THINNING))
-    sweeps = range(-thinning * max(draws // 10, 50), thinning * draws)
-    kept = np.empty((draws, len(item_mass)), dtype=np.float32)
+    sweeps = range(-thinning * max(samples // 10, 50), thinning * samples)
+    kept = np.empty((samples, len(item_mass)), dtype=np.float32)
     leniency: Floats = np.zeros(n_judges)
     mean, of_items, of_judges, of_noise, noises = 0.0, 1 / 3, 1 / 3, 1 / 3, []
     for sweep in sweeps:
@@ -68,7 +68,7 @@ def sample_effects(panel: Panel, draws: int, rng: np.random.Generator) -> Effect
         of_items = variance(float(((quality[is_judged] - mean) ** 2).sum()), n_items)
         of_judges = variance(float((leniency[has_voted] ** 2).sum()), n_voters)
         if sweep >= 0 and sweep % thinning == 0:
-            progress.info("Drawing rankings that the votes allow: %d of %d", sweep // thinning, draws)
+            progress.info("Drawing rankings that the votes allow: %d of %d", sweep // thinning, samples)
             kept[sweep // thinning] = np.where(is_judged, quality - mean, np.nan)
             noises.append(of_noise)
     return Effects(kept, float(np.sqrt(np.mean(noises))))

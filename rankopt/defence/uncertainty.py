@@ -19,7 +19,7 @@ from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 
 LEVEL = 0.95
-MODEL_DRAWS, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40
+MODEL_SAMPLES, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40
 MAX_CELLS = 200_000_000
 FEW_JUDGES = 10
 #: The rank correlation from which the model of effects and the ranking tell the same story.
@@ -32,7 +32,7 @@ def intervals(
     *,
     top: int | None = None,
     seed: int = 0,
-    draws: int | None = None,
+    samples: int | None = None,
     time_limit: float | None = None,
     **options: Any,
 ) -> Ranking:
@@ -42,10 +42,10 @@ def intervals(
         data, method, options: As for ``rankopt.rank``.
         top: The K of the top K.
         seed: The same seed gives the same figures.
-        draws: How many rankings to draw: 1,000 from the model of ratings, or 200 resamples of the judges.
+        samples: How many rankings to draw: 1,000 from the model of ratings, or 200 resamples of the judges.
         time_limit: In seconds, for the ranking, and again for the resamples, where it is 60 by default.
     """
-    return ranking_and_effects(instance_of(data), method, top, seed, draws, time_limit, options)[0]
+    return ranking_and_effects(instance_of(data), method, top, seed, samples, time_limit, options)[0]
 
 
 def ranking_and_effects(
@@ -53,23 +53,23 @@ def ranking_and_effects(
     method: str | None,
     top: int | None,
     seed: int,
-    draws: int | None,
+    samples: int | None,
     time_limit: float | None,
     options: Mapping[str, Any],
 ) -> tuple[Ranking, Effects | None]:
-    """See :func:`intervals`. For ratings, the draws themselves come back too."""
+    """See :func:`intervals`. For ratings, the samples themselves come back too."""
     rng = np.random.default_rng(whole_number(seed, "The seed"))
     top = None if top is None else whole_number(top, "The number of top items", least=1)
-    usual = MODEL_DRAWS if isinstance(data, Ratings) else RESAMPLES
-    draws = usual if draws is None else whole_number(draws, "The number of draws", least=FEWEST_RESAMPLES)
-    if draws * len(data.items) > MAX_CELLS:
+    usual = MODEL_SAMPLES if isinstance(data, Ratings) else RESAMPLES
+    samples = usual if samples is None else whole_number(samples, "The number of samples", least=FEWEST_RESAMPLES)
+    if samples * len(data.items) > MAX_CELLS:
         raise TooLargeError(
-            f"{draws:,} draws of {len(data.items):,} items pass the limit of {MAX_CELLS:,}. Lower --draws."
+            f"{samples:,} samples of {len(data.items):,} items pass the limit of {MAX_CELLS:,}. Lower --samples."
         )
     options = with_seed(options, seed)
     ranking, effects = rank(data, method, time_limit=time_limit, **options), None
     if isinstance(data, Ratings):
-        effects = sample_effects(plain_panel(data, options), draws, rng)
+        effects = sample_effects(plain_panel(data, options), samples, rng)
         scores = effects.quality
         notes = ["Intervals and chances are for the true quality, under a model of item and judge effects."]
         if {"locks", "lock_to", "positions", "quotas"} & set(options):
@@ -80,7 +80,7 @@ def ranking_and_effects(
                 "to judges at random; if judges saw items of similar quality, the intervals are wider than need be."
             )
     else:
-        scores, notes = _resampled(data, ranking.method, options, draws, rng, time_limit)
+        scores, notes = _resampled(data, ranking.method, options, samples, rng, time_limit)
     return _with_columns(ranking, data.items, scores, top, rng).with_notes(" ".join(notes)), effects
 
 
@@ -113,7 +113,7 @@ def _resampled(
     data: Ballots | Comparisons,
     method: str,
     options: dict[str, Any],
-    draws: int,
+    samples: int,
     rng: np.random.Generator,
     time_limit: float | None,
 ) -> tuple[Floats, list[str]]:
@@ -124,8 +124,8 @@ def _resampled(
     if copies.sum() < 2:
         raise InputError(f"There is only one {noun}, so nothing tells how much another would differ.")
     budget, found = Budget(60.0 if time_limit is None else time_limit), list[Floats]()
-    while len(found) < draws and not budget.spent:
-        progress.info("Ranking resampled %ss: %d of %d", noun, len(found), draws)
+    while len(found) < samples and not budget.spent:
+        progress.info("Ranking resampled %ss: %d of %d", noun, len(found), samples)
         weight = rng.gamma(copies).clip(min=1e-6 * copies)
         # A judge's weight, not the counts: giving each judge equal say would undo a change of the counts.
         sample: Instance = replace(data, count=weight)
@@ -139,7 +139,7 @@ def _resampled(
     if len(found) < FEWEST_RESAMPLES:
         raise SolverError(f"Only {counted(len(found), 'resample')} could be ranked in time. Raise --time-limit.")
     notes = [f"Intervals and chances come from {len(found):,} resamples of the {noun}s."]
-    notes += ["The time limit cut them short."] * (len(found) < draws)
+    notes += ["The time limit cut them short."] * (len(found) < samples)
     notes += ["No judge is named, so the comparisons are taken as independent."] * (noun == "comparison")
     notes += [f"With so few {noun}s, they are likely too narrow."] * bool(copies.sum() < FEW_JUDGES)
     return np.array(found), notes

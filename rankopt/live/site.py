@@ -36,17 +36,17 @@ class LiveRanking:
     Changes are cheap: the work is done when a ranking is next asked for, from the last one. Nothing is stored.
 
     Args:
-        votes: The votes so far: Ratings, or anything that ``rankopt.read`` takes with no options.
+        data: The votes so far: Ratings, or anything that ``rankopt.read`` takes with no options.
         method: The usual method: ``"close-rankings"``, ``"average"`` or ``"pagerank"``.
-        scale: The lowest and highest possible score; by default that of ``votes``. It never changes.
-        as_of: The date from which age is counted. By default that of the newest of ``votes``, if they have times.
+        scale: The lowest and highest possible score; by default that of ``data``. It never changes.
+        as_of: The date from which age is counted. By default that of the newest vote, if the votes have times.
         age_discount: ``False`` counts old votes in full until :meth:`age` is called.
         options: The models' own, such as ``control_judges``. Each goes to the methods that take it.
     """
 
     def __init__(
         self,
-        votes: "Data | None" = None,
+        data: "Data | None" = None,
         method: str = "close-rankings",
         *,
         scale: tuple[float, float] | None = None,
@@ -58,7 +58,7 @@ class LiveRanking:
         _check_options(options)
         if age_discount is False and as_of is not None:
             raise InputError("A date to count age from (as_of) has no use without the age discount.")
-        first = _first_votes(votes, scale)
+        first = _first_votes(data, scale)
         self.method, self.scale, self._lower_is_better = method, first.scale, first.lower_is_better
         self._ledger, self._lock = Ledger(first), Lock()
         options |= {"locks": list(options["locks"])} if isinstance(options.get("locks"), Iterable) else {}

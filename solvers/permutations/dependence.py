@@ -65,7 +65,7 @@ def divergence(stages: Sequence[Stage], share: Floats) -> float:
     return max(total - float(entr(share).sum()), 0.0)
 
 
-def shuffle_test(stages: Sequence[Stage], count: Codes, draws: int, rng: np.random.Generator) -> float:
+def shuffle_test(stages: Sequence[Stage], count: Codes, shuffles: int, rng: np.random.Generator) -> float:
     """The p-value of the likelihood ratio, among data sets with the same counts of each stratum and part.
 
     Under the claim those counts are sufficient, so the p-value is valid however few judges a cell holds.
@@ -73,17 +73,17 @@ def shuffle_test(stages: Sequence[Stage], count: Codes, draws: int, rng: np.rand
     each = [Stage(np.repeat(stratum, count), np.repeat(part, count)) for stratum, part in stages]
 
     def shuffled() -> Iterator[Codes]:
-        for _ in range(draws):
+        for _ in range(shuffles):
             judge, parts = np.arange(count.sum()), [each[0].part]
             for stratum, part in each[1:]:
                 judge = _within(stratum, rng)[judge]  # from here on, follow another judge of the same stratum
                 parts.append(part[judge])
             yield np.array(parts).T
 
-    return _p_value(count, shuffled, draws)
+    return _p_value(count, shuffled, shuffles)
 
 
-def walk_test(rows: Codes, count: Codes, cuts: Sequence[Cut], draws: int, rng: np.random.Generator) -> float:
+def walk_test(rows: Codes, count: Codes, cuts: Sequence[Cut], shuffles: int, rng: np.random.Generator) -> float:
     """The p-value of several cuts at once, by Besag and Clifford's (1989) serial test.
 
     If all the cuts hold, shuffling at a random one is a reversible step that keeps the law of the data. The data is
@@ -91,24 +91,24 @@ def walk_test(rows: Codes, count: Codes, cuts: Sequence[Cut], draws: int, rng: n
     """
 
     def walk() -> Iterator[Codes]:
-        before = int(rng.integers(draws + 1))
-        for steps in (before, draws - before):
+        before = int(rng.integers(shuffles + 1))
+        for steps in (before, shuffles - before):
             here = np.repeat(rows, count, axis=0)
             for cut in rng.integers(len(cuts), size=steps):
                 here = cuts[cut].shuffled(here, rng)
                 yield here
 
-    return _p_value(count, walk, draws)
+    return _p_value(count, walk, shuffles)
 
 
-def _p_value(count: Codes, others: Callable[[], Iterator[Codes]], draws: int) -> float:
+def _p_value(count: Codes, others: Callable[[], Iterator[Codes]], shuffles: int) -> float:
     """With the margins fixed, the likelihood ratio grows with Σ c log c over the counts of whole permutations."""
     seen, as_large = xlogy(count, count).sum() * (1 - 1e-12), 1
     for done, rows in enumerate(others()):
-        progress.info("Shuffling the ballots: %d of %d", done, draws)
+        progress.info("Shuffling the ballots: %d of %d", done, shuffles)
         repeats = np.unique(_keys(rows), return_counts=True)[1]
         as_large += bool(xlogy(repeats, repeats).sum() >= seen)
-    return as_large / (draws + 1)
+    return as_large / (shuffles + 1)
 
 
 def _keys(rows: Codes) -> Codes:

@@ -67,26 +67,26 @@ class InfiniteMallowsDistribution(Distribution):
         }
 
     def log_probability(
-        self, order: Order, *, unlisted: Unlisted = "ignored", draws: int | None = None, seed: int = 0
+        self, order: Order, *, unlisted: Unlisted = "ignored", samples: int | None = None, seed: int = 0
     ) -> Estimate[float]:
         """With ``unlisted="last"``, that of a top-t list, which may hold unseen items. Else as for any distribution."""
         if unlisted != "last":
-            return super().log_probability(order, unlisted=unlisted, draws=draws, seed=seed)
+            return super().log_probability(order, unlisted=unlisted, samples=samples, seed=seed)
         return self._log_lists(Observations.of(Ballots.from_orders([order])))
 
-    def log_likelihood(self, data: Instance, *, draws: int | None = None, seed: int = 0) -> Estimate[float]:
+    def log_likelihood(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> Estimate[float]:
         """The weighted sum of the log-probabilities of the ballots, each read as a top-t list. It is exact."""
         return self._log_lists(top_lists(data))
 
     def given(
-        self, order: Order, *, unlisted: Unlisted = "ignored", draws: int | None = None, seed: int = 0
+        self, order: Order, *, unlisted: Unlisted = "ignored", samples: int | None = None, seed: int = 0
     ) -> "Conditional":
         """Questions about the order among the named items, given a part of it."""
         if unlisted == "last":
             raise InputError(
                 "A top-t list of infinite-mallows has no end to complete. In Python, next_item says what follows."
             )
-        return super().given(order, unlisted=unlisted, draws=draws, seed=seed)
+        return super().given(order, unlisted=unlisted, samples=samples, seed=seed)
 
     def next_item(self, order: Order = ()) -> Estimate[pd.Series]:
         """Each named item's chance of following this top-t list. What they lack of 1 goes to unseen items."""
@@ -226,14 +226,14 @@ def top_lists(data: Instance) -> Observations:
 def sample_two_sided_mallows(
     theta: float, length: int, size: int = 1, *, first: int = 1, seed: int = 0
 ) -> pd.DataFrame:
-    """Exact draws of a window of Gnedin and Olshanski's Mallows permutation σ of all the integers.
+    """Exact samples of a window of Gnedin and Olshanski's Mallows permutation σ of all the integers.
 
     Args:
         theta: Each inversion has the weight e^−θ. From 0.001 up.
         length: How many positions the window has.
-        size: How many draws.
+        size: How many samples.
         first: The window's first position.
-        seed: The same seed gives the same draws.
+        seed: The same seed gives the same samples.
 
     Returns:
         σ(position), with a row for each draw and a column for each position.
@@ -242,7 +242,9 @@ def sample_two_sided_mallows(
     first = whole_number(first, "The first position", least=-(10**15), most=10**15)
     _check_sample(size, length)
     if size / theta > MAX_SAMPLING_STEPS // 100:
-        raise TooLargeError(f"At θ = {theta:g}, a sample takes at most {theta * MAX_SAMPLING_STEPS / 100:,.0f} draws.")
+        raise TooLargeError(
+            f"At θ = {theta:g}, a sample takes at most {theta * MAX_SAMPLING_STEPS / 100:,.0f} samples."
+        )
     rng, batch = np.random.default_rng(whole_number(seed, "The seed")), max(int(200_000 * min(theta, 1)), 1)
     parts = [two_sided_window(theta, length, min(batch, size - done), rng) for done in range(0, size, batch)]
     window = pd.RangeIndex(first, first + length, name="position")
@@ -250,10 +252,10 @@ def sample_two_sided_mallows(
 
 
 def _check_sample(size: int, length: int) -> None:
-    cells = whole_number(size, "The number of draws", least=1) * whole_number(length, "The length", least=1)
+    cells = whole_number(size, "The number of samples", least=1) * whole_number(length, "The length", least=1)
     if cells > MAX_SAMPLED_CELLS or cells * length > MAX_SAMPLING_STEPS:
         raise TooLargeError(
-            f"{size:,} draws of length {length:,} pass the limit of {MAX_SAMPLED_CELLS:,} cells, "
+            f"{size:,} samples of length {length:,} pass the limit of {MAX_SAMPLED_CELLS:,} cells, "
             f"or that of {MAX_SAMPLING_STEPS:,} for the cells times the length."
         )
 

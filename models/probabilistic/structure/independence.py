@@ -211,11 +211,11 @@ class _Test(NamedTuple):
         return cls(shuffles, np.random.default_rng(whole_number(seed, "The seed")))
 
     def of_stages(self, claim: str, rankings: FullRankings, stages: list[Stage]) -> Independence:
-        p_value = partial(dependence.shuffle_test, stages, draws=self.shuffles, rng=self.rng)
+        p_value = partial(dependence.shuffle_test, stages, shuffles=self.shuffles, rng=self.rng)
         return self._result(claim, rankings, dependence.divergence(stages, rankings.share), p_value)
 
     def of_cuts(self, claim: str, rankings: FullRankings, largest: float, rows: Codes, cuts: list[Cut]) -> Independence:
-        p_value = partial(dependence.walk_test, rows, cuts=cuts, draws=self.shuffles, rng=self.rng)
+        p_value = partial(dependence.walk_test, rows, cuts=cuts, shuffles=self.shuffles, rng=self.rng)
         return self._result(claim, rankings, largest, p_value if cuts else lambda _: 1.0)
 
     def _result(

@@ -31,7 +31,7 @@ def marginals(
     *,
     ordered: bool = True,
     items: Sequence[Hashable] | None = None,
-    draws: int | None = None,
+    samples: int | None = None,
     seed: int = 0,
 ) -> Estimate[pd.DataFrame]:
     """The chance that each tuple of items, by row, holds each tuple of ranks, by column.
@@ -41,7 +41,7 @@ def marginals(
         size: How many items a tuple has, which is the order of the marginals. By default 1, or the number of ``items``.
         ordered: The first item has the first rank, and so on. Otherwise the items hold the ranks in any order.
         items: Give rows only for the tuples of these items.
-        draws, seed: For an answer that has to be sampled.
+        samples, seed: For an answer that has to be sampled.
     """
     source = source.distribution if isinstance(source, Fit) else source
     if not isinstance(source, Distribution | Instance):
@@ -63,16 +63,16 @@ def marginals(
     rows, columns = (np.array(list(tuples(codes, size))) for codes in (chosen.tolist(), range(n_items)))
     error: Floats | float = 0.0
     if isinstance(known, Observations):
-        if draws is not None:
-            raise InputError("The marginals of data are counted, and take no draws.")
+        if samples is not None:
+            raise InputError("The marginals of data are counted, and take no samples.")
         table, how = _of_ballots(known, rows, columns, ordered=ordered)
     elif size == 1:
-        found = known.position_marginals(draws=draws, seed=seed)
+        found = known.position_marginals(samples=samples, seed=seed)
         table, error, how = found.value.to_numpy()[chosen], found.error.to_numpy()[chosen], found.how
     elif isinstance(known, InfiniteMallowsDistribution):
         raise InputError("infinite-mallows has ranks without end, and gives marginals of size 1 only.")
     else:
-        rankings, chance, how = known.population(known._sampling(draws, seed))
+        rankings, chance, how = known.population(known._sampling(samples, seed))
         table = _of_rankings(rankings, chance, rows, ordered=ordered)
         error = 0.0 if how == "exact" else share_error(table, len(chance))
     axes = _index(labels, rows, "item"), _index(pd.RangeIndex(1, n_items + 1), columns, "rank")

@@ -30,8 +30,8 @@ from rankopt.solvers.likelihoods.order_integral import (
 MAX_SPREAD = 200
 #: The table of ranks costs the cube of the items. Past this many it is sampled.
 MOST_PLACED = 100
-#: A sampled order of a tie is integrated, and so is worth many draws of a whole ranking.
-DRAWS_PER_ORDER = 20
+#: A sampled order of a tie is integrated, and so is worth many samples of a whole ranking.
+SAMPLES_PER_ORDER = 20
 LEAST_ORDERS = 32
 
 
@@ -68,7 +68,7 @@ class ThurstoneDistribution(Distribution):
     def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
         groups, value, error = grouped(filled(observed)), np.zeros(len(observed)), np.zeros(len(observed))
         sampled = sum(len(group.item) for group in groups if not group.shape.is_exact)
-        orders = max(LEAST_ORDERS, sampling.draws // DRAWS_PER_ORDER // max(sampled, 1))
+        orders = max(LEAST_ORDERS, sampling.samples // SAMPLES_PER_ORDER // max(sampled, 1))
         for done, group in enumerate(groups):
             progress.info("Integrating the chances of ballots: kind %d of %d", done, len(groups))
             if group.shape.is_exact:

@@ -28,13 +28,13 @@ def votes_of(*judges, **options):
     ids=["ratings", "ballots", "comparisons"],
 )
 def test_intervals_hold_the_reported_rank_and_mostly_the_true_one(made):
-    ranking = rankopt.intervals(made.data, top=5, draws=60)
+    ranking = rankopt.intervals(made.data, top=5, samples=60)
     extra, truth = ranking.extra, made.quality.rank(ascending=False)[ranking.extra.index]
     assert ranking.ranks.between(extra["rank_low"], extra["rank_high"]).all()
     assert truth.between(extra["rank_low"], extra["rank_high"]).mean() > 0.8
     assert (extra["rank_high"] - extra["rank_low"]).mean() < len(ranking) * 0.6
     assert extra["p_top"].sum() == pytest.approx(5)
-    assert extra.equals(rankopt.intervals(made.data, top=5, draws=60).extra)
+    assert extra.equals(rankopt.intervals(made.data, top=5, samples=60).extra)
 
 
 def test_the_sampler_agrees_with_the_exact_posterior_where_the_variances_are_well_known():
@@ -62,7 +62,7 @@ def test_judges_are_resampled_whole():
 
 @pytest.mark.parametrize("table", [[[3]], [[4, 4], [4, 4]], [[1, 2, None]]])
 def test_degenerate_ratings(table):
-    ranking = rankopt.intervals(Ratings.from_wide(pd.DataFrame(table)), top=1, draws=40)
+    ranking = rankopt.intervals(Ratings.from_wide(pd.DataFrame(table)), top=1, samples=40)
     assert (ranking.extra["rank_low"] == 1).all()
 
 
@@ -180,7 +180,7 @@ def test_the_commands(tmp_path, capsys):
 
 @pytest.mark.parametrize(("assignment", "warns"), [("balanced", False), ("similar", True)])
 def test_a_note_says_when_items_do_not_seem_dealt_at_random(assignment, warns):
-    notes = rankopt.intervals(rating_panel(120, 25, 15, assignment=assignment).data, draws=200).notes
+    notes = rankopt.intervals(rating_panel(120, 25, 15, assignment=assignment).data, samples=200).notes
     assert any("dealt to judges at random" in note for note in notes) == warns
 
 
@@ -197,7 +197,7 @@ def test_a_diagnosis_without_a_top_ranks_nothing(monkeypatch):
 
 
 def test_a_probabilistic_method_is_defended_or_says_why_not():
-    ranking = rankopt.intervals(games(), top=1, draws=40)
+    ranking = rankopt.intervals(games(), top=1, samples=40)
     assert ranking.method == "bradley-terry"
     assert ranking.extra["p_top"].sum() == pytest.approx(1)
     assert ranking.extra["p_top"].idxmax() == "a"

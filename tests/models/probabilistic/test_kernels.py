@@ -150,7 +150,7 @@ def test_many_items(model, unlisted):
     seen = (places[:, :, None] < places[:, None]).mean(axis=0)
     assert fit.pairwise_marginals().value.to_numpy() == pytest.approx(seen, abs=0.04)
     assert fit.log_probability(["i3", "i1"]).is_exact
-    assert fit.log_probability(["i3", "i1", "i2"], draws=500).is_exact == (model == "triangular-kernel")
+    assert fit.log_probability(["i3", "i1", "i2"], samples=500).is_exact == (model == "triangular-kernel")
 
 
 def test_refusals_name_a_way_out():

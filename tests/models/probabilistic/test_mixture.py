@@ -42,7 +42,7 @@ def test_past_eight_items_only_what_is_sampled_says_so():
     mixture = mixture_of(np.random.default_rng(0).normal(size=(2, 10)), [1, 1])
     assert mixture.pairwise_marginals().is_exact
     assert mixture.log_probability([3, {1, 2}], unlisted="last").is_exact
-    places = mixture.position_marginals(draws=2000)
+    places = mixture.position_marginals(samples=2000)
     assert "sampled" in places.how
     first = mixture.parameters["worth"] @ mixture.parameters["weight"]
     assert ((places.value[1] - first).abs() < 4 * places.error[1]).all()

@@ -31,7 +31,7 @@ def plainly(distribution, order, unlisted):
 
 def check(distribution, order, unlisted):
     """Each answer lies within four of its stated errors of the plain sum."""
-    table, given = plainly(distribution, order, unlisted), distribution.given(order, unlisted=unlisted, draws=2000)
+    table, given = plainly(distribution, order, unlisted), distribution.given(order, unlisted=unlisted, samples=2000)
     rest = set(distribution.items).difference(*({*tier} for tier in order))
     for found, rivals in ((given.top_item(), set(distribution.items)), (given.next_item(), rest)):
         assert found.value.is_monotonic_decreasing
@@ -114,12 +114,12 @@ def test_a_top_k_list_of_many_items_has_an_exact_chance_under_generalized_mallow
 def test_chains_leave_the_orders_that_have_no_chance(monkeypatch):
     monkeypatch.setattr(queries, "MAX_LISTED", 0)
     known = MultistageDistribution(list("abcd"), [[0.999, 0, 0, 0.001], [0.5, 0.5, 0], [1, 0]])
-    places = known.given(["d", "b"], draws=200).position_marginals()
+    places = known.given(["d", "b"], samples=200).position_marginals()
     assert (places.how, places.value.loc["d", 1]) == ("from 500 Markov chains", pytest.approx(1))
 
 
 def test_a_completion_admits_that_what_is_given_was_never_drawn(monkeypatch):
     monkeypatch.setattr(queries, "MOST_SECONDS", 0.05)
     known = GeneralizedMallowsDistribution(range(9), [3.0] * 8, "cayley")
-    found = known.given(list(range(8, -1, -1))[:8], unlisted="ignored", draws=100).completion().probability
+    found = known.given(list(range(8, -1, -1))[:8], unlisted="ignored", samples=100).completion().probability
     assert (found.error >= 0.5, "too rare" in found.how) == (True, True)
