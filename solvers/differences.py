@@ -21,6 +21,11 @@ class Differences:
     below: Codes
     gap: Floats
 
+    @classmethod
+    def none(cls, size: int) -> "Differences":
+        """No rows, on ``size`` variables."""
+        return cls(size, np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+
     def __len__(self) -> int:
         return len(self.gap)
 
@@ -30,6 +35,10 @@ class Differences:
         gap = np.r_[self.gap, np.full(self.size, low), np.full(self.size, -high)]
         bounded = Differences(self.size, np.r_[self.above, each, ground], np.r_[self.below, ground, each], gap)
         return bounded.rows(np.isfinite(gap))
+
+    def mirrored(self) -> "Differences":
+        """The same rows on −x."""
+        return Differences(self.size, self.below, self.above, self.gap)
 
     def rows(self, which: Codes | Mask) -> "Differences":
         return Differences(self.size, self.above[which], self.below[which], self.gap[which])
@@ -62,7 +71,7 @@ class Differences:
         """A point near x that meets every row, if any does: push variables up, then down, as Bellman and Ford would."""
         rounding = 1e-15 * max(np.abs(x).max(initial=0), np.abs(self.gap).max(initial=0))
         raised = self._pushed_up(x, rounding)
-        return -Differences(self.size, self.below, self.above, self.gap)._pushed_up(-raised, rounding)
+        return -self.mirrored()._pushed_up(-raised, rounding)
 
     def _pushed_up(self, x: Floats, rounding: float) -> Floats:
         grounded, movable = np.append(x, 0.0), self.rows(self.above != self.size)

@@ -162,7 +162,7 @@ class OrderConstraints:
         """Whether the locks push some item past the worst rank that it may have, even if ties are allowed."""
         best = np.ones(len(self.items))
         best[[each.item for each in self.ranges]] = [each.best for each in self.ranges]
-        pushed = Differences(self.locks.size, self.locks.below, self.locks.above, self.locks.gap).repaired(best)
+        pushed = self.locks.mirrored().repaired(best)
         return any(pushed[item] > worst for item, _, worst in self.ranges)
 
     def _is_impossible(self, budget: Budget) -> bool:
