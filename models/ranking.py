@@ -97,10 +97,18 @@ class Ranking:
         return len(self.scores)
 
     def __repr__(self) -> str:
-        objective = "" if self.objective is None else f", objective {self.objective:.10g}"
-        heading = f"{self.method} by {self.backend}/{self.solver}: {self.status}{objective}"
         table = self.to_frame().to_string(index=False, max_rows=20)
-        return "\n".join([heading, table, *(f"Note: {note}" for note in self.notes)])
+        return "\n".join([self.heading, table, *(f"Note: {note}" for note in self.notes)])
+
+    @property
+    def heading(self) -> str:
+        """The route, the status and the objective in one line, with the bound where the two do not meet."""
+        parts = [f"{self.method} by {self.backend}/{self.solver}: {self.status}"]
+        if self.objective is not None:
+            parts.append(f"objective {self.objective:.10g}")
+        if self.bound is not None and self.status != "optimal" and (self.bound or self.sense == "min"):
+            parts.append(f"bound {self.bound:.10g}")
+        return ", ".join(parts)
 
     @property
     def order(self) -> list[Hashable]:
@@ -118,6 +126,11 @@ class Ranking:
     def with_notes(self, *notes: str) -> "Ranking":
         """The same ranking with further notes."""
         return replace(self, notes=(*self.notes, *notes))
+
+    def with_columns(self, columns: pd.DataFrame) -> "Ranking":
+        """The same ranking with further ``extra`` columns, given by item."""
+        columns = columns.reindex(self.ranks.index)
+        return replace(self, extra=columns if self.extra is None else self.extra.join(columns))
 
     def tied_across(self, top: int) -> list[Hashable]:
         """The items that share a rank on both sides of the line below the first ``top``; none if the line is clean."""

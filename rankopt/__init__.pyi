@@ -1,6 +1,6 @@
 from . import errors, instances, models, permutations
 from .benchmarking import Benchmark, bench, read_runs
-from .comparison import SideBySide, compare
+from .comparing import SideBySide, compare
 from .defence.diagnosis import diagnose
 from .defence.explaining import explain
 from .defence.judging import judges

@@ -13,9 +13,9 @@ import pandas as pd
 from rankopt.errors import InputError, SolverError
 from rankopt.models import Model
 from rankopt.models.optimization.forms import OptimizationModel, StatedModel
+from rankopt.output.files import replace_file
+from rankopt.output.text import csv_text, printable
 from rankopt.progress import progress
-from rankopt.saved import replace_file
-from rankopt.text import csv_text, printable
 
 EXTENSIONS = (".lp", ".mps", ".tex")
 LONGEST_NAME = 40
@@ -99,7 +99,7 @@ def _solver_file(problem: Any, names: dict[Hashable, str], extension: str) -> by
 def _latex(model: OptimizationModel) -> str:
     from pylatexenc.latexencode import unicode_to_latex
 
-    from rankopt.pages import template
+    from rankopt.output.pages import template
 
     labels = [
         unicode_to_latex(printable(label), unknown_char_policy="unihex", unknown_char_warning=False)

@@ -1,6 +1,5 @@
 """A fit, or several side by side, in each format."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,9 @@ import pandas as pd
 from rankopt.fitting import FitComparison
 from rankopt.models.probabilistic.distribution import Parameters
 from rankopt.models.probabilistic.fit import Fit
-from rankopt.output import Output, ranking_output
-from rankopt.text import aligned, printable
+from rankopt.output.formats import Output
+from rankopt.output.rankings import ranking_output
+from rankopt.output.text import aligned, printable
 
 #: A table of parameters that are not by item is cut off here. JSON holds all.
 MOST_ROWS_SHOWN = 40
@@ -26,8 +26,7 @@ def fit_output(fit: Fit, top: int | None = None) -> Output:
             columns |= {} if is_score else {name: values}
             columns |= {"se" if is_score else f"{name}_se": errors[name]} if name in errors else {}
     if columns:
-        extra = pd.DataFrame(columns).reindex(ranking.scores.index)
-        ranking = replace(ranking, extra=extra if ranking.extra is None else ranking.extra.join(extra))
+        ranking = ranking.with_columns(pd.DataFrame(columns))
     shown = ranking_output(ranking, top)
     others = _other_parameters(fit)
 

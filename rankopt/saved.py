@@ -1,10 +1,9 @@
-"""Rankings in files: writing them safely, and reading them back."""
+"""Saving rankings and ballots, and reading saved rankings back."""
 
 import json
 import os
-import shutil
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 
@@ -15,11 +14,11 @@ from rankopt.instances.readers.cells import Notation
 from rankopt.instances.readers.formats import delimited, preflib
 from rankopt.instances.readers.sources import File, naming
 from rankopt.models import Ranking
-from rankopt.models.options import one_of
-from rankopt.output import FORMAT, PLAIN_FIELDS, Format, ranking_output
-from rankopt.text import unguarded
+from rankopt.output.files import format_of, replace_file
+from rankopt.output.formats import FORMAT, Format
+from rankopt.output.rankings import PLAIN_FIELDS, ranking_output
+from rankopt.output.text import unguarded
 
-EXTENSIONS: dict[str, Format] = {".csv": "csv", ".json": "json", ".txt": "table", ".xlsx": "xlsx"}
 COLUMNS = ["rank", "item", "score", "votes"]
 EXTRA_COLUMNS = ["best_rank", "worst_rank", "rank_low", "rank_high", "p_top"]
 
@@ -53,37 +52,6 @@ def read_rankings(path: str | os.PathLike[str]) -> dict[str | None, Ranking]:
             return _from_table(workbooks.table_of(file.content(), 1), "xlsx")
         text = file.text()
         return _from_json(text) if text.lstrip().startswith("{") else _from_table(delimited.table_of(text), "csv")
-
-
-def format_of(path: Path, format: Format | None) -> Format:
-    """The format that was asked for, or else the one that the extension names."""
-    one_of(format, "format", get_args(Format))
-    if format is None and path.suffix.lower() not in EXTENSIONS:
-        raise InputError(f"{path}: End the name in .csv, .xlsx, .json or .txt, or choose a format with --format.")
-    return format or EXTENSIONS[path.suffix.lower()]
-
-
-def replace_file(path: Path, content: str | bytes) -> None:
-    """Write a file, leaving any earlier one whole until the new one is complete."""
-    data = content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
-    try:
-        if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
-            path.write_bytes(data)
-            return
-        target = path.resolve()
-        draft = target.with_name(f".rankopt-{os.urandom(8).hex()}.tmp")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def _from_table(table: pd.DataFrame, format: str) -> dict[str | None, Ranking]:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 
-from rankopt.figures import as_text, new_figure
+from rankopt.output.figures import as_text, new_figure
 
 _DASHES, _MARKERS = ("-", "--", "-.", ":"), "osD^v<>"
 

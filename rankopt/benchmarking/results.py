@@ -13,8 +13,8 @@ from rankopt.errors import InputError, quoted
 from rankopt.instances.readers.cells import Notation
 from rankopt.instances.readers.formats import delimited, parquet
 from rankopt.instances.readers.sources import File, naming
-from rankopt.saved import replace_file
-from rankopt.text import csv_text, unguarded
+from rankopt.output.files import replace_file
+from rankopt.output.text import csv_text, unguarded
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,7 +12,7 @@ from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import say, show, showing_progress
 from rankopt.errors import InputError, counted
 from rankopt.instances.readers.addresses import is_url
-from rankopt.text import csv_text, frame_text, json_text
+from rankopt.output.text import csv_text, frame_text, json_text
 
 TextFormat = Literal["table", "csv", "json"]
 
@@ -94,7 +94,7 @@ def bench(
     result = benchmarking.Benchmark.of([row for each in rows.values() for row in each])
 
     if plots is not None:
-        from rankopt.figures import save_figure
+        from rankopt.output.figures import save_figure
 
         plots.mkdir(exist_ok=True)
         save_figure(result.plot_profile(), plots / "profile.png")

@@ -3,14 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from rankopt import comparison
+from rankopt import comparing
 from rankopt.cli.flags import SourcePath
 from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
 from rankopt.instances import Instance
-from rankopt.output import Output, comparison_output
+from rankopt.output.formats import Output
+from rankopt.output.side_by_side import side_by_side_output
 
 
 def compare(
@@ -32,8 +33,8 @@ def compare(
     """
 
     def compared(data: Instance, own: dict[str, Any]) -> Output:
-        found = comparison.compare(data, method, time_limit=time_limit, **own)
+        found = comparing.compare(data, method, time_limit=time_limit, **own)
         ties = [f"{name}: {note}" for name, ranking in found.rankings.items() for note in out.tie_notes(ranking)]
-        return comparison_output(replace(found, notes=(*found.notes, *ties)), out.top)
+        return side_by_side_output(replace(found, notes=(*found.notes, *ties)), out.top)
 
     run(compared, source, reading, model, out)

@@ -1,10 +1,9 @@
 """``rankopt explain``, ``judges``, ``diagnose`` and ``report``."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Any
 
-import pandas as pd
 from cyclopts import Parameter
 
 from rankopt.cli.flags import SourcePath, given
@@ -16,8 +15,8 @@ from rankopt.cli.running import run
 from rankopt.cli.terminal import say, showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.readers.addresses import short_name
-from rankopt.output import Output
-from rankopt.text import frame_text, printable
+from rankopt.output.defence import diagnosis_output, explanation_output, judges_output
+from rankopt.output.formats import Output
 
 
 def explain(
@@ -45,18 +44,7 @@ def explain(
 
     def explained(data: Instance, own: dict[str, Any]) -> Output:
         found = explaining.explain(data, item, method, top=out.top, above=above, time_limit=time_limit, **own)
-        change = found.change and found.change._asdict() | {
-            "judge": str(found.change.judge),
-            "item": str(found.change.item),
-        }
-        facts = {"item": str(found.item), "rank": found.ranking.ranks[found.item], "sentences": found.sentences}
-        facts |= {
-            "votes": _labelled(found.votes),
-            "cost": found.cost,
-            "moves": _labelled(found.moves),
-            "change": change,
-        }
-        return _output(found.sentences, found.votes, facts, found.ranking.notes)
+        return explanation_output(found)
 
     run(explained, source, reading, model, out, item=item)
 
@@ -81,9 +69,7 @@ def judges(
     from rankopt.defence import judging
 
     def measured(data: Instance, own: dict[str, Any]) -> Output:
-        found = judging.judges(data, method, top=out.top, time_limit=time_limit, **own)
-        table = found.table.reset_index()
-        return _output((), table, {"judges": _labelled(table)}, found.notes)
+        return judges_output(judging.judges(data, method, top=out.top, time_limit=time_limit, **own))
 
     run(measured, source, reading, model, out)
 
@@ -109,13 +95,7 @@ def diagnose(
 
     def examined(data: Instance, own: dict[str, Any]) -> Output:
         found = diagnosis.diagnose(data, method, top=out.top, time_limit=time_limit, **own)
-        facts: dict[str, Any] = {
-            "sentences": found.sentences,
-            "groups": _labelled(None if found.groups is None else found.groups.reset_index()),
-        }
-        facts |= {"thin_side": list(map(str, found.thin_side)), "thin_link": found.thin_link, "shares": found.shares}
-        reviews = pd.DataFrame(columns=["item", "p_top"]) if found.reviews is None else found.reviews
-        return _output(found.sentences, reviews, facts | {"reviews": _labelled(found.reviews)}, data.notes)
+        return diagnosis_output(found, data.notes)
 
     run(examined, source, reading, model, out)
 
@@ -171,16 +151,3 @@ def report(
     for panel, section in sections.items():
         for note in section["notes"]:
             say(f"Note: {note}" if panel is None else f"Note: {panel}: {note}")
-
-
-def _labelled(frame: pd.DataFrame | None) -> pd.DataFrame | None:
-    if frame is None:
-        return None
-    return frame.assign(
-        **{name: frame[name].map(str, na_action="ignore") for name in ("item", "judge", "rival") if name in frame}
-    )
-
-
-def _output(sentences: Iterable[str], table: pd.DataFrame, document: dict[str, Any], notes: tuple[str, ...]) -> Output:
-    parts = ["".join(printable(sentence) + "\n" for sentence in sentences), frame_text(table) if len(table) else ""]
-    return Output(lambda: "\n".join(filter(None, parts)), lambda: table, lambda: {"notes": notes} | document, notes)

@@ -12,7 +12,7 @@ from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.output import Output
+from rankopt.output.formats import Output
 
 _MODELS = (
     "plackett-luce, bradley-terry, davidson, thurstone, mallows or another; a wrong name lists all. "
@@ -51,8 +51,9 @@ def fit(
         event: Give the chance of this, written in the same way. May be repeated.
     """
     from rankopt import fitting
+    from rankopt.cli.typed_order import typed_order
     from rankopt.fit_output import fit_comparison_output, fit_output
-    from rankopt.query_output import typed_order, with_answers
+    from rankopt.output.queries import with_answers
 
     models = [_named(each) for each in model or ()]
     is_asked = given is not None or bool(event)

@@ -12,8 +12,8 @@ from rankopt.errors import InputError, counted, listed
 from rankopt.instances.readers import addresses
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
-from rankopt.output import Format, Output
-from rankopt.saved import format_of, replace_file
+from rankopt.output.files import format_of, replace_file
+from rankopt.output.formats import Format, Output
 
 
 def refuse_to_overwrite(source: str | Path, output: Path) -> None:

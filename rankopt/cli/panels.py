@@ -6,7 +6,7 @@ from typing import Any
 from rankopt.errors import InputError, RankoptError, quoted
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions
-from rankopt.output import Output, panels_output
+from rankopt.output.formats import Output, panels_output
 
 
 def whole_file_options(by: str | None, options: dict[str, Any], command: str) -> dict[str, Any]:

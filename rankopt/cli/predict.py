@@ -14,9 +14,10 @@ from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import showing_progress
 from rankopt.errors import InputError
 from rankopt.instances.readers.questions import read_questions
-from rankopt.output import Output, ranking_output
+from rankopt.output.formats import Output
+from rankopt.output.rankings import ranking_output
+from rankopt.output.text import frame_text
 from rankopt.prediction import Predictor
-from rankopt.text import frame_text
 
 
 @Parameter(name="*", group=Group("Model", sort_key=2))

@@ -12,7 +12,8 @@ from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.output import Output, ranking_output
+from rankopt.output.formats import Output
+from rankopt.output.rankings import ranking_output
 
 
 def rank(

@@ -10,7 +10,7 @@ from rankopt.cli.reading_flags import ReadingFlags
 from rankopt.cli.terminal import showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions
-from rankopt.output import Output
+from rankopt.output.formats import Output
 
 
 def run(

@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 from rankopt.errors import InputError, quoted
 from rankopt.instances.readers import addresses
-from rankopt.text import printable
+from rankopt.output.text import printable
 
 #: The least time between two lines of progress, in seconds.
 PROGRESS_INTERVAL = 0.1

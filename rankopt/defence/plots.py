@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from rankopt.defence.judging import Judges
 from rankopt.defence.uncertainty import standings
 from rankopt.errors import InputError
-from rankopt.figures import as_text, new_figure
 from rankopt.models import Ranking
+from rankopt.output.figures import as_text, new_figure
 
 #: Blue, orange and grey stay apart for colour-blind readers, and on paper.
 COLOURS = {"in": "#1f5fa8", "contested": "#d9730d", "out": "#8a8f98"}

@@ -11,18 +11,18 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rankopt.comparison import agreement, usual_methods
+from rankopt.comparing import agreement, usual_methods
 from rankopt.defence import judging, plots
 from rankopt.defence.diagnosis import diagnosis_of
 from rankopt.defence.uncertainty import age_options, ranking_and_effects, standing_in_words, standings, with_seed
 from rankopt.errors import InputError, TooLargeError, quoted
-from rankopt.figures import picture
 from rankopt.instances import Instance
 from rankopt.methods import METHODS, Data, instance_of, options_of, rank
 from rankopt.models import Ranking
-from rankopt.pages import template
+from rankopt.output.figures import picture
+from rankopt.output.files import replace_file
+from rankopt.output.pages import template
 from rankopt.progress import progress
-from rankopt.saved import replace_file
 
 MAX_ITEMS = 50_000
 #: Each method set beside the chosen one gets this many seconds.

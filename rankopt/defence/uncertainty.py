@@ -150,8 +150,8 @@ def _with_columns(
 ) -> Ranking:
     """An item that nobody judged could stand anywhere, and has no chance that the data could give."""
     ranks = np.empty(scores.shape, dtype=np.int32)
-    for draw, row in enumerate(scores):  # ties are broken at random, so that tied items share their places fairly
-        ranks[draw, np.lexsort((rng.random(len(row)), -row))] = np.arange(1, len(row) + 1)
+    for sample, row in enumerate(scores):  # ties are broken at random, so that tied items share their places fairly
+        ranks[sample, np.lexsort((rng.random(len(row)), -row))] = np.arange(1, len(row) + 1)
     reported, is_unjudged, tail = ranking.ranks.reindex(items).to_numpy(), np.isnan(scores[0]), (1 - LEVEL) / 2
     low, high = np.quantile(ranks, [tail, 1 - tail], axis=0, method="nearest").astype(np.int64)
     columns: dict[str, Any] = {
@@ -160,8 +160,7 @@ def _with_columns(
     }
     if top is not None:
         columns["p_top"] = np.where(is_unjudged, np.nan, (ranks <= top).mean(axis=0))
-    extra = pd.DataFrame(columns, items).reindex(ranking.ranks.index)
-    ranking = replace(ranking, extra=extra if ranking.extra is None else ranking.extra.join(extra))
+    ranking = ranking.with_columns(pd.DataFrame(columns, items))
     return ranking if top is None else ranking.with_notes(standing_in_words(ranking, top))
 
 

@@ -12,9 +12,9 @@ from rankopt.benchmarking.child import Job, run
 from rankopt.benchmarking.routes import routes_of
 from rankopt.cli import main
 from rankopt.errors import InputError
-from rankopt.figures import picture
 from rankopt.instances.examples import contest
 from rankopt.methods import METHODS
+from rankopt.output.figures import picture
 
 
 def test_a_wrong_a_crashing_a_hanging_and_a_greedy_solver_each_become_a_row():

@@ -6,9 +6,9 @@ import pytest
 import rankopt
 from rankopt import Ballots, fitting
 from rankopt.cli import main
+from rankopt.cli.typed_order import typed_order
 from rankopt.errors import InputError
 from rankopt.instances.generators import noisy_ballots, tournament
-from rankopt.query_output import typed_order
 
 
 @pytest.fixture

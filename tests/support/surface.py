@@ -57,7 +57,7 @@ INNER = {
     "LabelRanker": {"set_score_request"},
     "PartitionedRatings": {"parts", "judge_count", "most_votes", "newest"},
     "PyomoForm": {"model", "values"},
-    "Ranking": {"from_scores", "with_notes"},
+    "Ranking": {"from_scores", "heading", "with_columns", "with_notes"},
     "Ratings": {"blocks", "categories", "item", "judge", "matrix", "owner", "per_vote", "starts"},
 }
 MADE_BY_USERS = {"Quota"}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+LABEL_COLUMNS = ("item", "judge", "rival", "panel", "above", "below")
 #: Control characters, line separators, and the marks that turn the direction of the text after them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 #: What a spreadsheet would run as a formula. Leading apostrophes count too, so that guarding can be undone.
@@ -55,7 +56,7 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def holds_labels(cells: pd.Series) -> bool:
     """Whether a column of a result is text, even where it looks like numbers."""
-    return cells.name in ("item", "judge", "rival", "panel") or cells.dtype.kind not in "iufb"
+    return cells.name in LABEL_COLUMNS or cells.dtype.kind not in "iufb"
 
 
 def unguarded(cell: str) -> str:

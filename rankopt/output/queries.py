@@ -1,43 +1,22 @@
-"""The questions of ``rankopt fit --given`` and ``--event``, as typed and as answered."""
+"""The answers to ``rankopt fit --given`` and ``--event``, in each format."""
 
-import csv
 import math
-import re
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from rankopt.errors import InputError, quoted
 from rankopt.instances.ballots import Unlisted
 from rankopt.models.probabilistic import Estimate, Fit
-from rankopt.output import Output
-from rankopt.text import aligned, printable
+from rankopt.output.formats import Output
+from rankopt.output.text import aligned, printable
 
 MOST_ITEMS_SHOWN = 10
-_PIECE = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*|([^>=]*))([>=]|\Z)')
 
 
 class TypedOrder(NamedTuple):
     text: str
     tiers: list[list[str]]
     unlisted: Unlisted
-
-
-def typed_order(text: str) -> TypedOrder:
-    """Read "A > B = C", or "A,B,C". A last "..." stands for all other items. Double quotes guard a label."""
-    tiers: list[list[str]] = [[]]
-    for found in _PIECE.finditer(text):
-        tiers[-1].append(found[2].strip() if found[1] is None else found[1].replace('""', '"'))
-        if not found[3]:
-            break
-        tiers += [[]] * (found[3] == ">")
-    if "," in (bare := re.sub('"[^"]*"', "", text)) and not {">", "="} & set(bare):
-        tiers = [[label.strip()] for label in next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])]
-    is_top = tiers[-1:] in ([["..."]], [["…"]])
-    tiers = tiers[: len(tiers) - is_top]
-    if not tiers or not all(map(all, tiers)):
-        raise InputError(f'{quoted(text)} is not an order such as "A > B = C", or "A > B > ..." for the top two.')
-    return TypedOrder(text, tiers, "last" if is_top else "ignored")
 
 
 def with_answers(shown: Output, fit: Fit, given: TypedOrder | None, events: list[TypedOrder]) -> Output:

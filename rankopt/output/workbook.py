@@ -8,7 +8,7 @@ import pandas as pd
 import xlsxwriter
 
 from rankopt.errors import TooLargeError
-from rankopt.text import holds_labels
+from rankopt.output.text import holds_labels
 
 MAX_ROWS, MAX_CHARACTERS = 1_048_575, 32_767
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rankopt.saved import replace_file
-from rankopt.text import printable
+from rankopt.output.files import replace_file
+from rankopt.output.text import printable
 
 
 class NotebookFigure(Figure):

@@ -1,0 +1,121 @@
+"""A ranking in each format."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankopt.errors import counted
+from rankopt.models import Ranking
+from rankopt.output.formats import Output, labelled
+from rankopt.output.text import aligned, printable
+
+#: The fields of a Ranking that JSON holds as they are.
+PLAIN_FIELDS = (
+    "method",
+    "backend",
+    "solver",
+    "status",
+    "sense",
+    "objective",
+    "bound",
+    "seconds",
+    "build_seconds",
+    "iterations",
+)
+#: A table shows this many of the binding locks, the dearest first.
+MOST_LOCKS_SHOWN = 20
+MOST_OPTIMA_SHOWN = 30
+
+
+def ranking_output(ranking: Ranking, top: int | None = None) -> Output:
+    """``top`` shortens only the table."""
+    return Output(
+        partial(_ranking_table, ranking, top),
+        ranking.to_frame,
+        partial(_document, ranking),
+        ranking.notes,
+        (ranking.heading,),
+    )
+
+
+def _ranking_table(ranking: Ranking, top: int | None) -> str:
+    frame = ranking.to_frame().iloc[: _rows_shown(ranking, top)]
+    columns = {name: frame[name].tolist() for name in frame.columns} | {"score": _figures(frame["score"])}
+    columns |= {str(name): _figures(cells) for name, cells in frame.iloc[:, 4:].items() if cells.dtype.kind == "f"}
+    if "p_top" in frame:
+        columns["p_top"] = ["-" if math.isnan(chance) else f"{chance:.2f}" for chance in frame["p_top"]]
+    if ranking.groups is not None:
+        columns["group"] = [f"{group:.0f}" if group > 0 else "-" for group in ranking.groups.reindex(frame["item"])]
+    table = with_cut(aligned(columns, left=["item"]), top, len(ranking))
+    return "\n".join([ranking.heading, "", *table, *_binding_locks(ranking.locks), *_optima(ranking.optima)]) + "\n"
+
+
+def _document(ranking: Ranking) -> dict[str, Any]:
+    document = {field: getattr(ranking, field) for field in (*PLAIN_FIELDS, "scale", "notes")}
+    document["ranking"] = labelled(ranking.to_frame())
+    if ranking.locks is not None:
+        document["locks"] = labelled(ranking.locks)
+    if ranking.groups is not None:
+        document["groups"] = labelled(ranking.groups.rename_axis("item").reset_index(name="group"))
+    if ranking.judge_scores is not None:
+        document["judges"] = labelled(ranking.judge_scores.rename_axis("judge").reset_index(name="score"))
+    if ranking.optima is not None:
+        document["optima"] = ranking.optima.rename(columns=str)
+    if ranking.details:
+        document["details"] = ranking.details
+    return document
+
+
+def _rows_shown(ranking: Ranking, top: int | None) -> int:
+    """The top, the first item out, and all that are tied across the line or whose interval reaches it."""
+    if top is None:
+        return len(ranking)
+    best = ranking.ranks if ranking.extra is None else ranking.extra.get("rank_low", ranking.ranks)
+    return max(top + 1, int(np.flatnonzero(best <= top).max(initial=0)) + 1)
+
+
+def with_cut(lines: list[str], top: int | None, total: int) -> list[str]:
+    """A table's lines, with the cut line drawn and the items that are not shown counted."""
+    if top is None or top >= total:
+        return lines
+    hidden = total - (len(lines) - 1)
+    rest = [f"... and {counted(hidden, 'more item')}"] if hidden else []
+    return [*lines[: top + 1], f" top {top} ".center(len(lines[0]), "-"), *lines[top + 1 :], *rest]
+
+
+def _figures(scores: pd.Series) -> list[str]:
+    """Scores with the same number of decimals: six, more where all are small, none where all are whole."""
+    largest = scores.abs().max()
+    decimals = max(6, 4 - math.floor(math.log10(largest))) if largest > 0 else 6
+    decimals *= bool((scores.dropna() % 1).any())
+    style = f"z.{decimals}f" if decimals <= 12 and not largest >= 1e12 else ".6e"
+    return ["-" if math.isnan(score) else format(score, style) for score in scores.tolist()]
+
+
+def _optima(optima: pd.DataFrame | None) -> list[str]:
+    """The first few optima, each as one line."""
+    if optima is None or len(optima) < 2:
+        return []
+    lines = ["", f"Optima listed: {len(optima):,}"]
+    for _, ranks in optima.head(MOST_OPTIMA_SHOWN).iterrows():
+        lines.append(" > ".join(" = ".join(map(printable, tier.index)) for _, tier in ranks.groupby(ranks)))
+    if len(optima) > MOST_OPTIMA_SHOWN:
+        lines.append(f"... and {len(optima) - MOST_OPTIMA_SHOWN:,} more, which --format json lists")
+    return lines
+
+
+def _binding_locks(locks: pd.DataFrame | None) -> list[str]:
+    if locks is None:
+        return []
+    binding = locks[locks["binding"]].sort_values("shadow_price", ascending=False, kind="stable")
+    lines = ["", f"Binding locks: {len(binding):,} of {len(locks):,}"]
+    if shown := binding.head(MOST_LOCKS_SHOWN).to_dict("list") if len(binding) else None:
+        columns = {"above": shown["above"], "below": shown["below"], "gap": [f"{gap:g}" for gap in shown["gap"]]}
+        columns["shadow price"] = ["-" if math.isnan(price) else f"{price:z.6g}" for price in shown["shadow_price"]]
+        lines += aligned(columns, left=["above", "below"])
+    if len(binding) > MOST_LOCKS_SHOWN:
+        lines.append(f"... and {len(binding) - MOST_LOCKS_SHOWN:,} more, which --format json lists")
+    return lines
