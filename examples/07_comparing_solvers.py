@@ -133,7 +133,7 @@ assert np.isclose(highs.getObjectiveValue(), model.solve().objective)
 
 # %% [markdown]
 # For figures that you mean to publish, use many instances and `jobs=1`, since runs side by side slow each other. Pass
-# `output="runs.csv"` to save rows as they finish, and report the versions, the machine and the failures.
+# `path="runs.csv"` to save rows as they finish, and report the versions, the machine and the failures.
 
 # %% [markdown]
 # ## Exercises

@@ -1,6 +1,6 @@
 """Locks: promises that one item stays at or above another."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,7 +13,7 @@ from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InfeasibleError, InputError, TooLargeError, counted, listed, quoted
 from rankopt.instances import columns
 from rankopt.instances.labels import locate, positions
-from rankopt.models.options import number
+from rankopt.models.options import listed_option, number
 from rankopt.models.ranking import Ranking
 from rankopt.solvers import graphs
 from rankopt.solvers.differences import Differences
@@ -21,7 +21,7 @@ from rankopt.solvers.differences import Differences
 #: (above, below), or (above, below, gap).
 Lock: TypeAlias = tuple[Hashable, Hashable] | tuple[Hashable, Hashable, float]
 #: A ranking, ranks by item, or an order.
-EarlierRanking: TypeAlias = "Ranking | pd.Series | Sequence[Hashable]"
+EarlierRanking: TypeAlias = "Ranking | pd.Series | Mapping[Any, float] | Sequence[Hashable]"
 
 MAX_LOCKS = 2_000_000
 
@@ -37,9 +37,7 @@ class Locks:
     @classmethod
     def of(cls, items: pd.Index, locks: Iterable[Lock], lock_to: "EarlierRanking | None") -> "Locks":
         """Single locks, followed by those that keep an earlier ranking."""
-        given = [
-            checked_lock(lock) for lock in (() if locks is None else locks if isinstance(locks, Iterable) else [locks])
-        ]
+        given = [checked_lock(lock) for lock in listed_option(locks, "locks")]
         above, below = (
             locate(items, [lock[side] for lock in given], noun="item", named_by="A lock") for side in (0, 1)
         )
@@ -47,7 +45,7 @@ class Locks:
             raise InputError(f"A lock sets the item {quoted(items[above[above == below][0]])} above itself.")
         gap, notes = np.array([lock[2] for lock in given], dtype=float), tuple[str, ...]()
         if lock_to is not None:
-            kept_above, kept_below, notes = _keeping(items, lock_to)
+            kept_above, kept_below, notes = _keeping(items, _earlier_ranks(lock_to))
             above, below, gap = np.r_[above, kept_above], np.r_[below, kept_below], np.r_[gap, 0.0 * kept_above]
         rows = Differences(len(items), above, below, gap)
         return cls(items, rows.rows(rows.strongest()), notes)
@@ -123,26 +121,30 @@ def checked_lock(lock: Any) -> tuple[Hashable, Hashable, float]:
     return lock[0], lock[1], gap
 
 
-def _keeping(items: pd.Index, earlier: EarlierRanking) -> tuple[Codes, Codes, tuple[str, ...]]:
-    """Lock each tier of an earlier ranking above the next. Items that it could not score stay free."""
+def _earlier_ranks(earlier: EarlierRanking) -> pd.Series:
+    """Ranks by item, however they were given."""
     if isinstance(earlier, Ranking):
-        earlier = earlier.ranks[earlier.scores.notna()]
-    elif isinstance(earlier, str) or not isinstance(earlier, Iterable):
+        return earlier.ranks[earlier.scores.notna()]
+    if isinstance(earlier, pd.Series) and earlier.name == "score":
+        raise InputError("lock_to was given scores. Give it the Ranking itself, or its ranks.")
+    if isinstance(earlier, pd.Series | Mapping):
+        return columns.by_label(earlier, "item", "earlier rank")
+    is_order = isinstance(earlier, Sequence | pd.Index | np.ndarray) and not isinstance(earlier, str)
+    if not is_order or not all(isinstance(item, Hashable) for item in earlier):
         raise InputError(
             "lock_to takes a Ranking, ranks by item, or a list of items. rankopt.read_ranking opens a file."
         )
-    elif not isinstance(earlier, pd.Series):
-        earlier = pd.Series(range(len(earlier)), pd.Index(list(earlier), dtype=object))
-    elif earlier.name == "score":
-        raise InputError("lock_to was given scores. Give it the Ranking itself, or its ranks.")
-    rank = columns.numbers(columns.by_label(earlier, "item", "earlier rank"))
+    return _earlier_ranks(pd.Series(range(len(earlier)), pd.Index(list(earlier), dtype=object)))
+
+
+def _keeping(items: pd.Index, earlier: pd.Series) -> tuple[Codes, Codes, tuple[str, ...]]:
+    """Lock each tier of some earlier ranks above the next. The other items stay free."""
+    rank = columns.numbers(earlier)
     code = positions(items, earlier.index)
     if (code < 0).all():
         raise InputError("The ranking to keep and the data have no item in common.")
     gone = earlier.index[code < 0]
-    notes = (f"The ranking to keep has {counted(len(gone), 'item')} not in the data: {listed(gone)}.",) * bool(
-        len(gone)
-    )
+    note = f"The ranking to keep has {counted(len(gone), 'item')} not in the data: {listed(gone)}."
 
     code, rank = code[code >= 0], rank[code >= 0]
     sizes = np.unique(rank, return_counts=True)[1]
@@ -151,4 +153,4 @@ def _keeping(items: pd.Index, earlier: EarlierRanking) -> tuple[Codes, Codes, tu
     steps = list(pairwise(np.split(code[np.lexsort((code, rank))], np.cumsum(sizes)[:-1])))
     above = np.concatenate([code[:0], *(upper.repeat(len(lower)) for upper, lower in steps)])
     below = np.concatenate([code[:0], *(np.tile(lower, len(upper)) for upper, lower in steps)])
-    return above, below, notes
+    return above, below, (note,) if len(gone) else ()

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,18 @@ from rankopt.models.ranking import Ranking
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import EXTRAS, ProblemClass, installed_solvers
 
+Scores: TypeAlias = "Ranking | pd.Series | Mapping[Any, float]"
+
+#: A solve may pass its time limit by a tenth and this many seconds without a note.
+GRACE = 2.0
+
+
+def scores_by_item(scores: Scores, name: str) -> pd.Series:
+    """Scores as a series, however they were given. ``name`` says in an error what one of them is."""
+    if not isinstance(scores, Ranking | pd.Series | Mapping):
+        raise InputError(f"Give each {name} by item, in a Ranking, a Series or a dict, not a {type(scores).__name__}.")
+    return columns.by_label(scores.scores if isinstance(scores, Ranking) else scores, "item", name)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -25,20 +37,24 @@ class Request:
     backend: str
     solver: str
     budget: Budget
-    start: "Ranking | pd.Series | Mapping[Any, float] | None"
+    start: "Scores | None"
     trace: bool
     is_auto: bool  #: the model chose the route itself, and so may change its mind
 
     def timed(self, ranking: Ranking) -> Ranking:
         """The result, with the time that has gone since this request."""
-        return replace(ranking, seconds=self.budget.seconds_used, build_seconds=self.budget.build_seconds)
+        seconds, limit = self.budget.seconds_used, self.budget.time_limit
+        if limit is not None and seconds > 1.1 * limit + GRACE:
+            ranking = ranking.with_notes(
+                f"This took {seconds:,.0f} s, past the time limit: {self.solver} cannot be stopped at every step."
+            )
+        return replace(ranking, seconds=seconds, build_seconds=self.budget.build_seconds)
 
     def start_scores(self, items: pd.Index) -> Floats | None:
         """The warm start by item code, NaN for an item that it lacks."""
         if self.start is None:
             return None
-        given = self.start.scores if isinstance(self.start, Ranking) else self.start
-        given = columns.by_label(given, "item", "starting score").dropna()
+        given = scores_by_item(self.start, "starting score").dropna()
         place = positions(given.index, items)
         if (place < 0).all():
             raise InputError("The warm start and the data have no item in common.")
@@ -63,7 +79,7 @@ class Model(ABC):
         solver: str | None = None,
         time_limit: float | None = None,
         *,
-        start: "Ranking | pd.Series | Mapping[Any, float] | None" = None,
+        start: "Scores | None" = None,
         max_iterations: int | None = None,
         trace: bool = False,
     ) -> Ranking:
@@ -85,7 +101,7 @@ class Model(ABC):
         backend: str,
         solver: str | None,
         time_limit: float | None,
-        start: "Ranking | pd.Series | Mapping[Any, float] | None",
+        start: "Scores | None",
         max_iterations: int | None,
         trace: bool,
     ) -> Request:
@@ -95,7 +111,9 @@ class Model(ABC):
         )
         needs_iterative = start is not None or max_iterations is not None or trace
         is_auto = backend == "auto" and solver is None
-        backend, solver = self._auto_route(needs_iterative) if is_auto else self._named_route(backend, solver)
+        backend, solver = (
+            self._auto_route(needs_iterative) if is_auto else self._named_route(backend, solver and str(solver))
+        )
         if needs_iterative and solver not in self.iterative:
             others = f"Use one of {listed(self.iterative)}." if self.iterative else f"No solver of {self.method} does."
             raise InputError(f"The solver {quoted(solver)} takes no warm start, iteration limit or trace. {others}")

@@ -1,11 +1,21 @@
-"""Checks on the options that users give to models."""
+"""Checks on the data and the options that users give to models."""
 
 import math
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
 from rankopt.errors import InputError, listed, quoted
+from rankopt.instances import Instance
+
+
+def checked_instance(data: object) -> Instance:
+    """The data, unless it is still a file or a table."""
+    if not isinstance(data, Instance):
+        raise InputError(f"This takes Ratings, Ballots or Comparisons, not {type(data).__name__}. See rankopt.read.")
+    return data
 
 
 def number(value: object, name: str, *, least: float = 0.0, most: float = math.inf) -> float:
@@ -31,8 +41,17 @@ def switch(value: object, name: str) -> bool:
 
 def one_of(value: object, name: str, choices: tuple[str, ...]) -> None:
     """Refuse a value that is given and is none of the choices."""
-    if value is not None and value not in choices:
+    if value is not None and (not isinstance(value, str) or value not in choices):
         raise InputError(f"{name} must be one of {listed(choices, 20)}, not {quoted(value)}.")
+
+
+def listed_option(value: Any, name: str, *, single: Callable[[Any], bool] = lambda _: False) -> list[Any]:
+    """An option that holds any number of things, as a list. None is none, and ``single`` tells a lone one."""
+    if value is None or single(value):
+        return [] if value is None else [value]
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+        raise InputError(f"{name} takes a list, not {quoted(value)}.")
+    return list(value)
 
 
 def score_bounds(bounds: tuple[float | None, float | None] | None) -> tuple[float, float]:

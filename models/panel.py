@@ -13,7 +13,7 @@ from rankopt.arrays import Floats, Mask, Sparse
 from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.models.ages import SECONDS_A_DAY, Date, age_notes, age_relevance, count_later, counting_date
-from rankopt.models.options import one_of, switch, whole_number
+from rankopt.models.options import checked_instance, one_of, switch, whole_number
 from rankopt.solvers.filled_matrix import FilledMatrix
 
 DefaultVotes: TypeAlias = Literal["all", "sqrt", "log"]
@@ -22,6 +22,8 @@ MAX_CONTROL_JUDGES = 100_000
 MAX_WRITTEN_VOTES = 20_000_000
 #: From this many votes, compiled loops save more time than numba takes to load.
 MANY_VOTES = 4_000_000
+NOTHING_TO_NORMALIZE = "Normalization changes nothing, since every judge uses the whole scale."
+NO_DEFAULT_VOTE = "No default vote is cast, since their judges have scored every item that they may."
 
 
 class PanelOptions(TypedDict, total=False):
@@ -72,10 +74,7 @@ class Panel:
         compiled: bool | None = None,
         orders_only: bool = False,
     ) -> None:
-        if not isinstance(data, Instance):
-            raise InputError(
-                f"A model takes Ratings, Ballots or Comparisons, not {type(data).__name__}. See rankopt.read."
-            )
+        data = checked_instance(data)
         normalize = switch(normalize, "normalize")
         one_of(default_votes, "default_votes", get_args(DefaultVotes))
         if isinstance(data, Comparisons) and (normalize or default_votes is not None):
@@ -83,9 +82,10 @@ class Panel:
         self.data, ratings = data, data.to_ratings()
         self.ratings = ratings.normalized() if normalize else ratings
         self.notes = list(ratings.notes)
-        if normalize and (orders_only or _have_same_scores(self.ratings, ratings)):
-            reason = "this method reads only each judge's order" if orders_only else "every judge uses the whole scale"
-            self.notes.append(f"Normalization changes nothing, since {reason}.")
+        if normalize and orders_only:
+            self.notes.append("Normalization changes nothing, since this method reads only each judge's order.")
+        elif normalize and _have_same_scores(self.ratings, ratings):
+            self.notes.append(NOTHING_TO_NORMALIZE)
         self.compiled = len(ratings) >= MANY_VOTES if compiled is None else compiled
         self.control_judges = whole_number(control_judges, "The number of control judges", most=MAX_CONTROL_JUDGES)
         #: Per vote: its weight times its age discount. None where all are 1.
@@ -290,7 +290,7 @@ class Panel:
             if len(casters) < len(voters):
                 self.notes.append(f"Default votes come from {counted(len(casters), 'judge')}, drawn with seed {seed}.")
             if not self.default_count[real].any():
-                self.notes.append("No default vote is cast, since their judges have scored every item that they may.")
+                self.notes.append(NO_DEFAULT_VOTE)
 
 
 def _have_same_scores(one: Ratings, other: Ratings) -> bool:

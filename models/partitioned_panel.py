@@ -13,7 +13,7 @@ from rankopt.instances import Instance, Ratings
 from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import Sized, is_dask_frame, not_on_partitions
 from rankopt.models.ages import age_notes, count_later, counting_date
-from rankopt.models.panel import Panel, PanelOptions, draws_judges
+from rankopt.models.panel import NO_DEFAULT_VOTE, NOTHING_TO_NORMALIZE, Panel, PanelOptions, draws_judges
 from rankopt.progress import progress
 
 
@@ -50,6 +50,8 @@ class PartitionedPanel(Panel):
             raise InputError("There are no votes with a weight above 0.")
         self.notes = [*data.notes, *age_notes(data.newest, age_discount, now, sums.later)]
 
+        self.notes += [NOTHING_TO_NORMALIZE] * (sums.unchanged_parts == sums.parts)
+        self.notes += [NO_DEFAULT_VOTE] * (sums.parts_without_defaults == sums.parts)
         self.control: Panel | None = None
         self.is_judged, self.item_weight, total = sums.real_weight > 0, sums.weight, sums.total
         if self.control_judges:
@@ -79,6 +81,10 @@ class _Sums:
     voters: int = 0
     voters_weight: float = 0.0
     later: int = 0  #: votes cast after the date from which age is counted
+    #: Partitions with a vote that counts; and those in which normalization, or default votes, did nothing.
+    parts: int = 0
+    unchanged_parts: int = 0
+    parts_without_defaults: int = 0
 
     def __add__(self, other: "_Sums") -> "_Sums":
         return _Sums(**{name: value + getattr(other, name) for name, value in vars(self).items()})
@@ -107,6 +113,9 @@ def _sums(options: dict[str, Any], part: Sized[Ratings]) -> _Sums:
         voters=len(voters),
         voters_weight=float(voters.sum()),
         later=later,
+        parts=1,
+        unchanged_parts=NOTHING_TO_NORMALIZE in panel.notes,
+        parts_without_defaults=NO_DEFAULT_VOTE in panel.notes,
     )
 
 

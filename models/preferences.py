@@ -8,8 +8,8 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import TooLargeError
 from rankopt.instances import Ratings
 from rankopt.instances.pairs import pairs_within
-from rankopt.models.optimization.confidence import EqualSay, say_of_judges
 from rankopt.models.panel import Panel
+from rankopt.models.say import EqualSay, say_of_judges
 from rankopt.progress import progress
 
 MAX_ITEMS = 5_000

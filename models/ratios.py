@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.errors import InputError, TooLargeError, listed
 from rankopt.instances import Comparisons, Instance
 from rankopt.models.ranking import Ranking
+from rankopt.solvers.differences import Differences
 from rankopt.solvers.graphs import components
 
 
@@ -63,9 +63,7 @@ class Ratios:
 
     def incidence(self) -> Sparse:
         """The matrix that takes x to x[first] − x[second]."""
-        terms = np.arange(len(self.first))
-        cells = np.r_[terms, terms], np.r_[self.first, self.second]
-        return csr_array((np.repeat([1.0, -1.0], len(terms)), cells), shape=(len(terms), self.size))
+        return Differences(self.size, self.first, self.second, self.log_ratio).matrix
 
     def by_pair(self, *per_term: Floats) -> tuple[Codes, Codes, Floats, list[Floats]]:
         """Each pair once: its two items, its total confidence, and the weighted means of these values."""

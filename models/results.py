@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import counted, listed
 from rankopt.models.groups import group_report
@@ -12,7 +14,7 @@ from rankopt.models.ranking import Ranking
 def panel_ranking(panel: Panel, scores: Floats, *notes: str, group: Codes | None = None, **fields: Any) -> Ranking:
     """The result for scores by item code. ``group`` numbers the groups of items that comparisons connect."""
     items = panel.data.items
-    groups, group_notes = ({}, []) if group is None else group_report(items, group, panel.is_judged)
+    groups, group_notes = ({}, []) if group is None else group_report(items, group, panel.is_judged & ~np.isnan(scores))
     every_note = (*panel.notes, *group_notes, *notes)
     return Ranking.from_scores(items, scores, panel.data.votes_per_item, notes=every_note, **groups | fields)
 

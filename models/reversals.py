@@ -9,6 +9,7 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions
+from rankopt.models.options import checked_instance
 
 
 class Reversals(NamedTuple):
@@ -21,7 +22,7 @@ class Reversals(NamedTuple):
 
 def count_reversals(ranks: pd.Series, instance: Instance, *, weighted: bool) -> Reversals:
     """Compare ranks by label with each judge's votes."""
-    data = instance.to_ratings()
+    data = checked_instance(instance).to_ratings()
     place = positions(ranks.index, data.items)
     if (place < 0).all():
         raise InputError("The ranking and the data have no item in common.")

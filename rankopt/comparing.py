@@ -10,7 +10,16 @@ import pandas as pd
 
 from rankopt.errors import InputError
 from rankopt.instances import Comparisons, Instance, Ratings
-from rankopt.methods import Data, check_options, default_method, instance_of, notes_by_source, options_of, rank
+from rankopt.methods import (
+    Data,
+    check_options,
+    default_method,
+    instance_of,
+    notes_by_source,
+    options_for,
+    rank,
+    reusable,
+)
 from rankopt.models import Ranking
 
 
@@ -46,10 +55,8 @@ def compare(
     if not names:
         raise InputError("Name at least one method to compare.")
     check_options(names, options)
-    rankings = {}
-    for name in names:
-        own = {option: value for option, value in options.items() if option in options_of(name)}
-        rankings[name] = rank(instance, name, time_limit=time_limit, **own)
+    options = reusable(options)
+    rankings = {name: rank(instance, name, time_limit=time_limit, **options_for(name, options)) for name in names}
     order = rankings[names[0]].ranks.index
     ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
     reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)

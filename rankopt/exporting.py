@@ -28,6 +28,8 @@ def export(model: Model, path: str | os.PathLike[str]) -> pd.DataFrame:
     written beside an LP or MPS file, as ``<file>.names.csv``, and within a LaTeX file.
     """
     path = Path(path)
+    if not isinstance(model, Model):
+        raise InputError(f"export takes a model, such as CloseRankings(votes), not {type(model).__name__}.")
     if (extension := path.suffix.lower()) not in EXTENSIONS:
         raise InputError(f"{path}: End the name in .lp, .mps or .tex.")
     if not isinstance(model, OptimizationModel):

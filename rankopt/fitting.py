@@ -10,8 +10,8 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, RankoptError, counted, quoted
 from rankopt.instances import Ballots, Comparisons, Instance
-from rankopt.methods import METHODS, Data, check_options, instance_of, model_of, notes_by_source, options_of
-from rankopt.models import Ranking
+from rankopt.methods import METHODS, Data, check_options, instance_of, model_of, notes_by_source, options_for, reusable
+from rankopt.models.model import Scores
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.progress import progress
@@ -39,7 +39,7 @@ def fit(
     backend: str = "auto",
     solver: str | None = None,
     time_limit: float | None = None,
-    start: "Ranking | pd.Series | Mapping[Any, float] | None" = None,
+    start: "Scores | None" = None,
     max_iterations: int | None = None,
     trace: bool = False,
     **options: Any,
@@ -89,13 +89,12 @@ def compare_fits(
         raise InputError("Name at least one model to compare.")
     if folds:
         whole_number(folds, "The number of folds", least=2, most=MAX_FOLDS)
-    plans = {}
+    plans, options = {}, reusable(options)
     for name, own in entries:
         _check_model(name)
         check_options([name], own)
-        shared = {key: value for key, value in options.items() if key in options_of(name)}
         label = ",".join([name, *(key if value is True else f"{key}={value}" for key, value in own.items())])
-        plans[label] = {"model": name, "time_limit": time_limit, **shared, **own}
+        plans[label] = {"model": name, "time_limit": time_limit, **options_for(name, options), **reusable(own)}
     check_options([name for name, _ in entries], options)
     instance = instance_of(data)
     fits = {label: fit(instance, **plan) for label, plan in plans.items()}

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
-import pandas as pd
 
 from rankopt import models
 from rankopt.errors import InputError, listed, quoted
@@ -15,6 +14,7 @@ from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import is_dask_frame, not_on_partitions
 from rankopt.instances.readers import ReadOptions, Source, read
 from rankopt.models import Model, Ranking
+from rankopt.models.model import Scores
 
 Data: TypeAlias = "Instance | Source"
 
@@ -51,7 +51,7 @@ def rank(
     backend: str = "auto",
     solver: str | None = None,
     time_limit: float | None = None,
-    start: "Ranking | pd.Series | Mapping[Any, float] | None" = None,
+    start: "Scores | None" = None,
     max_iterations: int | None = None,
     trace: bool = False,
     **options: Any,
@@ -106,7 +106,7 @@ def default_method(instance: Instance | PartitionedRatings) -> str:
 
 def options_of(method: str) -> set[str]:
     """The options that a method takes, read from its model's signature."""
-    if method not in METHODS:
+    if not isinstance(method, str) or method not in METHODS:
         raise InputError(f"There is no method {quoted(method)}. The methods are {', '.join(METHODS)}.")
     names = set()
     for parameter in inspect.signature(METHODS[method]).parameters.values():
@@ -115,6 +115,17 @@ def options_of(method: str) -> set[str]:
         elif parameter.kind is parameter.VAR_KEYWORD:  # Unpack of a TypedDict
             names.update(get_args(parameter.annotation)[0].__annotations__)
     return names
+
+
+def options_for(method: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of these options that a method takes."""
+    taken = options_of(method)
+    return {name: value for name, value in options.items() if name in taken}
+
+
+def reusable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options for more than one solve. An iterator, such as ``locks=zip(a, b)``, would be empty after the first."""
+    return {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
 
 
 def check_options(methods: list[str], options: Mapping[str, object]) -> None:

@@ -2,17 +2,18 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from rankopt.errors import InputError, listed, quoted
-from rankopt.instances import Instance
 from rankopt.instances.columns import column, numbers, refuse
 from rankopt.instances.readers.cells import Notation
 from rankopt.instances.readers.formats import delimited, preflib
 from rankopt.instances.readers.sources import File, naming
+from rankopt.methods import Data, instance_of
 from rankopt.models import Ranking
 from rankopt.output.files import format_of, replace_file
 from rankopt.output.formats import FORMAT, Format
@@ -25,13 +26,15 @@ EXTRA_COLUMNS = ["best_rank", "worst_rank", "rank_low", "rank_high", "p_top"]
 
 def write_ranking(ranking: Ranking, path: str | os.PathLike[str], format: Format | None = None) -> None:
     """Save a ranking as ``"csv"``, ``"xlsx"``, ``"json"`` or a ``"table"``; by default as the file's extension says."""
+    if not isinstance(ranking, Ranking):
+        raise InputError(f"write_ranking takes a Ranking, not {type(ranking).__name__}. A fit has one in .ranking.")
     replace_file(Path(path), ranking_output(ranking).content(format_of(Path(path), format)))
 
 
-def write_preflib(data: Instance, path: str | os.PathLike[str]) -> None:
+def write_preflib(data: Data, path: str | os.PathLike[str]) -> None:
     """Save data as ballots in a PrefLib file, whose extension is its type: soc, soi, toc, toi or cat."""
     path = Path(path)
-    replace_file(path, preflib.text_of(data.to_ballots(), path.suffix.lower()[1:], path.name))
+    replace_file(path, preflib.text_of(instance_of(data).to_ballots(), path.suffix.lower()[1:], path.name))
 
 
 def read_ranking(path: str | os.PathLike[str]) -> Ranking:
@@ -59,6 +62,10 @@ def _from_table(table: pd.DataFrame, format: str) -> dict[str | None, Ranking]:
         raise InputError(f"This is not a ranking that rankopt saved as JSON, or as a table with {', '.join(COLUMNS)}.")
     names = [name for name in (*COLUMNS, *EXTRA_COLUMNS) if name != "item" and name in table.columns]
     rows = pd.DataFrame({name: Notation().numbers(column(table, name)) for name in names})
+    for name in table.columns.difference(pd.Index([*names, "item", "panel", ""]), sort=False):
+        with suppress(InputError):  # a fit's parameters are kept, but not the remarks that someone typed beside them
+            if (values := Notation().numbers(column(table, name))).notna().any():
+                rows[name] = values
     for name in table.columns.intersection(pd.Index(["item", "panel"])):
         rows[name] = column(table, name).astype(str).map(unguarded if format == "csv" else str)
     rows = rows[(rows["item"] != "") | rows["rank"].notna()]
@@ -110,5 +117,5 @@ def _ranking(rows: pd.DataFrame, **fields: Any) -> Ranking:
         refuse(rows[name], (values % 1 != 0) | (values < 0) | (values > 2**53), "is not a whole number of 0 or more")
     rows = rows.astype({"rank": int, "votes": int}).sort_values("rank", kind="stable").set_index("item")
     extra = rows.drop(columns=["score", "rank", "votes"])
-    extra = extra.astype({name: int for name in extra if "rank" in str(name) and extra[name].notna().all()})
+    extra = extra.astype({name: int for name in extra if "rank" in str(name) and (extra[name] % 1 == 0).all()})
     return Ranking(rows["score"], rows["rank"], rows["votes"], extra=None if extra.empty else extra, **fields)

@@ -65,7 +65,7 @@ def run_cvxpy(problem: Any, solver: str, budget: Budget) -> Report:
     bound = None
     if solver == "highs" and problem.is_mixed_integer():  # HiGHS never saw the objective's constant
         bound = problem.value - stats.extra_stats.objective_function_value + stats.extra_stats.mip_dual_bound
-    return Report("optimal" if problem.status == cp.OPTIMAL else "stopped", bound, stats.num_iters, stats.solve_time)
+    return Report("optimal" if problem.status == cp.OPTIMAL else "stopped", bound, stats.num_iters)
 
 
 def _options(solver: str, budget: Budget, *, is_linear: bool) -> dict[str, Any]:

@@ -64,5 +64,4 @@ def run_highs(highs: Any, budget: Budget) -> Report:
         "optimal" if status == highspy.HighsModelStatus.kOptimal else "stopped",
         bound=info.mip_dual_bound if info.mip_node_count >= 0 else None,
         iterations=max(info.simplex_iteration_count, info.qp_iteration_count, info.ipm_iteration_count, 0),
-        seconds=highs.getRunTime(),
     )

@@ -46,4 +46,4 @@ def run_pyomo(model: Any, solver: str, budget: Budget) -> Report:
         raise no_answer(solver, "out of time" if budget.spent else results.termination_condition.name)
     results.solution_loader.load_vars()
     claim = results.solution_status == SolutionStatus.optimal
-    return Report("optimal" if claim else "stopped", results.objective_bound, seconds=results.timing_info.wall_time)
+    return Report("optimal" if claim else "stopped", results.objective_bound)

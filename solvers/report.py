@@ -13,7 +13,6 @@ class Report:
     claim: Literal["optimal", "stopped", "infeasible"]
     bound: float | None = None  #: on an integer program's minimum, constant included
     iterations: int | None = None
-    seconds: float | None = None  #: inside the solver, without building the model
 
 
 def no_answer(solver: str, reason: object) -> SolverError:

@@ -16,15 +16,16 @@ from rankopt.models.model import Request
 from rankopt.models.optimization import formulas
 from rankopt.models.optimization.close_rankings import CloseRankings
 from rankopt.models.optimization.close_routes import POLISH_REACH
-from rankopt.models.optimization.confidence import Confidence, EqualSay, pair_rules, say_of_judges, weighted_pairs
+from rankopt.models.optimization.confidence import Confidence, pair_rules, weighted_pairs
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
 from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.optimization.merged_terms import merged_terms
 from rankopt.models.optimization.score_rows import add_rows_in_pyomo, rows_in_cvxpy
-from rankopt.models.options import switch
+from rankopt.models.options import listed_option, switch
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
 from rankopt.models.results import newcomer_notes, panel_ranking
+from rankopt.models.say import EqualSay, say_of_judges
 from rankopt.models.tiers import tiers_ordered_by, with_exact_ties
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
@@ -51,13 +52,13 @@ class AliCookKress(StatedModel):
 
     Args:
         data: The votes.
+        refine: Rank the items of each tier by Close Rankings. Their scores stay equal.
+        integer: Return an optimum on the grid of the data: whole numbers, if its differences and gaps are whole.
         confidence: A further factor on R: ``"intensity"`` (|D| / c), ``"categories"`` (how many the two items share),
             a function from a table of pairs to one factor each, or a list of these.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
         locks: Pairs (above, below), or triples with the least gap between their scores.
         lock_to: An earlier ranking to keep, while other items find their places.
-        refine: Rank the items of each tier by Close Rankings. Their scores stay equal.
-        integer: Return an optimum on the grid of the data: whole numbers, if its differences and gaps are whole.
         options: Normalization, default votes and age, as for :class:`~rankopt.models.panel.Panel`.
     """
 
@@ -73,19 +74,16 @@ class AliCookKress(StatedModel):
         self,
         data: Instance,
         *,
+        refine: bool = False,
+        integer: bool = False,
         confidence: Confidence | None = None,
         equal_say: EqualSay | None = None,
         locks: Iterable[Lock] = (),
         lock_to: "EarlierRanking | None" = None,
-        refine: bool = False,
-        integer: bool = False,
         **options: Unpack[PanelOptions],
     ) -> None:
-        self.panel, self.items, locks = (
-            Panel(data, **options),
-            data.items,
-            list(locks) if isinstance(locks, Iterable) else locks,
-        )
+        self.panel, self.items = Panel(data, **options), data.items
+        locks = listed_option(locks, "locks")  # refining reads them again
         self.refine, self.integer = switch(refine, "refine"), switch(integer, "integer")
         self.locks = Locks.of(self.items, locks, lock_to)
         self._rules = pair_rules(confidence, self.panel.ratings)
@@ -215,12 +213,11 @@ class AliCookKress(StatedModel):
         if grid is not None:
             raise InputError("integer=True applies to solve(). In your own solve, state it as a constraint instead.")
         optimum, dual, _, _ = self._solve_directly(self._auto_route(False)[0], True, Budget())
-        if dual is not None and terms.is_proven(optimum, dual):
-            optima = terms.optima(dual)
-            if optima.violation(scores) <= 1e-6 * terms.unit:  # keep the user's own choice among the optima
-                return self._refined(self._ranking(optima.repaired(scores), dual, backend, "user"), Budget())
+        optima = terms.optima(dual) if dual is not None and terms.is_proven(optimum, dual) else None
+        if optima is not None and optima.violation(scores) <= 1e-6 * terms.unit:  # keep the user's choice of optimum
+            return self._refined(self._ranking(optima.repaired(scores), dual, backend, "user"), Budget())
         ranking = self._ranking(self.locks.rows.repaired(scores), None, backend, "user")
-        if dual is not None and terms.is_proven(optimum, dual):
+        if optima is not None:
             note = "The scores keep this model's locks. The bound is its optimum without your changes."
             ranking = replace(ranking, bound=terms.value(optimum)).with_notes(note)
         return self._refined(ranking, Budget())

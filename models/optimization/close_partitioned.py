@@ -14,9 +14,9 @@ import numpy as np
 from rankopt.arrays import Codes, Floats, Mask
 from rankopt.instances.partitions import Sized, not_on_partitions
 from rankopt.models.optimization import close_objective
-from rankopt.models.optimization.confidence import EqualSay, say_of_judges
 from rankopt.models.panel import Panel
 from rankopt.models.partitioned_panel import PartitionedPanel
+from rankopt.models.say import EqualSay, say_of_judges
 from rankopt.progress import progress
 from rankopt.solvers.graphs import components
 from rankopt.solvers.quadratic import Quadratic

@@ -27,7 +27,7 @@ from rankopt.models.optimization.close_routes import (
     run_native,
     trace_of,
 )
-from rankopt.models.optimization.confidence import Confidence, EqualSay, pair_rules, say_of_judges, weighted_pairs
+from rankopt.models.optimization.confidence import Confidence, pair_rules, weighted_pairs
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
 from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.optimization.score_rows import add_rows_in_pyomo, rows_in_cvxpy
@@ -36,6 +36,7 @@ from rankopt.models.panel import PanelOptions
 from rankopt.models.partitioned_panel import PartitionedPanel, panel_of
 from rankopt.models.ranking import Ranking
 from rankopt.models.results import newcomer_notes, panel_ranking
+from rankopt.models.say import EqualSay, say_of_judges
 from rankopt.solvers.active_set import PROOF, Solution, optimality_error
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,12 @@ from numpy.typing import ArrayLike
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError, quoted
-from rankopt.instances import Comparisons, Ratings
+from rankopt.instances import Ratings
 from rankopt.instances.pairs import MAX_PAIRS, count_pairs, vote_pairs
-from rankopt.models.options import one_of
+from rankopt.models.options import listed_option, one_of
 from rankopt.models.panel import Panel
 from rankopt.progress import progress
 
-EqualSay: TypeAlias = Literal["vote", "judge"]
 PairRule: TypeAlias = Literal["intensity", "categories"] | Callable[[pd.DataFrame], ArrayLike]
 #: One rule, or several whose factors multiply.
 Confidence: TypeAlias = PairRule | Sequence[PairRule]
@@ -32,33 +31,9 @@ class Pairs:
     confidence: Floats
 
 
-def say_of_judges(panel: Panel, equal_say: EqualSay | None) -> Floats:
-    """The factor s_u on each judge's pairs. With k votes a judge has k(k − 1)/2 pairs, which equal say divides out."""
-    one_of(equal_say, "equal_say", get_args(EqualSay))
-    if isinstance(panel.data, Comparisons) and equal_say is not None:
-        return _say_of_records(panel, panel.data, equal_say)
-    ratings, votes = panel.ratings, panel.default_count.copy()
-    real = np.diff(ratings.starts)
-    if panel.relevance is not None and not panel.relevance.all():
-        real = np.bincount(ratings.judge, panel.relevance > 0)
-    votes[: len(real)] += real
-    divisor = {None: np.ones(len(votes)), "vote": votes, "judge": votes * (votes - 1) / 2}[equal_say]
-    return np.where(votes > 1, panel.judge_weight / np.maximum(divisor, 1), 0.0)
-
-
-def _say_of_records(panel: Panel, data: Comparisons, equal_say: EqualSay) -> Floats:
-    """Among comparisons, each record acts as a judge of its own, so a real judge's records share one say."""
-    if equal_say == "vote" or data.judge is None:
-        raise InputError('Comparisons take only the equal say "judge", and need the judges\' column for it (--judge).')
-    total = np.bincount(data.judge, data.count)[data.judge]
-    every_pair = len(data.items) * (len(data.items) - 1) / 2
-    pairs = np.append(total, np.full(panel.control_judges, every_pair))
-    return panel.judge_weight / np.where(pairs > 0, pairs, 1)
-
-
 def pair_rules(confidence: Confidence | None, ratings: Ratings) -> list[PairRule]:
     """The checked rules, as a list."""
-    rules: list[Any] = list(confidence) if isinstance(confidence, list | tuple) else [confidence] if confidence else []
+    rules: list[Any] = listed_option(confidence, "confidence", single=lambda one: callable(one) or isinstance(one, str))
     for rule in rules:
         if not callable(rule):
             one_of(rule, "Confidence that is not a function", ("intensity", "categories"))

@@ -10,13 +10,14 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError, counted, listed
 from rankopt.instances import Comparisons, Instance
-from rankopt.models.groups import connected_groups, group_report
+from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
 from rankopt.models.optimization import formulas
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
 from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
+from rankopt.models.results import panel_ranking
 from rankopt.progress import progress
 from rankopt.solvers.assignment import certify
 from rankopt.solvers.catalog import ProblemClass
@@ -104,18 +105,18 @@ class Footrule(StatedModel):
         score = is_item @ (stands_at @ (len(self.items) - np.arange(1, n + 1)))
         return CvxpyForm(self, cp.Problem(objective, [one_position_each, one_item_each]), score)
 
-    def to_pyomo(self) -> PyomoForm:
+    def to_pyomo(self, *, integer: bool = False) -> PyomoForm:
         """State the model in Pyomo. ``form.problem.stands_at[item, p]`` says that an item has position p."""
         self._refuse_if_large("cvxpy")
         import pyomo.environ as pyo
 
         model, n = pyo.ConcreteModel("Footrule"), len(self.items)
-        model.item, model.placed = (
-            pyo.Set(initialize=self.items.tolist()),
-            pyo.Set(initialize=self.items[self.placed].tolist()),
-        )
+        model.item = pyo.Set(initialize=self.items.tolist())
+        model.placed = pyo.Set(initialize=self.items[self.placed].tolist())
         model.position = pyo.RangeSet(len(self.placed))
-        y = model.stands_at = pyo.Var(model.placed, model.position, bounds=(0, None))
+        y = model.stands_at = pyo.Var(
+            model.placed, model.position, domain=pyo.Binary if integer else pyo.NonNegativeReals
+        )
         model.distance = pyo.Objective(
             expr=pyo.quicksum(c * cell for c, cell in zip(self.cost.flat, y.values(), strict=True))
         )
@@ -141,7 +142,7 @@ class Footrule(StatedModel):
     def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
         position = len(self.items) - 1 - scores[self.placed]
         if np.abs(np.sort(position) - np.arange(len(position))).max() > 1e-4:
-            raise InputError("The variables hold a blend of orders. State the model with to_cvxpy(integer=True).")
+            raise InputError("The variables hold a blend of orders. State the model with integer=True.")
         return self._ranking(position.round().astype(int), backend, "user")
 
     def _ranking(self, position: Codes, backend: str, solver: str) -> Ranking:
@@ -152,17 +153,17 @@ class Footrule(StatedModel):
         is_optimal = objective - bound <= PROOF * cost.max()
         scores = np.full(len(self.items), np.nan)
         scores[self.placed] = len(self.items) - 1 - position
-        groups, group_notes = group_report(self.items, connected_groups(panel), ~np.isnan(scores))
-        notes = [*panel.notes, *group_notes]
+        notes = []
         if len(alone := self.items[panel.is_judged & np.isnan(scores)]):
             notes.append(f"An item that is only ever listed alone counts as not judged: {listed(alone)}.")
         if is_optimal and len(movable):
             moved = self.items[self.placed[movable]]
             notes.append(f"Other orders are as good, and move {counted(len(moved), 'item')}: {listed(moved)}.")
-        return Ranking.from_scores(
-            self.items,
+        return panel_ranking(
+            panel,
             scores,
-            panel.data.votes_per_item,
+            *notes,
+            group=connected_groups(panel),
             method=self.method,
             backend=backend,
             solver=solver,
@@ -170,9 +171,7 @@ class Footrule(StatedModel):
             sense="min",
             objective=objective,
             bound=objective if is_optimal else bound,
-            notes=tuple(notes),
             details={"unique": not len(movable)},
-            **groups,
         )
 
     def _refuse_if_large(self, backend: str) -> None:

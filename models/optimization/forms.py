@@ -1,7 +1,7 @@
 """A model stated in cvxpy or Pyomo, for users to read, extend and solve their own way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -10,9 +10,8 @@ import pandas as pd
 
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, SolverError, listed
-from rankopt.instances import columns
 from rankopt.instances.labels import locate, positions
-from rankopt.models.model import Model, Request
+from rankopt.models.model import Model, Request, Scores, scores_by_item
 from rankopt.models.optimization.formulas import Mathematics
 from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
@@ -46,9 +45,9 @@ class OptimizationModel(Model):
 class StatedModel(OptimizationModel):
     """A model that can state itself in both modeling languages, and judge any scores that come back."""
 
-    def evaluate(self, scores: "Ranking | pd.Series | Mapping[Any, float]") -> Evaluation:
+    def evaluate(self, scores: Scores) -> Evaluation:
         """Recompute the objective and the violation for a ranking, or for scores by item, from any source."""
-        given = columns.by_label(scores.scores if isinstance(scores, Ranking) else scores, "item", "score")
+        given = scores_by_item(scores, "score")
         place = positions(given.index, self.items)
         if (place < 0).any():
             raise InputError(f"There is no score for {listed(self.items[place < 0])}.")

@@ -14,7 +14,6 @@ from rankopt.models.groups import connected_groups
 from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
 from rankopt.models.optimization import formulas, kemeny_forms
-from rankopt.models.optimization.confidence import EqualSay
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
 from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.optimization.kemeny_check import checked_outcome
@@ -25,6 +24,7 @@ from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.preferences import preferences
 from rankopt.models.ranking import Ranking
 from rankopt.models.results import panel_ranking
+from rankopt.models.say import EqualSay
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
@@ -47,12 +47,12 @@ class Kemeny(StatedModel):
         data: Ratings, ballots or comparisons.
         ties: Let the consensus have ties.
         tie_cost: With ties, the cost of a pair that is tied by the judge or the consensus, but not both; ½ by default.
+        optima: List up to this many optima, say whether there is only one, and give each item's range among them.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
         locks: Pairs (above, below), or triples with the least number of ranks between them.
         lock_to: An earlier ranking to keep, while other items find their places.
         positions: By item, its rank or the best and worst rank allowed.
         quotas: How many of a group may be in the top k, as :class:`Quota` objects.
-        optima: List up to this many optima, say whether there is only one, and give each item's range among them.
         options: Default votes and age, as for :class:`~rankopt.models.panel.Panel`.
     """
 
@@ -70,12 +70,12 @@ class Kemeny(StatedModel):
         *,
         ties: bool = False,
         tie_cost: float | None = None,
+        optima: int = 0,
         equal_say: EqualSay | None = None,
         locks: Iterable[Lock] = (),
         lock_to: "EarlierRanking | None" = None,
         positions: Mapping[Hashable, tuple[int, int] | int] | None = None,
         quotas: Iterable[Quota] = (),
-        optima: int = 0,
         **options: Unpack[PanelOptions],
     ) -> None:
         ties = switch(ties, "ties")

@@ -14,12 +14,12 @@ from rankopt.models.locks import EarlierRanking, Lock
 from rankopt.models.model import Request
 from rankopt.models.optimization import formulas
 from rankopt.models.optimization.close_rankings import CloseRankings
-from rankopt.models.optimization.confidence import EqualSay
 from rankopt.models.optimization.forms import Evaluation
 from rankopt.models.optimization.formulas import Mathematics
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios, weights_of
 from rankopt.models.results import newcomer_notes
+from rankopt.models.say import EqualSay
 
 
 class LogLeastSquares(CloseRankings):

@@ -6,7 +6,7 @@ from rankopt.errors import InputError
 from rankopt.instances import Comparisons, Instance
 from rankopt.models.locks import EarlierRanking, Lock
 from rankopt.models.optimization.close_rankings import CloseRankings
-from rankopt.models.optimization.confidence import EqualSay
+from rankopt.models.say import EqualSay
 
 
 class Massey(CloseRankings):

@@ -1,6 +1,6 @@
 """Side constraints on an order: locks, ranges of ranks, and quotas in the top k."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InfeasibleError, InputError, listed, quoted
 from rankopt.instances.labels import locate
 from rankopt.models.locks import Locks
-from rankopt.models.options import whole_number
+from rankopt.models.options import listed_option, whole_number
 from rankopt.progress import progress
 from rankopt.solvers import graphs
 from rankopt.solvers.budget import Budget
@@ -29,6 +29,10 @@ class Quota:
     top: int
     at_least: int = 0
     at_most: int | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.items, Iterator):  # a quota may serve several solves
+            object.__setattr__(self, "items", tuple(self.items))
 
 
 class _Range(NamedTuple):
@@ -68,7 +72,8 @@ class OrderConstraints:
         if positions is not None and not isinstance(positions, Mapping):
             raise InputError('Positions are a mapping such as {"A": (1, 3)}.')
         ranges = [_checked_range(labels, item, span) for item, span in (positions or {}).items()]
-        shares = [_checked_share(labels, quota) for quota in ([quotas] if isinstance(quotas, Quota) else quotas)]
+        given = listed_option(quotas, "quotas", single=lambda one: isinstance(one, Quota))
+        shares = [_checked_share(labels, quota) for quota in given]
         takes_part = is_judged | locks.is_locked
         takes_part[[each.item for each in ranges] + [item for each in shares for item in each.members]] = True
         # Items that nobody judged fill in where a rank is asked for that the others could not reach.
@@ -202,7 +207,7 @@ def _checked_range(items: pd.Index, item: Hashable, span: tuple[int, int] | int)
 
 
 def _checked_share(items: pd.Index, quota: Quota) -> _Share:
-    if not isinstance(quota, Quota) or isinstance(quota.items, str):
+    if not isinstance(quota, Quota) or isinstance(quota.items, str) or not isinstance(quota.items, Iterable):
         raise InputError('A quota is written as Quota(["A", "B", "C"], top=5, at_least=1).')
     members = np.unique(locate(items, quota.items, noun="item", named_by="A quota"))
     if not len(members):

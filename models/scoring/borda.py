@@ -9,10 +9,10 @@ import pandas as pd
 from rankopt.instances import Instance
 from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
-from rankopt.models.optimization.confidence import EqualSay, say_of_judges
 from rankopt.models.options import switch
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
+from rankopt.models.say import EqualSay, say_of_judges
 from rankopt.models.scoring.scorer import Scorer
 
 

@@ -9,11 +9,11 @@ from rankopt.errors import quoted
 from rankopt.instances import Instance
 from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
-from rankopt.models.optimization.confidence import EqualSay
 from rankopt.models.options import number
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.preferences import preferences
 from rankopt.models.ranking import Ranking
+from rankopt.models.say import EqualSay
 from rankopt.models.scoring.scorer import Scorer
 
 #: A majority smaller than this share of the weight on a pair is rounding.
@@ -45,10 +45,8 @@ class Copeland(Scorer):
         equal_say: EqualSay | None = None,
         **options: Unpack[PanelOptions],
     ) -> None:
-        self.panel, self.tie_points = (
-            Panel(data, orders_only=True, **options),
-            number(tie_points, "The points for a tie", most=1),
-        )
+        self.panel = Panel(data, orders_only=True, **options)
+        self.tie_points = number(tie_points, "The points for a tie", most=1)
         self.preferences = preferences(self.panel, equal_say)
 
     def _solve(self, request: Request) -> Ranking:

@@ -7,11 +7,11 @@ import numpy as np
 
 from rankopt.instances import Comparisons, Instance
 from rankopt.models.model import Request
-from rankopt.models.optimization.confidence import EqualSay
 from rankopt.models.options import switch
 from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.preferences import preferences
 from rankopt.models.ranking import Ranking
+from rankopt.models.say import EqualSay
 from rankopt.models.scoring.scorer import Scorer
 from rankopt.solvers.graphs import components
 from rankopt.solvers.perron import perron

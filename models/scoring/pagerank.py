@@ -134,8 +134,6 @@ class PageRank(Scorer):
         budget, path, notes = request.budget, [], self._notes()
         if request.backend == "networkx":
             x = self._by_networkx()
-            if budget.spent:
-                notes.append("networkx cannot be stopped midway, and ran past the time limit.")
         else:
             path.append(self._start(request))
             budget.on_step = path.append if request.trace else None

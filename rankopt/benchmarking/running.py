@@ -23,7 +23,7 @@ from rankopt.benchmarking.routes import Route, routes_of
 from rankopt.benchmarking.watching import watched_run
 from rankopt.errors import InputError, missing_extra, quoted
 from rankopt.instances import Instance
-from rankopt.methods import METHODS, check_options
+from rankopt.methods import METHODS, check_options, reusable
 from rankopt.models import Ranking
 from rankopt.models.optimization.forms import StatedModel
 from rankopt.models.options import number, whole_number
@@ -42,7 +42,7 @@ def bench(
     memory_limit: float = 4096.0,
     jobs: int = 1,
     scheduler: Any = None,
-    output: str | os.PathLike[str] | None = None,
+    path: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Benchmark:
     """Solve each instance by each route, and judge the answers against each other.
@@ -56,7 +56,7 @@ def bench(
         memory_limit: In MB of resident memory, for each run.
         jobs: How many runs go side by side on this machine.
         scheduler: The address of a Dask scheduler, or a ``Client``, to run on instead.
-        output: A CSV or Parquet file. Rows are saved as they finish, and those already there are not run again.
+        path: A CSV or Parquet file. Rows are saved as they finish, and those already there are not run again.
         options: The model's own.
     """
     check_options([method], options)
@@ -66,9 +66,9 @@ def bench(
     cases, chosen = cases_of(sources), routes_of(METHODS[method], routes, own or {})
     if not cases or not chosen:
         raise InputError(f"There is no {'route' if cases else 'instance'} to run.")
-    path = None if output is None else check_path(Path(output))
-    cases.pop(str(path), None)  # the results may lie in the folder of instances
-    rows: list[Row] = read_runs(path).rows() if path is not None and path.exists() else []
+    file, options = None if path is None else check_path(Path(path)), reusable(options)
+    cases.pop(str(file), None)  # the results may lie in the folder of instances
+    rows: list[Row] = read_runs(file).rows() if file is not None and file.exists() else []
 
     def keep(row: Row) -> None:
         rows[:] = [*(old for old in rows if _key(old) != _key(row)), row]
@@ -79,8 +79,8 @@ def bench(
             len(cases) * len(chosen),
             *(row[name] for name in ("backend", "solver", "instance", "status")),
         )
-        if path is not None:
-            Benchmark.of(rows).save(path)
+        if file is not None:
+            Benchmark.of(rows).save(file)
 
     with _workers(whole_number(jobs, "The number of jobs", least=1, most=1024), scheduler, limits) as (submit, room):
         running: dict[Future[Row], Row] = {}
@@ -135,6 +135,8 @@ def _digest(data: Instance, options: Row, limits: tuple[float, float]) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, Ranking | pd.Series):
             return (value.ranks if isinstance(value, Ranking) else value).to_dict()
+        if isinstance(value, list | tuple):
+            return type(value)(map(plain, value))
         return getattr(value, "__qualname__", value)
 
     digest = hashlib.sha256(repr((sorted((name, plain(value)) for name, value in options.items()), limits)).encode())

@@ -26,7 +26,7 @@ app = App(
     suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
 )
-_COMMANDS = (rank, report, explain, judges, diagnose, compare, fit, predict, bench, solvers, export)
-COMMANDS: tuple[Callable[..., None], ...] = _COMMANDS
+COMMANDS: list[Callable[..., None]]
+COMMANDS = [rank, report, explain, judges, diagnose, compare, fit, predict, bench, solvers, export]
 for place, command in enumerate(COMMANDS):
     app.command(command, sort_key=place)

@@ -87,7 +87,7 @@ def bench(
                 memory_limit=memory_limit,
                 jobs=jobs,
                 scheduler=scheduler,
-                output=output,
+                path=output,
                 **options,
             )
             rows[name] = [row for row in found.rows() if row["method"] == name and row["instance"] in cases]

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from rankopt.errors import InputError, quoted
 from rankopt.instances.readers import addresses
 from rankopt.output.text import printable
+from rankopt.progress import progress
 
 #: The least time between two lines of progress, in seconds.
 PROGRESS_INTERVAL = 0.1
@@ -66,13 +67,12 @@ def showing_progress() -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    logger, handler = logging.getLogger("rankopt.progress"), _LatestLine()
-    level = logger.level
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
+    handler, level = _LatestLine(), progress.level
+    progress.addHandler(handler)
+    progress.setLevel(logging.INFO)
     try:
         yield
     finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
+        progress.removeHandler(handler)
+        progress.setLevel(level)
         print(_ERASE_LINE, end="", file=sys.stderr, flush=True)

@@ -10,11 +10,12 @@ import pandas as pd
 
 from rankopt.arrays import Codes
 from rankopt.defence.effects import Effects
-from rankopt.defence.uncertainty import age_options, ranking_and_effects, sets_method
+from rankopt.defence.options import age_options, sets_method
+from rankopt.defence.uncertainty import ranking_and_effects
 from rankopt.errors import InputError, counted, listed
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.pairs import count_pairs
-from rankopt.methods import Data, instance_of
+from rankopt.methods import Data, instance_of, reusable
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.groups import group_report
 from rankopt.progress import progress
@@ -52,7 +53,7 @@ def diagnose(
     **options: Any,
 ) -> Diagnosis:
     """Examine the data. Given ``top``, also choose the further reviews that would most firm up the top K."""
-    data = instance_of(data)
+    data, options = instance_of(data), reusable(options)
     if top is not None:
         ranking, effects = ranking_and_effects(data, method, top, seed, None, time_limit, options)
         return diagnosis_of(data, ranking, effects, top, options)

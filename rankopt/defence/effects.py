@@ -22,7 +22,7 @@ MOST_THINNING, WORK = 4, 50_000
 
 @dataclass(frozen=True)
 class Effects:
-    quality: Floats  #: one row a draw, one column an item; NaN for an item that nobody judged
+    quality: Floats  #: one row a sample, one column an item; NaN for an item that nobody judged
     noise: float  #: the standard deviation of a typical vote, in the same units
 
 

@@ -9,14 +9,14 @@ import pandas as pd
 
 from rankopt.defence.judging import fitted_scores, leniency
 from rankopt.defence.one_vote import Change, smallest_change
-from rankopt.defence.uncertainty import plain_panel
+from rankopt.defence.options import plain_panel
 from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import locate
-from rankopt.methods import Data, instance_of, options_of, rank
+from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
 from rankopt.models import Ranking
-from rankopt.models.optimization.confidence import say_of_judges
-from rankopt.models.options import whole_number
+from rankopt.models.options import listed_option, whole_number
+from rankopt.models.say import say_of_judges
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,11 +27,11 @@ class Explanation:
     ranking: Ranking
     #: Ratings: judge, score, leniency, adjusted, share. Other data: rival, wins, draws, losses.
     votes: pd.DataFrame
-    forced: Ranking | None  #: the best ranking with the item where it was asked to be
-    cost: float | None  #: by how much that worsens the objective
-    moves: pd.DataFrame | None  #: the items whose rank then changes: item, rank, forced_rank
-    change: Change | None  #: the smallest change to one vote that would do it
     sentences: tuple[str, ...]
+    forced: Ranking | None = None  #: the best ranking with the item where it was asked to be
+    cost: float | None = None  #: by how much that worsens the objective
+    moves: pd.DataFrame | None = None  #: the items whose rank then changes: item, rank, forced_rank
+    change: Change | None = None  #: the smallest change to one vote that would do it
 
     def __repr__(self) -> str:
         return "\n".join([*self.sentences, "", self.votes.to_string(index=False, max_rows=30)])
@@ -48,7 +48,7 @@ def explain(
     **options: Any,
 ) -> Explanation:
     """Explain an item's place and, given ``top`` or ``above``, what keeps it from the top K or from above another."""
-    data = instance_of(data)
+    data, options = instance_of(data), reusable(options)
     if top is not None and above is not None:
         raise InputError("Give --top or --above, not both.")
     top = None if top is None else whole_number(top, "The number of top items", least=1)
@@ -60,9 +60,7 @@ def explain(
     item, ranking = data.items[code], rank(data, method, time_limit=time_limit, **options)
     name, place, score = quoted(item), int(ranking.ranks[item]), float(ranking.scores[item])
     if np.isnan(score):
-        return Explanation(
-            item, ranking, pd.DataFrame(), None, None, None, None, (f"{name} comes last because nobody judged it.",)
-        )
+        return Explanation(item, ranking, pd.DataFrame(), (f"{name} comes last because nobody judged it.",))
     shared = int((ranking.ranks == place).sum()) - 1
     company = f", shared with {counted(shared, 'other')}," if shared else ""
     said = [
@@ -75,7 +73,7 @@ def explain(
         else _record_of(data, code, ranking, said)
     )
     if top is None and not rival:
-        return Explanation(item, ranking, votes, None, None, None, None, tuple(said))
+        return Explanation(item, ranking, votes, tuple(said))
 
     other: Any = data.items[rival[0]] if rival else None
     goal = f"in the top {top}" if other is None else f"above {quoted(other)}"
@@ -88,26 +86,21 @@ def explain(
         )
 
     if succeeds(ranking):
-        return Explanation(item, ranking, votes, None, None, None, None, (*said, f"It is already {goal}."))
+        return Explanation(item, ranking, votes, (*said, f"It is already {goal}."))
     behind = [each for each in ranking.order if each != item][top - 1 :] if top is not None else [other]
     forced, cost, moves = _forced(data, item, behind, top, ranking, goal, time_limit, options, said)
     change = None
     if ranking.method == "close-rankings" and isinstance(data, Ratings):
-        change, tried = smallest_change(
-            data, options, ranking, (code, int(data.items.get_indexer(pd.Index(behind[:1]))[0])), top, succeeds
-        )
-        scope = (
-            ""
-            if tried == "any vote"
-            else f" among {tried.replace('these two items', f'it and on {quoted(behind[0])}')}"
-        )
+        pair = code, int(data.items.get_indexer(pd.Index(behind[:1]))[0])
+        change, tried = smallest_change(data, options_for(ranking.method, options), ranking, pair, top, succeeds)
+        scope = "" if tried is None else f" among {tried} on it and on {quoted(behind[0])}"
         said.append(
             f"No change to one vote{scope}, within the scale, would put it {goal}."
             if change is None
             else f"The smallest change to one vote{scope} that would put it {goal}: {quoted(change.judge)} gives "
             f"{quoted(change.item)} {change.new_score:g} instead of {change.score:g}."
         )
-    return Explanation(item, ranking, votes, forced, cost, moves, change, tuple(said))
+    return Explanation(item, ranking, votes, tuple(said), forced, cost, moves, change)
 
 
 def _votes_on(data: Ratings, code: int, method: str, options: Mapping[str, Any], said: list[str]) -> pd.DataFrame:
@@ -127,9 +120,11 @@ def _votes_on(data: Ratings, code: int, method: str, options: Mapping[str, Any],
     mean, adjusted = (float(np.average(votes[name], weights=votes["share"])) for name in ("score", "adjusted"))
     said.append(f"Its votes average {mean:.2f}.")
     if is_known.any():
-        kind = "generous" if mean > adjusted else "harsh"
+        kind, by = "generous" if mean > adjusted else "harsh", abs(mean - adjusted)
         said[-1] += (
-            f" Its judges are {kind} by {abs(mean - adjusted):.2f} on average; allowing for that, it is {adjusted:.2f}."
+            f" Its judges are {kind} by {by:.2f} on average; allowing for that, it is {adjusted:.2f}."
+            if round(by, 2)
+            else " On average its judges are neither harsh nor generous."
         )
     first = votes.iloc[0]
     if len(votes) > 1 and first["share"] > 1.001 * votes["share"].iloc[-1]:
@@ -185,9 +180,14 @@ def _forced(
     proviso, options = "", dict(options)
     if top is not None and "positions" in taken:
         given = {str(label): span for label, span in (options.get("positions") or {}).items()}
-        options["positions"] = given | {str(item): (1, top)}
+        span = given.get(str(item), (1, top))
+        best, worst = span if isinstance(span, tuple | list) else (span, span)
+        if best > top:
+            said.append(f"It cannot be {goal}: a position keeps it at rank {best} or below.")
+            return None, None, None
+        options["positions"] = given | {str(item): (best, min(worst, top))}
     else:
-        options["locks"] = [*options.get("locks", ()), *((item, other) for other in behind)]
+        options["locks"] = [*listed_option(options.get("locks"), "locks"), *((item, other) for other in behind)]
         if top is not None and top > 1:
             proviso = f", leaving it free to stay below the present top {top - 1},"
     try:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
-from rankopt.defence.uncertainty import age_options, plain_panel, sets_method
+from rankopt.defence.options import age_options, plain_panel, sets_method
 from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.subsets import without
-from rankopt.methods import Data, instance_of, rank
+from rankopt.methods import Data, instance_of, rank, reusable
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
@@ -37,7 +37,7 @@ def judges(
     data: Data, method: str | None = None, *, top: int | None = None, time_limit: float | None = None, **options: Any
 ) -> Judges:
     """Measure each judge. Given ``top``, count the items that would enter the top K without them, under ``method``."""
-    data = instance_of(data)
+    data, options = instance_of(data), reusable(options)
     if (reason := why_not_judged(data)) is not None or data.judges is None:
         raise InputError(reason)
     if top is None and sets_method(method, options):

@@ -9,7 +9,7 @@ import numpy as np
 from rankopt.arrays import Codes, Floats
 from rankopt.instances import Ratings
 from rankopt.models import CloseRankings, Ranking
-from rankopt.models.optimization.confidence import say_of_judges
+from rankopt.models.say import say_of_judges
 from rankopt.progress import progress
 
 #: With any of these, the scores are not a linear function of the votes' pull.
@@ -31,8 +31,8 @@ def smallest_change(
     pair: tuple[int, int],
     top: int | None,
     succeeds: Callable[[Ranking], bool],
-) -> tuple[Change | None, str]:
-    """The change, confirmed by solving again, or None; and which votes were tried.
+) -> tuple[Change | None, str | None]:
+    """The change, confirmed by solving again, or None; and which votes on the pair were tried, unless all votes were.
 
     ``pair`` is the item and the rival that it must pass, who with ``top`` is the last one in.
     """
@@ -47,12 +47,12 @@ def smallest_change(
         return succeeds(CloseRankings(replace(data, score=scores), **options).solve(start=ranking))
 
     if is_linear and len(data.items) <= MOST_ITEMS and work <= MOST_WORK:
-        tried, found = "any vote", sorted(_screened(model, options, ranking, levels, pair, top))
+        tried, found = None, sorted(_screened(model, options, ranking, levels, pair, top))
     else:
         votes = np.flatnonzero(np.isin(data.item, pair))
-        tried = "the votes on these two items"
+        tried = "the votes"
         if len(votes) > MOST_VOTES_RESOLVED:
-            tried = f"the {MOST_VOTES_RESOLVED} weightiest votes on these two items"
+            tried = f"the {MOST_VOTES_RESOLVED} weightiest votes"
             votes = votes[np.argsort(-np.diff(data.starts)[data.judge[votes]], kind="stable")[:MOST_VOTES_RESOLVED]]
         found = []
         for number, vote in enumerate(votes.tolist()):

@@ -8,6 +8,7 @@ from rankopt.defence.judging import Judges
 from rankopt.defence.uncertainty import standings
 from rankopt.errors import InputError
 from rankopt.models import Ranking
+from rankopt.models.options import whole_number
 from rankopt.output.figures import as_text, new_figure
 
 #: Blue, orange and grey stay apart for colour-blind readers, and on paper.
@@ -19,6 +20,7 @@ def plot_intervals(ranking: Ranking, top: int | None = None) -> Figure:
     """Each item's rank and its interval, for the 40 items around the cut line, or else the first 40."""
     if ranking.extra is None or "rank_low" not in ranking.extra:
         raise InputError("This ranking has no intervals. Get one from rankopt.intervals.")
+    top = None if top is None else whole_number(top, "The number of top items", least=1)
     first = int(np.clip((top or 0) - MOST_ITEMS // 2, 0, max(len(ranking) - MOST_ITEMS, 0)))
     rows = ranking.to_frame().assign(standing="in" if top is None else standings(ranking, top).to_numpy())
     rows = rows.iloc[first : first + MOST_ITEMS]

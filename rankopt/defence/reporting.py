@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 from rankopt.comparing import agreement, usual_methods
 from rankopt.defence import judging, plots
 from rankopt.defence.diagnosis import diagnosis_of
-from rankopt.defence.uncertainty import age_options, ranking_and_effects, standing_in_words, standings, with_seed
+from rankopt.defence.options import age_options, with_seed
+from rankopt.defence.uncertainty import ranking_and_effects, standing_in_words, standings
 from rankopt.errors import InputError, TooLargeError, quoted
 from rankopt.instances import Instance
-from rankopt.methods import METHODS, Data, instance_of, options_of, rank
+from rankopt.methods import METHODS, Data, instance_of, options_for, rank, reusable
 from rankopt.models import Ranking
 from rankopt.output.figures import picture
 from rankopt.output.files import replace_file
@@ -52,7 +53,8 @@ def report(
         seed: For the intervals.
     """
     check_path(path := Path(path))
-    write_page(path, title, {None: section(instance_of(data), method, top, hide_judges, seed, time_limit, options)})
+    whole = section(instance_of(data), method, top, hide_judges, seed, time_limit, reusable(options))
+    write_page(path, title, {None: whole})
 
 
 def check_path(path: Path) -> None:
@@ -84,11 +86,8 @@ def section(
         raise TooLargeError(f"A report takes at most {MAX_ITEMS:,} items, not {len(data.items):,}.")
     ranking, effects = ranking_and_effects(data, method, top, seed, None, time_limit, options)
     options = with_seed(options, seed)
-    diagnosis, judges, no_judges = (
-        diagnosis_of(data, ranking, effects, top, options),
-        None,
-        judging.why_not_judged(data),
-    )
+    diagnosis = diagnosis_of(data, ranking, effects, top, options)
+    judges, no_judges = None, judging.why_not_judged(data)
     try:
         if no_judges is None:
             changes = {"method": ranking.method, "top": top, **options} if top else age_options(options)
@@ -145,7 +144,7 @@ def _other_methods(data: Instance, ranking: Ranking, options: Mapping[str, Any])
     ranks, counts, notes = {ranking.method: ranking.ranks}, {ranking.method: ranking.reversals(data)}, []
     for name in names:
         try:
-            own = {option: value for option, value in shared.items() if option in options_of(name)}
+            own = options_for(name, shared)
             own |= {"default_votes": "all"} if name == "pagerank" else {}  # or it would measure popularity
             other = rank(data, name, time_limit=OTHERS_TIME_LIMIT, **own)
             ranks[name], counts[name] = other.ranks.reindex(ranking.ranks.index), other.reversals(data)

@@ -9,12 +9,12 @@ import pandas as pd
 
 from rankopt.arrays import Floats
 from rankopt.defence.effects import Effects, sample_effects
+from rankopt.defence.options import plain_panel, with_seed
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
-from rankopt.methods import Data, instance_of, rank
+from rankopt.methods import Data, instance_of, rank, reusable
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
-from rankopt.models.panel import Panel, draws_judges
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 
@@ -45,7 +45,7 @@ def intervals(
         samples: How many rankings to draw: 1,000 from the model of ratings, or 200 resamples of the judges.
         time_limit: In seconds, for the ranking, and again for the resamples, where it is 60 by default.
     """
-    return ranking_and_effects(instance_of(data), method, top, seed, samples, time_limit, options)[0]
+    return ranking_and_effects(instance_of(data), method, top, seed, samples, time_limit, reusable(options))[0]
 
 
 def ranking_and_effects(
@@ -87,26 +87,6 @@ def ranking_and_effects(
 def _orders_differ(ranking: Ranking, quality: pd.Series) -> bool:
     ranks = ranking.ranks[ranking.scores.notna()]
     return len(ranks) >= 20 and ranks.nunique() > 1 and -ranks.rank().corr(quality.rank()) < SAME_ORDER
-
-
-def plain_panel(data: Instance, options: Mapping[str, Any]) -> Panel:
-    """The votes with their weights and ages, but without the remedies that would change or add to them."""
-    return Panel(data, **age_options(options))
-
-
-def with_seed(options: Mapping[str, Any], seed: int) -> dict[str, Any]:
-    """The model's options, and the seed too where judges are drawn for default votes."""
-    return {**options, "seed": seed} if draws_judges(options.get("default_votes")) else dict(options)
-
-
-def sets_method(method: str | None, options: Mapping[str, Any]) -> bool:
-    """Whether anything is given that only a ranking would use."""
-    return method is not None or len(options) > len(age_options(options))
-
-
-def age_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that say what the votes are worth, whatever the method."""
-    return {name: options[name] for name in ("age_discount", "as_of") if name in options}
 
 
 def _resampled(

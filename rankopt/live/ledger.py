@@ -13,6 +13,7 @@ from rankopt.instances import Ratings
 from rankopt.instances.labels import encode
 from rankopt.live.batches import Vote, key_of
 from rankopt.live.rows import Rows, Snapshot
+from rankopt.models.ages import age_notes
 
 
 class Ledger:
@@ -83,8 +84,7 @@ class Ledger:
             self._take_in_items()
             self._take_in_votes()
             weights = None if np.isnan(self._weights).all() else self._weights
-            as_of = None if self.rows.as_of is None else pd.Timestamp(self.rows.as_of, unit="s").date()
-            notes = (f"Votes count less with age, counted from {as_of}.",) if as_of else ()
+            notes = tuple(age_notes(self.rows.as_of, None, self.rows.as_of, later=0))
             self._snapshot = self.rows.snapshot(weights, self._owner, items=self.items, scale=self.scale, notes=notes)
         return self._snapshot
 

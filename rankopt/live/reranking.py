@@ -12,11 +12,11 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats
 from rankopt.live.rows import Snapshot
 from rankopt.live.sums import RunningSums, has_weight
-from rankopt.methods import METHODS, notes_by_source, options_of
+from rankopt.methods import METHODS, notes_by_source, options_for
 from rankopt.models import Average, CloseRankings, Model, Ranking
 from rankopt.models.optimization.close_objective import PairSums, by_judges, pair_sums
-from rankopt.models.optimization.confidence import say_of_judges
 from rankopt.models.panel import Panel
+from rankopt.models.say import say_of_judges
 
 
 class Reranker:
@@ -24,7 +24,7 @@ class Reranker:
 
     def __init__(self, method: str, options: Mapping[str, Any], judge_labels: Callable[[], pd.Index]) -> None:
         self.method, self._judge_labels = method, judge_labels
-        self.options = {name: value for name, value in options.items() if name in options_of(method)}
+        self.options = options_for(method, options)
         self._notes = notes_by_source({method: (method, ())}, options)
         self.lock = Lock()
         self.latest: Ranking | None = None
@@ -41,10 +41,8 @@ class Reranker:
         if self.latest is None or votes is not self._ranked:
             started = perf_counter()
             ranking = self._solved(votes) if has_weight(votes) else self._without_votes(votes)
-            self.latest, self._ranked = (
-                replace(ranking.with_notes(*self._notes), seconds=perf_counter() - started),
-                votes,
-            )
+            self.latest = replace(ranking.with_notes(*self._notes), seconds=perf_counter() - started)
+            self._ranked = votes
         return self.latest
 
     def _solved(self, votes: Snapshot) -> Ranking:

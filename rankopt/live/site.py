@@ -1,6 +1,6 @@
 """``rankopt.LiveRanking``."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import replace
 from datetime import date
 from threading import Lock
@@ -18,10 +18,10 @@ from rankopt.live import batches
 from rankopt.live.batches import Batch
 from rankopt.live.ledger import Ledger
 from rankopt.live.reranking import Reranker
-from rankopt.methods import Data, check_options, instance_of
+from rankopt.methods import Data, check_options, instance_of, reusable
 from rankopt.models import Ranking
 from rankopt.models.locks import checked_lock
-from rankopt.models.options import number, one_of, whole_number
+from rankopt.models.options import listed_option, number, one_of, whole_number
 from rankopt.models.panel import draws_judges
 
 #: A date, ISO 8601 text, or seconds since 1970. Without a zone it is in UTC.
@@ -61,7 +61,9 @@ class LiveRanking:
         first = _first_votes(data, scale)
         self.method, self.scale, self._lower_is_better = method, first.scale, first.lower_is_better
         self._ledger, self._lock = Ledger(first), Lock()
-        options |= {"locks": list(options["locks"])} if isinstance(options.get("locks"), Iterable) else {}
+        options = reusable(options) | (
+            {"locks": listed_option(options["locks"], "locks")} if "locks" in options else {}
+        )
         self._rerankers = {name: Reranker(name, options, self._judge_labels) for name in LIVE_METHODS}
         self._try_options(options)
         if as_of is None and first.time is not None and age_discount is not False:
@@ -105,10 +107,10 @@ class LiveRanking:
         with self._lock:
             self._ledger.update(cast, taken_back)
 
-    def add_judge(self, judge: Hashable, weight: float | None = None) -> None:
+    def add_judge(self, judge: Hashable, judge_weight: float | None = None) -> None:
         """Add a judge, or give a known one another weight. A judge who is given none has weight 1."""
         judge = batches.checked_label(judge, "judge")
-        weight = None if weight is None else number(weight, "A judge's weight", most=LARGEST_NUMBER)
+        weight = None if judge_weight is None else number(judge_weight, "A judge's weight", most=LARGEST_NUMBER)
         with self._lock:
             self._ledger.add_judge(judge, weight)
 

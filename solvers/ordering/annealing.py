@@ -13,7 +13,7 @@ SLICE = 30_000_000
 
 
 @compiled
-def _reinsert(margin: Floats, order: Codes, picks: Codes, heats: Floats, draws: Floats, odds: Floats) -> None:
+def _reinsert(margin: Floats, order: Codes, picks: Codes, heats: Floats, luck: Floats, odds: Floats) -> None:
     """Take out the thing at each picked position, and draw its new one with odds exp(−cost / heat)."""
     last = len(order) - 1
     for step in range(len(picks)):
@@ -34,7 +34,7 @@ def _reinsert(margin: Floats, order: Codes, picks: Codes, heats: Floats, draws: 
                 chance = np.exp((least - previous) / heat) if previous - least < 12 * heat else 0.0
             total += chance
             odds[place] = total
-        place, drawn = last, draws[step] * total
+        place, drawn = last, luck[step] * total
         while place > 0 and odds[place - 1] > drawn:
             order[place] = order[place - 1]
             place -= 1

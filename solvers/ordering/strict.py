@@ -136,12 +136,14 @@ def mean_margin(problem: OrderingProblem) -> np.ndarray:
 
 
 def _load_annealing() -> "Future[ModuleType]":
-    """The first import ever compiles for some seconds. On another thread, that holds up no time limit or Ctrl-C."""
+    """The first run ever compiles for some seconds. On another thread, that holds up no time limit or Ctrl-C."""
     loading: Future[ModuleType] = Future()
 
     def load() -> None:
         try:
-            loading.set_result(import_module("rankopt.solvers.ordering.annealing"))
+            annealing = import_module("rankopt.solvers.ordering.annealing")
+            next(annealing.annealed(np.zeros((2, 2)), np.arange(2), (1.0, 1.0), work=1, seed=0))
+            loading.set_result(annealing)
         except BaseException as error:
             loading.set_exception(error)
 

@@ -93,19 +93,19 @@ def test_an_interrupted_comparison_resumes_and_its_file_reads_back(tmp_path, in_
 
     path, routes = tmp_path / f"runs.{extension}", ["cg", "newton"]
     with pytest.raises(KeyboardInterrupt):
-        rankopt.bench({"=a": contest(), "007": interrupt}, "close-rankings", routes=routes, output=path)
+        rankopt.bench({"=a": contest(), "007": interrupt}, "close-rankings", routes=routes, path=path)
     assert len(rankopt.read_runs(path).runs) == 2
-    result = rankopt.bench({"=a": contest(), "007": contest()}, "close-rankings", routes=routes, output=path)
+    result = rankopt.bench({"=a": contest(), "007": contest()}, "close-rankings", routes=routes, path=path)
     assert (len(in_process), len(result.runs)) == (4, 4)
     pd.testing.assert_frame_equal(rankopt.read_runs(path).runs, result.runs)
     with pytest.raises(InputError, match="other data, options or limits"):
-        rankopt.bench({"=a": contest()}, "close-rankings", routes=routes, output=path, direction=0)
+        rankopt.bench({"=a": contest()}, "close-rankings", routes=routes, path=path, direction=0)
 
 
 def test_another_file_is_never_overwritten(tmp_path):
     (tmp_path / "votes.csv").write_text("judge,item,score\na,x,1\n")
     with pytest.raises(InputError, match="not a table that rankopt bench saved"):
-        rankopt.bench([contest()], "average", output=tmp_path / "votes.csv")
+        rankopt.bench([contest()], "average", path=tmp_path / "votes.csv")
 
 
 def test_the_command_takes_folders_and_generators(tmp_path, in_process, capsys):

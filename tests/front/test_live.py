@@ -248,7 +248,7 @@ def test_a_bad_batch_changes_nothing(batch, message):
         ({"as_of": -1e11}, "is not a date"),
         ({"lock_to": 5}, "lock_to takes"),
         ({"as_of": "never"}, "is not a date"),
-        ({"votes": rankopt.Ballots.from_orders([["a", "b"]])}, "takes ratings"),
+        ({"data": rankopt.Ballots.from_orders([["a", "b"]])}, "takes ratings"),
     ],
 )
 def test_bad_options_are_refused_at_once(options, message):

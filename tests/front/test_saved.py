@@ -68,3 +68,8 @@ def test_other_files_are_refused(tmp_path, content, message):
     (tmp_path / "r").write_text(content)
     with pytest.raises(InputError, match=message):
         rankopt.read_ranking(tmp_path / "r")
+
+
+def test_a_table_keeps_further_figures_but_not_remarks(tmp_path):
+    (tmp_path / "r.csv").write_text("rank,item,score,votes,se,remark\n1,a,2,3,0.25,fund\n2,b,1,3,0.5,\n")
+    assert rankopt.read_ranking(tmp_path / "r.csv").extra.to_dict() == {"se": {"a": 0.25, "b": 0.5}}

@@ -282,3 +282,11 @@ def test_a_cluster_gives_the_same_scores_though_a_worker_is_killed(tmp_path, cap
     assert (found.status, found.iterations > 3) == ("optimal", True)
     assert_same(found, expected)
     assert_same(average, rankopt.rank(frame, "average"))
+
+
+@pytest.mark.parametrize("options", [{"normalize": True}, {"default_votes": "all"}])
+def test_an_option_that_changes_nothing_is_noted_as_in_memory(options):
+    frame = pd.DataFrame({"judge": [0, 0, 1, 1], "item": [0, 1, 0, 1], "score": [1.0, 5, 1, 5]})
+    found = rankopt.rank(split(frame), "average", **options)
+    assert_same(found, rankopt.rank(frame, "average", **options))
+    assert len(found.notes) > len(rankopt.rank(frame, "average").notes)

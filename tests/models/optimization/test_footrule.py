@@ -2,6 +2,7 @@ from itertools import permutations
 
 import cvxpy as cp
 import numpy as np
+import pyomo.environ as pyo
 import pytest
 from scipy.stats import rankdata
 
@@ -61,6 +62,13 @@ def test_a_users_constraint():
     cp.Problem(form.problem.objective, [*form.problem.constraints, form["b"] == form["a"]]).solve(solver="HIGHS")
     with pytest.raises(InputError, match="blend"):
         form.ranking()
+
+
+def test_a_users_constraint_in_pyomo():
+    form = Footrule(Ballots.from_orders([list("abc")] * 2)).to_pyomo(integer=True)
+    form.problem.own = pyo.Constraint(expr=form["b"] >= form["a"])
+    pyo.SolverFactory("highs").solve(form.problem)
+    assert (form.ranking().order, form.ranking().objective) == (list("bac"), 4)
 
 
 def test_refusals():

@@ -1,0 +1,27 @@
+"""Which of a ranking's options reach each step of its defence."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rankopt.instances import Instance
+from rankopt.models.panel import Panel, draws_judges
+
+
+def plain_panel(data: Instance, options: Mapping[str, Any]) -> Panel:
+    """The votes with their weights and ages, but without the remedies that would change or add to them."""
+    return Panel(data, **age_options(options))
+
+
+def with_seed(options: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """The model's options, and the seed too where judges are drawn for default votes."""
+    return {**options, "seed": seed} if draws_judges(options.get("default_votes")) else dict(options)
+
+
+def sets_method(method: str | None, options: Mapping[str, Any]) -> bool:
+    """Whether anything is given that only a ranking would use."""
+    return method is not None or len(options) > len(age_options(options))
+
+
+def age_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that say what the votes are worth, whatever the method."""
+    return {name: options[name] for name in ("age_discount", "as_of") if name in options}
