@@ -16,7 +16,7 @@ from rankopt.models.probabilistic.centred.mallows_distribution import MallowsDis
 from rankopt.models.probabilistic.distribution import Distribution
 from rankopt.models.probabilistic.luce.local import local_log_worths
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
-from rankopt.models.probabilistic.score_model import WEAK_PRIOR
+from rankopt.models.probabilistic.weak_prior import WEAK_PRIOR
 from rankopt.progress import progress
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.threads import slices
@@ -155,9 +155,8 @@ class LabelRanker(BaseEstimator):  # type: ignore[misc]
             return np.divide(furthest - distance, furthest - nearest, out=ones, where=furthest > nearest)
         if not callable(self.weights):
             return ones
-        weight = np.asarray(self.weights(distance), dtype=float)
-        if weight.shape != distance.shape or not (np.isfinite(weight) & (weight >= 0)).all():
-            raise InputError("The function for weights must give a finite number, 0 or more, for each distance.")
+        fault = "The function for weights must give a finite number, 0 or more, for each distance."
+        weight = _checked_weights(self.weights(distance), distance.shape, fault)
         if not weight.any(axis=1).all():
             raise InputError(
                 f"The function for weights gave 0 to every neighbour of row {weight.any(axis=1).argmin()}."
@@ -179,8 +178,9 @@ class LabelRanker(BaseEstimator):  # type: ignore[misc]
 
 
 def kendall_tau(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
-    """The mean over rows of Kendall's tau-b, on the labels that both tables rank. Two DataFrames are matched by label.
+    """The mean over rows of Kendall's tau-b, on the labels that both tables rank.
 
+    Rows are matched by position, and the columns of two DataFrames by label.
     A row of ``y_true`` that orders none of those is left out. A prediction that ties them all scores 0.
     """
     (labels, true), (predicted_labels, predicted) = _table_of(y_true), _table_of(y_pred)
@@ -190,9 +190,8 @@ def kendall_tau(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float
         predicted = predicted[:, predicted_labels.get_indexer(labels)]
     if true.shape != predicted.shape:
         raise InputError(f"The true ranks have the shape {true.shape}, but the predicted ones {predicted.shape}.")
-    weight = np.ones(len(true)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
-    if weight.shape != (len(true),) or not (np.isfinite(weight) & (weight >= 0)).all():
-        raise InputError("sample_weight needs a finite number, 0 or more, for each row.")
+    fault = "sample_weight needs a finite number, 0 or more, for each row."
+    weight = np.ones(len(true)) if sample_weight is None else _checked_weights(sample_weight, (len(true),), fault)
     sums = np.zeros((3, len(true)))
     for label in range(1, len(labels)):
         one, other = (np.sign(table[:, :label] - table[:, [label]]) for table in (true, predicted))
@@ -201,6 +200,16 @@ def kendall_tau(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float
     if not (weight := weight * (true_pairs > 0)).any():
         raise InputError("No row of the true ranks puts one label above another, so there is nothing to score.")
     return float(np.average(agreement / np.sqrt(np.maximum(true_pairs * predicted_pairs, 1)), weights=weight))
+
+
+def _checked_weights(given: Any, shape: tuple[int, ...], fault: str) -> Floats:
+    try:
+        weight = np.asarray(given, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(fault) from None
+    if weight.shape != shape or not (np.isfinite(weight) & (weight >= 0)).all():
+        raise InputError(fault)
+    return weight
 
 
 def _table_of(y: Any) -> tuple[pd.Index, Floats]:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError, TooLargeError
+from rankopt.errors import InputError, TooLargeError, quoted
 from rankopt.instances import Ballots
 from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
 from rankopt.models.options import one_of, whole_number
@@ -99,6 +99,8 @@ def cycles(permutation: ArrayLike) -> list[tuple[int, ...]]:
 def from_cycles(parts: Iterable[ArrayLike], size: int) -> Codes:
     """The inverse of :func:`cycles`. A number that is in no cycle stays in place."""
     permutation = np.arange(1, whole_number(size, "The size", least=1, most=MAX_FILLED_CELLS) + 1)
+    if not isinstance(parts, Iterable):
+        raise InputError("Give the cycles as a list, such as [(1, 3), (2, 4, 5)].")
     seen = np.zeros(size + 1, dtype=int)
     for cycle in map(_whole_numbers, parts):
         if cycle.ndim > 1 or cycle.min() < 1 or cycle.max() > size:
@@ -162,24 +164,26 @@ def expected_kendall(
         items: Further items, which neither lists.
         unlisted: An item that an order leaves out may stand anywhere (``"ignored"``), or follows (``"last"``).
     """
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise InputError(f"items must be a list of further items, not {quoted(items)}.")
     every: pd.Index = Ballots.from_orders([one, other], items=items).items
     listing.refuse_past(MAX_EXPECTED_ITEMS, len(every), "The expected distance", "distance takes full rankings.")
     tiers = (Observations.of_order(every, order, unlisted).tiers()[0] for order in (one, other))
     return float(distances.expected_kendall(*tiers))
 
 
-def _numbers(given: ArrayLike) -> Floats:
+def _numbers(given: ArrayLike, least: int = 1) -> Floats:
     try:
         values = np.asarray(given, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError("Give numbers, in rows of one length.") from None
-    if not values.ndim or not values.shape[-1] or not np.isfinite(values).all():
+    if not values.ndim or values.shape[-1] < least or not np.isfinite(values).all():
         raise InputError("Give a list of finite numbers, or rows of them.")
     return values
 
 
-def _whole_numbers(given: ArrayLike) -> Codes:
-    values = _numbers(given)
+def _whole_numbers(given: ArrayLike, least: int = 1) -> Codes:
+    values = _numbers(given, least)
     if (values % 1).any() or np.abs(values).max(initial=0) > 2**53:
         raise InputError("Give whole numbers.")
     return values.astype(np.int64)
@@ -194,9 +198,7 @@ def _from_zero(given: ArrayLike) -> Codes:
 
 def _with_last(given: ArrayLike) -> Codes:
     """A decomposition with its last entry, which is always 0."""
-    if isinstance(given, list | tuple | np.ndarray) and not len(given):
-        return np.zeros(1, dtype=np.int64)
-    values = _whole_numbers(given)
+    values = _whole_numbers(given, least=0)
     return np.concatenate([values, np.zeros((*values.shape[:-1], 1), dtype=np.int64)], axis=-1)
 
 

@@ -1,6 +1,7 @@
-from .centred.infinite_mallows_distribution import InfiniteMallowsDistribution, sample_two_sided_mallows
+from .centred.infinite_mallows_distribution import InfiniteMallowsDistribution
 from .centred.mallows_distribution import MallowsDistribution
 from .centred.stage_distributions import GeneralizedMallowsDistribution, MultistageDistribution
+from .centred.two_sided_mallows import sample_two_sided_mallows
 from .distribution import Distribution
 from .estimate import Estimate
 from .fit import Fit
@@ -12,8 +13,9 @@ from .paired.bradley_terry import BradleyTerryDistribution
 from .queries import Completion, Conditional
 from .skill.online import GaussianSkills
 from .structure.band_limited import BandLimitedDistribution
+from .structure.blocks import independent_blocks
 from .structure.identity_tracking import IdentityTracker
-from .structure.independence import decomposability, full_independence, independent_blocks, riffle_independence
+from .structure.independence import decomposability, full_independence, riffle_independence
 from .structure.marginal_tables import marginals
 from .structure.max_entropy_distribution import MaxEntropyDistribution, max_entropy, max_entropy_program
 from .structure.riffle_distribution import RiffleDistribution

@@ -1,9 +1,9 @@
 """A probability for every ranking of some items, and the questions that any such distribution answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from rankopt.instances import Ballots, Instance, columns
 from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.estimate import Estimate
-from rankopt.models.probabilistic.observations import Observations, Order, agrees
+from rankopt.models.probabilistic.observations import Observations, Order, agrees, checked_instance
 from rankopt.progress import progress
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Parameters: TypeAlias = Mapping[str, "float | pd.Series | pd.DataFrame"]
 
 SAMPLES = 20_000
-#: Fewer rankings are drawn where they would pass this many cells.
+#: By default, fewer are taken where they would pass this many cells.
 MOST_SAMPLED_CELLS = 20_000_000
 #: A table of marginals has the square of the items.
 MAX_MARGINAL_ITEMS = 2_000
@@ -45,16 +45,26 @@ class Sampling(NamedTuple):
     samples: int
     rng: np.random.Generator
 
+    @classmethod
+    def of(cls, n_items: int, samples: int | None, seed: int) -> "Sampling":
+        """From a user's options."""
+        if samples is None:
+            samples = min(SAMPLES, max(MOST_SAMPLED_CELLS // n_items, 100))
+        samples = whole_number(samples, "The number of samples", least=100, most=max(MAX_FILLED_CELLS // n_items, 100))
+        return cls(samples, np.random.default_rng(whole_number(seed, "The seed")))
+
 
 class Distribution(ABC):
     """A subclass gives the probability of a full order, draws orders, and names its parameters.
 
     Everything else is found by listing all orders of up to 8 items, and beyond that by sampling. A subclass that knows
-    better overrides :meth:`log_events`, :meth:`positions` or :meth:`precedences`. Those work on item codes, which
-    index ``items``; users call the methods above them, which work on labels.
+    better overrides :meth:`log_partial`, :meth:`log_events`, :meth:`positions` or :meth:`precedences`. Those work on
+    item codes, which index ``items``; users call the methods above them, which work on labels.
     """
 
     items: pd.Index
+    #: False where further items, without end, share the ranks with these.
+    is_finite: ClassVar[bool] = True
 
     @property
     @abstractmethod
@@ -71,13 +81,14 @@ class Distribution(ABC):
             unlisted: Other items may stand anywhere (``"ignored"``), or follow these (``"last"``, a top-k list).
             samples, seed: For an answer that has to be sampled.
         """
-        found = self.log_events(Observations.of_order(self.items, order, unlisted), self._sampling(samples, seed))
+        observed = Observations.of_order(self.items, order, unlisted)
+        found = self.log_events(observed, Sampling.of(len(self.items), samples, seed))
         return Estimate(float(found.value[0]), float(np.max(found.error)), found.how)
 
     def log_likelihood(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> Estimate[float]:
         """The weighted sum of the log-probabilities of any data on these items."""
-        observed = Observations.of(data, self.items)
-        found, counts = self.log_events(observed, self._sampling(samples, seed)), observed.weight > 0
+        observed = Observations.of(checked_instance(data), self.items)
+        found, counts = self.log_events(observed, Sampling.of(len(self.items), samples, seed)), observed.weight > 0
         weight, error = observed.weight[counts], np.broadcast_to(found.error, counts.shape)[counts]
         # The errors may come from one sample, so they are added as if they all pointed one way.
         return Estimate(float(weight @ found.value[counts]), float(weight @ error), found.how)
@@ -92,12 +103,11 @@ class Distribution(ABC):
 
     def position_marginals(self, *, samples: int | None = None, seed: int = 0) -> Estimate[pd.DataFrame]:
         """The chance that each item, by row, has each rank, by column."""
-        ranks = pd.RangeIndex(1, len(self.items) + 1, name="rank")
-        return self._table(self.positions(self._sampling(samples, seed, is_table=True)), ranks)
+        return self._marginals(self.positions, rank_index(len(self.items)), samples, seed)
 
     def pairwise_marginals(self, *, samples: int | None = None, seed: int = 0) -> Estimate[pd.DataFrame]:
         """The chance that each item, by row, stands above each other, by column."""
-        return self._table(self.precedences(self._sampling(samples, seed, is_table=True)), self.items.rename("below"))
+        return self._marginals(self.precedences, self.items.rename("below"), samples, seed)
 
     def given(
         self, order: Order, *, unlisted: Unlisted = "ignored", samples: int | None = None, seed: int = 0
@@ -105,7 +115,7 @@ class Distribution(ABC):
         """What to expect of a judge whose ranking bears out this order. The arguments are those of log_probability."""
         from rankopt.models.probabilistic.queries import Conditional
 
-        return Conditional(self, order, unlisted, self._sampling(samples, seed))
+        return Conditional(self, order, unlisted, Sampling.of(len(self.items), samples, seed))
 
     @abstractmethod
     def log_orders(self, orders: Codes) -> Floats:
@@ -127,6 +137,10 @@ class Distribution(ABC):
         """Orders drawn from those that bear out a ballot's row of tiers, if there is a direct way."""
         return None
 
+    def log_partial(self, tiers: Codes) -> Floats:
+        """The log-probability of each row of tiers that is no full ranking, by a formula; NaN where there is none."""
+        return np.full(len(tiers), np.nan)
+
     def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
         """Each ballot's log-probability."""
         tiers, _, which = observed.distinct()
@@ -134,16 +148,10 @@ class Distribution(ABC):
         value, error, how = np.zeros(len(tiers)), np.zeros(len(tiers)), "exact"
         if is_full.any():
             value[is_full] = self.log_orders(np.argsort(tiers[is_full], axis=1))
-        if len(partial := np.flatnonzero(~is_full & (tiers.max(axis=1) > 0))):
-            rankings, chance, how = self.population(sampling)
-            for done, row in enumerate(partial):
-                progress.info("Summing the chances of partial ballots: %d of %d", done, len(partial))
-                value[row] = chance[agrees(tiers[row], rankings)].sum()
-            if how != "exact":  # an event that was never drawn counts as half a draw, with an error to match
-                value[partial] = np.maximum(value[partial], 0.5 / len(chance))
-                error[partial] = share_error(value[partial], len(chance)) / value[partial]
-            with np.errstate(divide="ignore"):
-                value[partial] = np.log(value[partial])
+        if (is_partial := ~is_full & (tiers.max(axis=1) > 0)).any():
+            value[is_partial] = self.log_partial(tiers[is_partial])
+        if (is_left := is_partial & np.isnan(value)).any():
+            value[is_left], error[is_left], how = self._log_summed(tiers[is_left], sampling)
         return Figures(value[which], error[which], how)
 
     def positions(self, sampling: Sampling) -> Figures:
@@ -168,25 +176,49 @@ class Distribution(ABC):
         return rankings, np.full(len(rankings), 1 / len(rankings)), f"from {len(rankings):,} sampled rankings"
 
     @cached_property
+    def log_table(self) -> Floats:
+        """The log-probability of each row of ``all_orders``."""
+        return self.log_orders(all_orders(len(self.items)))
+
+    @cached_property
     def table(self) -> Floats:
         """The probability of each row of ``all_orders``."""
-        return np.exp(self.log_orders(all_orders(len(self.items))))
+        return np.exp(self.log_table)
 
-    def _sampling(self, samples: int | None, seed: int, *, is_table: bool = False) -> Sampling:
-        n_items = len(self.items)
-        if is_table and n_items > MAX_MARGINAL_ITEMS:
+    def _log_summed(self, tiers: Codes, sampling: Sampling) -> Figures:
+        """For each row of tiers, over the rankings of the population that bear it out."""
+        (rankings, _, how), found = self.population(sampling), np.zeros(len(tiers))
+        for done, row in enumerate(tiers):
+            progress.info("Summing the chances of partial ballots: %d of %d", done, len(tiers))
+            fits = agrees(row, rankings)
+            # In logs, since under a sharp distribution the chances of far rankings round to 0.
+            found[done] = np.logaddexp.reduce(self.log_table[fits]) if how == "exact" else fits.mean()
+        if how == "exact":
+            return Figures(found)
+        share = np.maximum(found, 0.5 / len(rankings))  # an event that was never sampled counts as half a sample
+        return Figures(np.log(share), share_error(share, len(rankings)) / share, how)
+
+    def _marginals(
+        self, find: Callable[[Sampling], Figures], columns: pd.Index, samples: int | None, seed: int
+    ) -> Estimate[pd.DataFrame]:
+        if len(self.items) > MAX_MARGINAL_ITEMS:
             raise TooLargeError(
-                f"A table of marginals takes at most {MAX_MARGINAL_ITEMS:,} items, not {n_items:,}. "
+                f"A table of marginals takes at most {MAX_MARGINAL_ITEMS:,} items, not {len(self.items):,}. "
                 "Ask log_probability about the items that matter."
             )
-        if samples is None:
-            samples = min(SAMPLES, max(MOST_SAMPLED_CELLS // n_items, 100))
-        samples = whole_number(samples, "The number of samples", least=100, most=max(MAX_FILLED_CELLS // n_items, 100))
-        return Sampling(samples, np.random.default_rng(whole_number(seed, "The seed")))
-
-    def _table(self, found: Figures, columns: pd.Index) -> Estimate[pd.DataFrame]:
+        found = find(Sampling.of(len(self.items), samples, seed))
         error, rows = found.error + np.zeros(found.value.shape), self.items.rename("item")
         return Estimate(pd.DataFrame(found.value, rows, columns), pd.DataFrame(error, rows, columns), found.how)
+
+
+def rank_index(n_items: int) -> pd.Index:
+    """The ranks from 1, as the labels of a table."""
+    return pd.RangeIndex(1, n_items + 1, name="rank")
+
+
+def by_rank(items: pd.Index, table: Floats) -> pd.DataFrame:
+    """An item-by-place table with its labels."""
+    return pd.DataFrame(table, items.rename("item"), rank_index(len(items)), copy=True)
 
 
 def by_item(values: "Mapping[Hashable, float] | pd.Series[Any]", name: str) -> tuple[pd.Index, Floats]:

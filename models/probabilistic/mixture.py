@@ -13,7 +13,7 @@ from rankopt.errors import InputError, counted
 from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.options import whole_number
-from rankopt.models.probabilistic.distribution import SAMPLES, Distribution, Sampling
+from rankopt.models.probabilistic.distribution import Distribution, Sampling
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.merging import merged
 from rankopt.models.probabilistic.mixture_distribution import MixtureDistribution
@@ -82,8 +82,8 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         """The number of free parameters of one group."""
 
     def log_chances(self, components: list[Component]) -> Floats:
-        """The log-probabilities of ``ballots``, one row a group. A sampled one uses the same samples at every step."""
-        sampling = Sampling(SAMPLES, np.random.default_rng(self.seed))
+        """The log-probabilities of ``ballots``, one row a group. Any sampling starts from one seed at every step."""
+        sampling = Sampling.of(len(self.items), None, self.seed)
         return np.array([component.log_events(self.ballots, sampling).value for component in components])
 
     def log_prior(self, component: Component) -> float:

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
-from rankopt.arrays import Codes, Floats, Mask
+from rankopt.arrays import Codes, Floats, Mask, totals
 from rankopt.errors import InputError
 from rankopt.instances.ballots import Unlisted
-from rankopt.models.probabilistic.distribution import Distribution, Sampling, share_error
+from rankopt.models.probabilistic.distribution import Distribution, Sampling, by_rank, share_error
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.observations import Observations, Order, agrees
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
-from rankopt.solvers.permutations.listing import MAX_LISTED, inverse
-from rankopt.solvers.permutations.moves import insertions
+from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
+from rankopt.solvers.permutations.moves import climbed, insertions
 
 #: Rankings are drawn and sifted in at most this many rounds. If fewer than FEWEST are left, Markov chains take over.
 ROUNDS, FEWEST = 20, 1_000
@@ -81,7 +82,8 @@ class Conditional:
             order = np.lexsort((-merits, self._tiers))
         else:
             starts = inverse(self._population[0][:CHAINS])
-            order, is_exact = self._climbed(starts[self._whole.log_orders(starts).argmax()]), False
+            start, is_exact = starts[self._whole.log_orders(starts).argmax()], False
+            order = climbed(start, lambda orders: self._log_chances(orders)[0], Budget(MOST_SECONDS), reach=len(start))
         found = self._whole.log_events(Observations.of_orders(self.items, order[np.newaxis]), self._sampling)
         chance = min(float(np.exp(found.value[0] - self.log_probability.value)), 1.0)
         error = chance * (float(np.max(found.error)) + self.log_probability.error)
@@ -92,10 +94,9 @@ class Conditional:
 
     def position_marginals(self) -> Estimate[pd.DataFrame]:
         """The chance that each item, by row, has each rank, by column."""
-        (rankings, chance, how), rows = self._population, self.items.rename("item")
-        table = np.array([np.bincount(places, chance, len(rows)) for places in rankings.T], dtype=float)
-        ranks = pd.RangeIndex(1, len(rows) + 1, name="rank")
-        return Estimate(pd.DataFrame(table, rows, ranks), pd.DataFrame(self._error(table), rows, ranks), how)
+        rankings, chance, how = self._population
+        table = np.array([totals(places, chance, len(self.items)) for places in rankings.T])
+        return Estimate(by_rank(self.items, table), by_rank(self.items, self._error(table)), how)
 
     def _best_of(self, rivals: Codes) -> Estimate[pd.Series]:
         rankings, chance, how = self._population
@@ -118,9 +119,9 @@ class Conditional:
         """The rankings that bear out what is given, and their chances: all of them, or a sample."""
         (samples, rng), tiers = self._sampling, self._tiers
         if len(self.items) <= MAX_LISTED:
-            rankings, chance, how = self._whole.population(self._sampling)
+            rankings = inverse(all_orders(len(self.items)))
             fits = agrees(tiers, rankings)
-            return rankings[fits], chance[fits] / chance[fits].sum(), how
+            return rankings[fits], softmax(self._whole.log_table[fits]), "exact"
         how = "sampled rankings"
         if (orders := self._whole.draw_given(tiers, samples, rng)) is not None:
             rankings = inverse(orders)
@@ -166,17 +167,6 @@ class Conditional:
                 "No ranking was found that bears out what is given and has any chance. Fit with a --prior."
             )
         return inverse(orders[is_possible]), how
-
-    def _climbed(self, order: Codes) -> Codes:
-        """Move one item at a time to its best place, until a whole round gains nothing."""
-        size, place, unmoved, budget = len(order), 0, 0, Budget(MOST_SECONDS)
-        while unmoved < size and not budget.spent:
-            progress.info("Searching for the most probable completion: place %d of %d", place + 1, size)
-            moved = order[insertions(size, place, np.arange(size))]
-            value, _ = self._log_chances(moved)
-            order, unmoved = (moved[value.argmax()], 0) if value.max() > value[place] + 1e-10 else (order, unmoved + 1)
-            place = (place + 1) % size
-        return order
 
     def _log_chances(self, orders: Codes) -> tuple[Floats, Mask]:
         """With whether each bears out what is given. One that does not has −∞."""

@@ -75,9 +75,7 @@ def dual(target: Floats, x: Floats) -> Expansion:
 
 def by_newton(target: Floats, start: Floats, budget: Budget) -> tuple[Floats, Expansion]:
     """The top of :func:`dual`. Its gradient is what the marginals still miss."""
-    none = np.zeros(0, dtype=int)
-    no_locks = Differences(len(start), none, none, np.zeros(0))
-    return newton(lambda x: dual(target, x), start, np.full(len(start), -1), no_locks, budget)
+    return newton(lambda x: dual(target, x), start, np.full(len(start), -1), Differences.none(len(start)), budget)
 
 
 def as_table(is_open: Mask, x: Floats, elsewhere: float = -np.inf) -> Floats:

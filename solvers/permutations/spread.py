@@ -25,7 +25,7 @@ class Moments(NamedTuple):
 class Spread(ABC):
     """One distance on so many things."""
 
-    #: Whether the moments are exact, and the draws independent.
+    #: Whether the moments are exact, and the samples independent.
     is_exact = True
 
     def __init__(self, size: int) -> None:

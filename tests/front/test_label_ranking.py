@@ -206,3 +206,10 @@ def test_without_scikit_learn_the_install_command_is_given(monkeypatch):
     monkeypatch.delitem(sys.modules, "rankopt.label_ranking")
     with pytest.raises(InputError, match=r'pip install .*"scikit-learn>='):
         importlib.import_module("rankopt.label_ranking")
+
+
+def test_weights_must_be_numbers():
+    with pytest.raises(InputError, match="sample_weight needs"):
+        kendall_tau([[1, 2]], [[1, 2]], sample_weight=["x"])
+    with pytest.raises(InputError, match="function for weights"):
+        LabelRanker(1, weights=lambda _: "x").fit([[0], [1]], [[1, 2], [2, 1]]).predict([[0]])

@@ -117,3 +117,21 @@ def test_bad_input(call):
 def test_listing_is_refused_past_ten():
     with pytest.raises(TooLargeError, match="at most 10 items"):
         p.all_permutations(11)
+
+
+def test_decompositions_of_one_item_come_back():
+    assert p.from_v(p.to_v([[1], [1]])).tolist() == p.from_x(p.to_x([[1], [1]])).tolist() == [[1], [1]]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: p.from_cycles(5, 3),
+        lambda: p.from_v(np.array(5)),
+        lambda: p.inverse([10**400]),
+        lambda: p.expected_kendall(["a"], ["b"], items="xy"),
+    ],
+)
+def test_what_is_not_a_list_of_the_right_things_is_refused(call):
+    with pytest.raises(InputError):
+        call()

@@ -11,10 +11,9 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError, listed, quoted
 from rankopt.instances import Ballots, Instance
 from rankopt.models.model import Request
-from rankopt.models.options import number
 from rankopt.models.probabilistic.centred.infinite_mallows_distribution import InfiniteMallowsDistribution, top_lists
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
-from rankopt.models.probabilistic.weak_prior import fallback_prior
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
@@ -58,7 +57,7 @@ class InfiniteMallows(ProbabilisticModel):
                 f"{self.method} has one θ, or with --theta-by stage one for each stage, not {quoted(theta_by)}."
             )
         self._is_by_stage, self.lists = theta_by == "stage", top_lists(data)
-        self.prior = None if prior is None else number(prior, "The prior", most=1e9)
+        self.prior = checked_prior(prior)
         self.items, blocks = self.lists.items, self.lists.blocks
         if not blocks:
             raise InputError(f"{self.method} needs a ballot, with a weight above 0, that puts some item first.")
@@ -100,7 +99,9 @@ class InfiniteMallows(ProbabilisticModel):
             if not prior and not (skips := self._skips(centre.place)).all():
                 where = f" at stage {listed(np.flatnonzero(skips == 0) + 1)}".replace('"', "") * self._is_by_stage
                 claim = f"No maximum-likelihood fit exists: no list leaves the centre{where}, so θ would be infinite."
-                prior, note = fallback_prior(self.prior, claim, "{} more choices passed over one item")
+                prior, note = fallback_prior(
+                    self.prior, claim, "{} more choices passed over one item", weak_prior_for(self.data)
+                )
                 centre, notes = self._centre(shared, prior, budget), [note]
         if not centre.is_proven and budget.spent:
             cause = "Interrupted" if budget.interrupted else "The time limit was reached"

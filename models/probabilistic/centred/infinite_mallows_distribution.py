@@ -1,9 +1,9 @@
-"""Mallows distributions over items without end: top-t lists, and windows of a permutation of all the integers."""
+"""The Mallows distribution over items without end, of which judges give top-t lists."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set, Sized
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,9 @@ from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_c
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.observations import Block, Observations, Order, checked_instance
+from rankopt.solvers.permutations.decompositions import from_v, v_of
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, refuse_past
-from rankopt.solvers.permutations.unbounded import draw_skips, log_stop, places_from, skips_from, two_sided_window
+from rankopt.solvers.permutations.unbounded import draw_skips, log_stop, places_from, skips_from
 
 if TYPE_CHECKING:
     from rankopt.models.probabilistic.queries import Conditional
@@ -43,13 +44,15 @@ class InfiniteMallowsDistribution(Distribution):
         length: That of a sampled list, unless ``sample`` is told otherwise. By default, the number of named items.
     """
 
+    is_finite = False
+
     def __init__(
         self, centre: GivenCentre, theta: "float | Sequence[float] | Floats", *, length: int | None = None
     ) -> None:
         items, places = centre_by_code(centre)
         self.items = items[np.argsort(places)]
-        self._is_by_stage = np.ndim(theta) > 0
-        given = np.ravel(np.asarray(theta, dtype=object))
+        self._is_by_stage = np.iterable(theta) and not isinstance(theta, str | Set | Mapping)
+        given: Any = theta if self._is_by_stage else [theta]
         self.theta = np.array([number(each, "θ", least=LEAST_THETA, most=MOST_THETA) for each in given])
         if not len(self.theta):
             raise InputError("Give θ for one stage or more.")
@@ -72,11 +75,11 @@ class InfiniteMallowsDistribution(Distribution):
         """With ``unlisted="last"``, that of a top-t list, which may hold unseen items. Else as for any distribution."""
         if unlisted != "last":
             return super().log_probability(order, unlisted=unlisted, samples=samples, seed=seed)
-        return self._log_lists(Observations.of(Ballots.from_orders([order])))
+        return self._log_lists(Observations.of(Ballots.from_orders([order])), samples, seed)
 
     def log_likelihood(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> Estimate[float]:
         """The weighted sum of the log-probabilities of the ballots, each read as a top-t list. It is exact."""
-        return self._log_lists(top_lists(data))
+        return self._log_lists(top_lists(data), samples, seed)
 
     def given(
         self, order: Order, *, unlisted: Unlisted = "ignored", samples: int | None = None, seed: int = 0
@@ -90,16 +93,17 @@ class InfiniteMallowsDistribution(Distribution):
 
     def next_item(self, order: Order = ()) -> Estimate[pd.Series]:
         """Each named item's chance of following this top-t list. What they lack of 1 goes to unseen items."""
-        lists = Observations.of(Ballots.from_orders([order])) if len(order) else None
+        is_empty = isinstance(order, Sized) and not len(order)
+        lists = None if is_empty else Observations.of(Ballots.from_orders([order]))
         taken = np.zeros(0, dtype=np.int64) if lists is None else self._places(lists.items)
         left, theta = np.setdiff1d(np.arange(len(self.items)), taken), self._thetas(len(taken) + 1)[-1:]
         chance = pd.Series(np.exp(log_stop(theta) - theta * np.arange(len(left))), self.items[left].rename("item"))
         return Estimate(chance, 0 * chance, "exact")
 
-    def sample(self, size: int, *, seed: int = 0, length: int | None = None) -> Ballots:
+    def sample(self, size: int, *, length: int | None = None, seed: int = 0) -> Ballots:
         """Top-t lists of this length, drawn exactly. The same seed gives the same ballots."""
         length = self.length if length is None else length
-        _check_sample(size, length)
+        check_sample(size, length)
         rng = np.random.default_rng(whole_number(seed, "The seed"))
         places = places_from(draw_skips(self._thetas(length), size, rng))
         used, which = np.unique(places, return_inverse=True)
@@ -116,7 +120,7 @@ class InfiniteMallowsDistribution(Distribution):
 
     def log_orders(self, orders: Codes) -> Floats:
         """Unseen items use up stages, so the sum is over the stage at which each named item is taken."""
-        skips, theta, n_items = skips_from(orders), self.theta, len(self.items)
+        skips, theta, n_items = v_of(orders), self.theta, len(self.items)
         reached = np.full((len(theta), len(orders)), -np.inf)
         reached[0] = 0.0
         for place in range(n_items):
@@ -138,7 +142,7 @@ class InfiniteMallowsDistribution(Distribution):
             rows = np.flatnonzero(skip < n_items - placed)
             skips[rows, placed[rows]] = skip[rows]
             placed[rows] += 1
-        return places_from(skips)
+        return from_v(skips)
 
     def positions(self, sampling: Sampling) -> Figures:
         """A row sums to less than 1, since ranks go on. ``taken[a]`` is for an item with a items left before it."""
@@ -175,7 +179,8 @@ class InfiniteMallowsDistribution(Distribution):
     def _thetas(self, length: int) -> Floats:
         return self.theta[np.minimum(np.arange(length), len(self.theta) - 1)]
 
-    def _log_lists(self, lists: Observations) -> Estimate[float]:
+    def _log_lists(self, lists: Observations, samples: int | None, seed: int) -> Estimate[float]:
+        Sampling.of(len(self.items), samples, seed)  # only to check them: nothing here is sampled
         return Estimate(float(lists.weight @ self._by_ballot(lists, self._places(lists.items))), 0.0, "exact")
 
     def _places(self, labels: pd.Index) -> Codes:
@@ -223,36 +228,9 @@ def top_lists(data: Instance) -> Observations:
     return Observations(lists.items[is_seen], lists.weight, tuple(b._replace(item=code[b.item]) for b in blocks), True)
 
 
-def sample_two_sided_mallows(
-    theta: float, length: int, size: int = 1, *, first: int = 1, seed: int = 0
-) -> pd.DataFrame:
-    """Exact samples of a window of Gnedin and Olshanski's Mallows permutation σ of all the integers.
-
-    Args:
-        theta: Each inversion has the weight e^−θ. From 0.001 up.
-        length: How many positions the window has.
-        size: How many samples.
-        first: The window's first position.
-        seed: The same seed gives the same samples.
-
-    Returns:
-        σ(position), with a row for each draw and a column for each position.
-    """
-    theta = number(theta, "θ", least=1e-3, most=MOST_THETA)
-    first = whole_number(first, "The first position", least=-(10**15), most=10**15)
-    _check_sample(size, length)
-    if size / theta > MAX_SAMPLING_STEPS // 100:
-        raise TooLargeError(
-            f"At θ = {theta:g}, a sample takes at most {theta * MAX_SAMPLING_STEPS / 100:,.0f} samples."
-        )
-    rng, batch = np.random.default_rng(whole_number(seed, "The seed")), max(int(200_000 * min(theta, 1)), 1)
-    parts = [two_sided_window(theta, length, min(batch, size - done), rng) for done in range(0, size, batch)]
-    window = pd.RangeIndex(first, first + length, name="position")
-    return pd.DataFrame(np.vstack(parts) + first, pd.RangeIndex(1, size + 1, name="draw"), window)
-
-
-def _check_sample(size: int, length: int) -> None:
-    cells = whole_number(size, "The number of samples", least=1) * whole_number(length, "The length", least=1)
+def check_sample(size: int, length: int) -> None:
+    """Refuse at once a sample that is past the limits."""
+    cells = whole_number(size, "The size", least=1) * whole_number(length, "The length", least=1)
     if cells > MAX_SAMPLED_CELLS or cells * length > MAX_SAMPLING_STEPS:
         raise TooLargeError(
             f"{size:,} samples of length {length:,} pass the limit of {MAX_SAMPLED_CELLS:,} cells, "

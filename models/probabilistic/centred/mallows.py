@@ -9,17 +9,12 @@ import pandas as pd
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.models.model import Request
-from rankopt.models.options import number, one_of
-from rankopt.models.probabilistic.centred.mallows_distribution import MAX_ITEMS, MallowsDistribution
-from rankopt.models.probabilistic.centred.mallows_likelihood import (
-    Dispersion,
-    ListedLikelihood,
-    MallowsLikelihood,
-    has_closed_form,
-)
+from rankopt.models.options import one_of
+from rankopt.models.probabilistic.centred.mallows_distribution import MAX_ITEMS, MallowsDistribution, has_closed_form
+from rankopt.models.probabilistic.centred.mallows_likelihood import Dispersion, ListedLikelihood, MallowsLikelihood
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.observations import Observations, observed_as
-from rankopt.models.probabilistic.weak_prior import fallback_prior
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.centres import Centre
 from rankopt.solvers.permutations.distances import Distance
@@ -47,7 +42,7 @@ class Mallows(ProbabilisticModel):
     def __init__(self, data: Instance, *, distance: Distance = "kendall", prior: float | None = None) -> None:
         super().__init__(data)
         one_of(distance or "", "The distance", get_args(Distance))
-        self.distance, self.prior = distance, None if prior is None else number(prior, "The prior", most=1e9)
+        self.distance, self.prior = distance, checked_prior(prior)
         self.ballots = Observations.of(data)
         refuse_past(MAX_ITEMS, len(self.ballots.items), "mallows", "plackett-luce takes any number.")
         tiers, weight, _ = self.ballots.distinct()
@@ -84,8 +79,8 @@ class Mallows(ProbabilisticModel):
             len(items) - 1.0 - centre.ranking,
             "optimal" if is_optimal else "feasible",
             sense="max",
-            objective=loglik,
-            bound=loglik if is_optimal else 0.0,
+            objective=dispersion.objective,
+            bound=dispersion.objective if is_optimal else 0.0,
             notes=[*notes, *_remarks(centre, dispersion)],
             details=details,
         )
@@ -99,7 +94,9 @@ class Mallows(ProbabilisticModel):
         if not is_unanimous:
             return self.prior or 0.0
         reason = "No maximum-likelihood fit exists: one ranking bears out every ballot, so theta would be infinite."
-        prior, note = fallback_prior(self.prior, reason, "{} more ballots were cast at random")
+        prior, note = fallback_prior(
+            self.prior, reason, "{} more ballots were cast at random", weak_prior_for(self.data)
+        )
         notes.append(note)
         return prior
 

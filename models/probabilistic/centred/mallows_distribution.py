@@ -44,6 +44,11 @@ def spread_of(distance: str, size: int) -> spread.Spread:
     return found
 
 
+def has_closed_form(distance: str, tiers: Codes) -> bool:
+    """For full rankings; and under Kendall's distance for top-k lists and ties, if every item has a tier."""
+    return bool((tiers >= 0).all() if distance == "kendall" else (tiers.max(axis=1) == tiers.shape[1] - 1).all())
+
+
 class MallowsDistribution(Distribution):
     r"""p(σ) = exp(−θ d(σ, centre)) / Z(θ).
 
@@ -85,12 +90,17 @@ class MallowsDistribution(Distribution):
         note = "These rankings come from Markov chains, and so are nearly but not quite independent."
         return () if self._spread.is_exact else (note,)
 
+    def log_partial(self, tiers: Codes) -> Floats:
+        """Under Kendall's distance the orders within a tier sum to a Z of their own (Fligner and Verducci 1986)."""
+        value = super().log_partial(tiers)
+        if isinstance(self._spread, spread.Kendall) and (is_complete := (tiers >= 0).all(axis=1)).any():
+            within = self._spread.moments_by_size(self.theta)[0][tier_sizes(tiers[is_complete])].sum(axis=1)
+            far = between("kendall", tiers[is_complete], self.centre)
+            value[is_complete] = within - self.theta * far - self._moments.log_z
+        return value
+
     def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
-        if isinstance(self._spread, spread.Kendall) and ((tiers := observed.tiers()) >= 0).all():
-            # The orders within each tier add up to a normalising constant of their own (Fligner and Verducci 1986).
-            within = self._spread.moments_by_size(self.theta)[0][tier_sizes(tiers)].sum(axis=1)
-            return Figures(within - self.theta * between("kendall", tiers, self.centre) - self._moments.log_z)
-        if not observed.is_full.all() and self._by_subsets is not None:
+        if self._by_subsets is not None and not has_closed_form(self.distance, observed.tiers()):
             return self._by_subsets.log_events(observed, sampling)
         found = super().log_events(observed, sampling)
         if self._spread.is_exact or not observed.is_full.any():

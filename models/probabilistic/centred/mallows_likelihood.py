@@ -18,7 +18,7 @@ from rankopt.solvers.budget import Budget
 from rankopt.solvers.permutations.centres import Centre, CentreSearch
 from rankopt.solvers.permutations.completions import tier_sizes
 from rankopt.solvers.permutations.distances import between
-from rankopt.solvers.permutations.listing import all_orders
+from rankopt.solvers.permutations.listing import all_orders, inverse
 from rankopt.solvers.permutations.spread import Kendall
 
 #: Up to this many items, any partial ballot is summed over its completions, from every centre.
@@ -28,14 +28,10 @@ MAX_ITEMS_IF_PARTIAL = 6
 class Dispersion(NamedTuple):
     theta: float
     loglik: float  #: without the prior
+    objective: float  #: with it
     information: float
     loglik_error: float = 0.0
     theta_error: float = 0.0  #: from the estimate of Z, not from the data
-
-
-def has_closed_form(distance: str, tiers: Codes) -> bool:
-    """For full rankings; and under Kendall's distance for top-k lists and ties, if every item has a tier."""
-    return bool((tiers >= 0).all() if distance == "kendall" else (tiers.max(axis=1) == tiers.shape[1] - 1).all())
 
 
 class MallowsLikelihood:
@@ -53,11 +49,12 @@ class MallowsLikelihood:
             return self._search.best(weight, budget, start)
         ballots = replace(Ballots.from_ranks(pd.RangeIndex(self.size), self.tiers + 1.0), count=weight)
         found = Kemeny(ballots).solve(time_limit=min(budget.seconds_left, 1e9))
-        ranking, is_shared = (
-            found.ranks.sort_index().to_numpy() - 1,
-            any(note.startswith("Swapping") for note in found.notes),
-        )
-        return Centre(ranking, found.objective or 0.0, found.status == "optimal", "Kemeny's integer program", is_shared)
+        ranking = found.ranks.sort_index().to_numpy() - 1
+        total = float(weight @ between("kendall", self.tiers, ranking))
+        # Two neighbours can swap at no cost if as much weight puts them one way as the other.
+        margins = weight @ np.sign(np.diff(self.tiers[:, inverse(ranking)], axis=1))
+        is_shared = bool((np.abs(margins) <= 1e-12 * weight.sum()).any())
+        return Centre(ranking, total, found.status == "optimal", "Kemeny's integer program", is_shared)
 
     def within_tiers(self, theta: float) -> Floats:
         """Rows of log Z, mean and variance, each summed over a ballot's tiers."""
@@ -77,9 +74,9 @@ class MallowsLikelihood:
         theta, information = _top(derivatives, guess)
         moments = self.spread.moments(theta)
         loglik = float(self.within_tiers(theta)[0] @ weight - theta * total - count * moments.log_z)
-        return Dispersion(
-            theta, loglik, information, count * moments.error, moments.mean_error / (moments.variance or 1)
-        )
+        objective = loglik - prior * (theta * self.even.mean + moments.log_z)
+        theta_error = moments.mean_error / (moments.variance or 1)
+        return Dispersion(theta, loglik, objective, information, count * moments.error, theta_error)
 
 
 class ListedLikelihood:
@@ -102,18 +99,19 @@ class ListedLikelihood:
         return bool(self.bears_out.all(axis=0).any())
 
     def best(self, prior: float, budget: Budget) -> tuple[Centre, Dispersion]:
-        found: list[tuple[float, Dispersion, Codes]] = []
+        found: list[tuple[Dispersion, Codes]] = []
         for ranking in self.rankings[np.argsort(-(self.weight @ self.bears_out), kind="stable")]:
             progress.info("Trying centres: %d of %d", len(found), len(self.rankings))
-            found.append((*self._from(ranking, prior), ranking))
+            found.append((self._from(ranking, prior), ranking))
             if not budget.seconds_left:
                 break
-        value, dispersion, ranking = max(found, key=lambda each: each[0])
-        is_shared = sum(each[0] >= value - 1e-9 * (1 + abs(value)) for each in found) > 1
+        dispersion, ranking = max(found, key=lambda each: each[0].objective)
+        top = dispersion.objective
+        is_shared = sum(each.objective >= top - 1e-9 * (1 + abs(top)) for each, _ in found) > 1
         how = "trying every ranking" if len(found) == len(self.rankings) else "trying rankings until the time limit"
         return Centre(ranking.astype(np.intp), np.nan, False, how, is_shared), dispersion
 
-    def _from(self, centre: Codes, prior: float) -> tuple[float, Dispersion]:
+    def _from(self, centre: Codes, prior: float) -> Dispersion:
         distance, level = np.unique(between(self.distance, self.rankings, centre), return_inverse=True)
         at_level = np.eye(len(distance))[level]
         counts = np.vstack([self.bears_out @ at_level, at_level.sum(axis=0)])  # the last row is Z's
@@ -133,7 +131,7 @@ class ListedLikelihood:
         theta, information = _top(derivatives, 0.0)
         log_z = moments(theta)[0]
         loglik = float(log_z @ weight + prior * log_z[-1])
-        return float(log_z @ weight - prior * theta * even), Dispersion(theta, loglik, information)
+        return Dispersion(theta, loglik, float(log_z @ weight - prior * theta * even), information)
 
 
 def _top(derivatives: Callable[[float], tuple[float, float]], theta: float) -> tuple[float, float]:

@@ -10,14 +10,16 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.models.options import number, one_of
-from rankopt.models.probabilistic.centred.mallows_distribution import MAX_ITEMS, MAX_THETA, MallowsDistribution
-from rankopt.models.probabilistic.centred.mallows_likelihood import (
-    MallowsLikelihood,
+from rankopt.models.probabilistic.centred.mallows_distribution import (
+    MAX_ITEMS,
+    MAX_THETA,
+    MallowsDistribution,
     has_closed_form,
 )
+from rankopt.models.probabilistic.centred.mallows_likelihood import MallowsLikelihood
 from rankopt.models.probabilistic.mixture import Climb, MixtureModel
 from rankopt.models.probabilistic.observations import Observations
-from rankopt.models.probabilistic.score_model import WEAK_PRIOR
+from rankopt.models.probabilistic.weak_prior import weak_prior_for
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.likelihoods.quasi_newton import ascend
 from rankopt.solvers.permutations.distances import Distance, between
@@ -32,8 +34,10 @@ class MallowsMixture(MixtureModel[MallowsDistribution]):
     Args:
         data: Full rankings; under Kendall's distance also top-k lists and ties.
         distance: See :func:`rankopt.permutations.distance`.
-        prior: Each group has so many more ballots, cast at random, lest it shrink onto one ranking. It must be above 0.
-        groups, starts, seed: As for :class:`~.mixture.MixtureModel`.
+        groups, starts: As for :class:`~.mixture.MixtureModel`.
+        prior: Each group has so many more ballots, cast at random, lest it shrink onto one ranking. By default
+            0.1. It must be above 0.
+        seed: For the starts.
     """
 
     method = "mallows-mixture"
@@ -44,15 +48,16 @@ class MallowsMixture(MixtureModel[MallowsDistribution]):
         data: Instance,
         *,
         distance: Distance = "kendall",
-        prior: float = WEAK_PRIOR,
         groups: int | None = None,
         starts: int = 5,
+        prior: float | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__(data, groups=groups, starts=starts, seed=seed)
         one_of(distance or "", "The distance", get_args(Distance))
         refuse_past(MAX_ITEMS, len(self.items), self.method, "plackett-luce-mixture takes any number.")
-        self.distance, self.prior = distance, number(prior, "A mixture's prior", least=1e-9, most=1e9)
+        self.distance = distance
+        self.prior = weak_prior_for(data) if prior is None else number(prior, "A mixture's prior", least=1e-9, most=1e9)
         if not has_closed_form(distance, tiers := self.ballots.tiers()):
             raise InputError(
                 "mallows-mixture needs full rankings, or under kendall top-k lists (--unlisted last) and ties. "

@@ -1,7 +1,6 @@
 """Distributions that build a ranking by independent choices about a centre: Generalized Mallows and multistage."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,7 +12,6 @@ from rankopt.models.options import number, one_of
 from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code
 from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
-from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.solvers.permutations.decompositions import from_v, from_x, v_of, x_of
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 
@@ -56,21 +54,12 @@ class CentredStages(DistributionWithMode):
             return None
         return self._orders(_drawn(self._log_open_choices(tiers), size, rng), rng)
 
-    def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
+    def log_partial(self, tiers: Codes) -> Floats:
         """A ballot that only bounds each stage's choice has the product of the chances within those bounds."""
-        tiers, _, which = observed.distinct()
-        is_full, value = tiers.max(axis=1) == len(self.items) - 1, np.zeros(len(tiers))
-        if is_full.any():
-            value[is_full] = self.log_orders(np.argsort(tiers[is_full], axis=1))
-        is_closed = is_full | self._bounds_choices(tiers)
-        if (is_summed := is_closed & ~is_full).any():
-            value[is_summed] = self._log_bounded(tiers[is_summed])
-        value, is_closed = value[which], is_closed[which]
-        if is_closed.all():
-            return Figures(value)
-        others = tuple(Block(*(part[~is_closed[block.rows]] for part in block)) for block in observed.blocks)
-        rest = super().log_events(replace(observed, blocks=others), sampling)
-        return Figures(np.where(is_closed, value, rest.value), rest.error, rest.how)
+        value = super().log_partial(tiers)
+        if (is_bounded := self._bounds_choices(tiers)).any():
+            value[is_bounded] = self._log_bounded(tiers[is_bounded])
+        return value
 
     def positions(self, sampling: Sampling) -> Figures:
         """Follow each item's number among those left. By item, the roles of the centre and the ballot are swapped."""
@@ -203,7 +192,7 @@ class MultistageDistribution(CentredStages):
 
 def form_of(distance: str, theta_by: ThetaBy | None) -> Form:
     """Which decomposition a user's options name."""
-    one_of(distance, "The distance of a Generalized Mallows model", ("kendall", "cayley"))
+    one_of(distance or "", "The distance of a Generalized Mallows model", ("kendall", "cayley"))
     one_of(theta_by, "--theta-by", ("item", "stage"))
     if distance != "cayley":
         return theta_by or "item"

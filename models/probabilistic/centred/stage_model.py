@@ -9,16 +9,16 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, SolverError, listed
 from rankopt.instances import Instance
 from rankopt.models.model import Request
-from rankopt.models.options import number
 from rankopt.models.probabilistic.centred.stage_distributions import MAX_ITEMS, CentredStages, is_top_list
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.observations import Observations, observed_as
+from rankopt.models.probabilistic.weak_prior import checked_prior
 from rankopt.solvers.catalog import ProblemClass
-from rankopt.solvers.permutations import centre_search
-from rankopt.solvers.permutations.centre_search import MAX_A_STAR, MAX_EXHAUSTIVE, Centres
+from rankopt.solvers.permutations import stage_search
 from rankopt.solvers.permutations.cost_to_go import MAX_TABLED
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.stage_laws import CayleyLaw, KendallLaw, Law
+from rankopt.solvers.permutations.stage_search import MAX_A_STAR, MAX_EXHAUSTIVE, Centres
 from rankopt.solvers.permutations.stage_totals import CycleTotals, ItemTotals, StepTotals, Totals
 
 #: Further descents, where local search has the last word.
@@ -35,7 +35,7 @@ class StageModel(ProbabilisticModel):
 
     def __init__(self, data: Instance, prior: float | None) -> None:
         super().__init__(data)
-        self.prior = None if prior is None else number(prior, "The prior", most=1e9)
+        self.prior = checked_prior(prior)
         self.ballots = Observations.of(data)
         self.items, self.notes = self.ballots.items, self.ballots.notes(data)
         if not (self.ballots.is_informative & (self.ballots.weight > 0)).any():
@@ -74,13 +74,13 @@ class StageModel(ProbabilisticModel):
             refuse_past(limit, len(self.items), f"The solver {solver}", "Use local-search.")
         with budget.ended_by_ctrl_c():
             restarts = RESTARTS if solver == "local-search" or len(self.items) > MAX_TABLED else 0
-            found = centre_search.local_search(totals, law, start, budget, restarts)
+            found = stage_search.local_search(totals, law, start, budget, restarts)
             if solver == "a-star" and isinstance(totals, ItemTotals) and isinstance(law, KendallLaw):
-                found = centre_search.a_star(totals, law, found.orders[0], budget)
+                found = stage_search.a_star(totals, law, found.orders[0], budget)
             elif solver == "exhaustive" and isinstance(totals, StepTotals):
-                found = centre_search.exhaustive(totals, law, found.orders[0], budget)
+                found = stage_search.exhaustive(totals, law, found.orders[0], budget)
             elif solver == "exhaustive" and isinstance(totals, CycleTotals) and isinstance(law, CayleyLaw):
-                found = centre_search.branch_and_bound(totals, law, found.orders[0], budget)
+                found = stage_search.branch_and_bound(totals, law, found.orders[0], budget)
         agreement = np.round(inverse(found.orders) @ totals.mean_places, 9)
         return found._replace(orders=found.orders[np.argsort(-agreement, kind="stable")])
 

@@ -1,6 +1,7 @@
 """The Mallows kernel in closed form, for ballots that give every item a tier: full, tied and top-k ones."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
@@ -11,7 +12,6 @@ from rankopt.models.probabilistic.distribution import Figures, Sampling
 from rankopt.models.probabilistic.kernels.listed import mallows_grid
 from rankopt.models.probabilistic.kernels.smoother import KernelDistribution, Smoother, Votes
 from rankopt.models.probabilistic.mode import Mode
-from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.permutations.completions import draw_completions, log_shares, tier_sizes
@@ -47,23 +47,18 @@ class MallowsKernelDistribution(KernelDistribution):
     def log_orders(self, orders: Codes) -> Floats:
         return self._log_chances(inverse(orders))
 
-    def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
-        tiers, _, which = observed.distinct()
-        is_closed, value = (tiers >= 0).all(axis=1), np.zeros(len(tiers))
-        value[is_closed] = self._log_chances(tiers[is_closed])
-        is_open = ~is_closed & (tiers.max(axis=1) > 0)
-        if not is_open.any():
-            return Figures(value[which])
-        if ((tiers[is_open] >= 0).sum(axis=1) == 2).all():
-            above, below = (np.argmax(tiers[is_open] == tier, axis=1) for tier in (0, 1))
+    def log_partial(self, tiers: Codes) -> Floats:
+        value, listed = super().log_partial(tiers), (tiers >= 0).sum(axis=1)
+        is_complete = listed == len(self.items)
+        value[is_complete] = self._log_chances(tiers[is_complete])
+        if (is_pair := (listed == 2) & ~is_complete).any():
+            above, below = (np.argmax(tiers[is_pair] == tier, axis=1) for tier in (0, 1))
             # Rounding in the table cannot tell a tiny chance from 0, and no event is impossible.
-            value[is_open] = np.log(np.maximum(self.precedences(sampling).value[above, below], 1e-16))
-            return Figures(value[which])
-        sampled, is_sampled = super().log_events(observed, sampling), is_open[which]
-        return Figures(np.where(is_sampled, sampled.value, value[which]), sampled.error * is_sampled, sampled.how)
+            value[is_pair] = np.log(np.maximum(self._precedences[above, below], 1e-16))
+        return value
 
     def precedences(self, sampling: Sampling) -> Figures:
-        return Figures(mallows_precedences(self.votes.tiers, self.votes.shares, 1 / self.bandwidth))
+        return Figures(self._precedences.copy())
 
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
         return self._scattered(self.votes.draw(size, rng), rng)
@@ -92,6 +87,10 @@ class MallowsKernelDistribution(KernelDistribution):
                 if not _reinsert(order, _net_wins(tiers, self.votes.shares * np.exp(logs - logs.max()))):
                     break
         return Mode(orders[np.argmax(self.log_orders(orders))], is_exact=False)
+
+    @cached_property
+    def _precedences(self) -> Floats:
+        return mallows_precedences(self.votes.tiers, self.votes.shares, 1 / self.bandwidth)
 
     def _scattered(self, centres: Codes, rng: np.random.Generator) -> Codes:
         """About each centre, the V are independent and geometric, cut off at the number of later places."""

@@ -8,7 +8,6 @@ from rankopt.arrays import Codes, Floats
 from rankopt.models.probabilistic.distribution import Figures, Sampling
 from rankopt.models.probabilistic.kernels.smoother import GRID, KernelDistribution, Smoother, Votes
 from rankopt.models.probabilistic.mode import Mode
-from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.ordering.problem import OrderingProblem
@@ -43,9 +42,8 @@ class TriangularKernelDistribution(KernelDistribution):
     def log_orders(self, orders: Codes) -> Floats:
         return self._log_chances(inverse(orders))
 
-    def log_events(self, observed: Observations, sampling: Sampling) -> Figures:
-        tiers, _, which = observed.distinct()
-        return Figures(np.where(tiers.max(axis=1) > 0, self._log_chances(tiers), 0.0)[which])
+    def log_partial(self, tiers: Codes) -> Floats:
+        return self._log_chances(tiers)
 
     def positions(self, sampling: Sampling) -> Figures:
         n_items, net = len(self.items), self._leanings.sum(axis=1)

@@ -7,7 +7,8 @@ import numpy as np
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.models.probabilistic.distribution import Distribution, Parameters, Sampling
-from rankopt.models.probabilistic.structure.spectrum import Source, Spectrum, fourier_transform
+from rankopt.models.probabilistic.structure.arguments import Analysed
+from rankopt.models.probabilistic.structure.spectrum import Spectrum, fourier_transform
 from rankopt.solvers.permutations.fourier_filter import nearest_chances
 from rankopt.solvers.permutations.listing import all_orders, index_of, inverse
 
@@ -19,12 +20,12 @@ class BandLimitedDistribution(Distribution):
     zero, which gives the nearest distribution and never adds to the squared error.
 
     Args:
-        source: Data, a distribution, a fit or a spectrum.
+        data: Votes, a distribution, a fit or a spectrum.
         band: From 0 to n − 1.
     """
 
-    def __init__(self, source: Source, band: int) -> None:
-        whole = fourier_transform(source)
+    def __init__(self, data: Analysed | Spectrum, band: int) -> None:
+        whole = fourier_transform(data)
         if not whole.total > 0:
             raise InputError("This spectrum has no positive total, so it is not that of a distribution.")
         scaled = {shape: matrix / whole.total for shape, matrix in whole.coefficients.items()}
@@ -34,14 +35,14 @@ class BandLimitedDistribution(Distribution):
         target, raw = whole.values() / whole.total, self.spectrum.values()
         self.table = nearest_chances(raw)
         self.negative_mass = float(np.abs(raw[raw < -1e-15]).sum())  # less than that is rounding
-        #: The total variation distance from the source: the most by which the chance of any event differs.
+        #: The total variation distance from the original: the most by which the chance of any event differs.
         self.error = float(np.abs(self.table - target).sum() / 2)
-        #: The share of the source's sum of squares that lies in the bands left out.
+        #: The share of the original's sum of squares that lies in the bands left out.
         self.lost_share = float(np.sum((raw - target) ** 2) / np.sum(target**2))
         self.notes = (*whole.notes, *self._own_notes())
 
     def _own_notes(self) -> Iterable[str]:
-        yield f"Up to band {self.band}, the chance of any event is within {self.error:.3g} of the source's."
+        yield f"Up to band {self.band}, the chance of any event is within {self.error:.3g} of the original's."
         if self.negative_mass:
             yield (
                 f"The approximation had negative values, {self.negative_mass:.3g} in all. It is moved to the nearest "

@@ -1,23 +1,18 @@
 """Data or a distribution, as the distinct full rankings and their weights."""
 
-from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError, quoted
+from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.instances.labels import locate
 from rankopt.models.probabilistic.distribution import Distribution
-from rankopt.models.probabilistic.fit import Fit
 from rankopt.models.probabilistic.observations import Observations
+from rankopt.models.probabilistic.structure.arguments import Analysed, analysed
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse, refuse_past
-
-Source: TypeAlias = Instance | Distribution | Fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +28,19 @@ class FullRankings:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, source: Source, asker: str) -> "FullRankings":
+    def of(cls, data: Analysed, asker: str) -> "FullRankings":
         """``asker`` begins the sentence of an error."""
-        source = source.distribution if isinstance(source, Fit) else source
-        if not isinstance(source, Distribution | Instance):
-            raise InputError(
-                f"{asker} takes ballots, ratings, a distribution or a fit, not {type(source).__name__}. "
-                "See rankopt.read."
-            )
-        found = cls._of_distribution(source, asker) if isinstance(source, Distribution) else cls._of_data(source, asker)
+        data = analysed(data, asker)
+        found = cls._of_distribution(data, asker) if isinstance(data, Distribution) else cls._of_data(data, asker)
         if len(found.items) < 2 or not len(found.orders):
             raise InputError(f"{asker} needs rankings, with a weight above 0, of two items or more.")
         return found
 
     @classmethod
-    def _of_distribution(cls, source: Distribution, asker: str) -> "FullRankings":
-        refuse_past(MAX_LISTED, len(source.items), f"{asker}, on a distribution,", "Give it a sample instead.")
-        is_possible = source.table > 0
-        return cls(source.items, all_orders(len(source.items))[is_possible], source.table[is_possible], is_data=False)
+    def _of_distribution(cls, known: Distribution, asker: str) -> "FullRankings":
+        refuse_past(MAX_LISTED, len(known.items), f"{asker}, on a distribution,", "Give it a sample instead.")
+        is_possible = known.table > 0
+        return cls(known.items, all_orders(len(known.items))[is_possible], known.table[is_possible], is_data=False)
 
     @classmethod
     def _of_data(cls, data: Instance, asker: str) -> "FullRankings":
@@ -76,12 +66,3 @@ class FullRankings:
     def share(self) -> Floats:
         """The weights, summing to 1."""
         return np.asarray(self.weight / self.weight.sum())
-
-    def codes(self, named: Iterable[Hashable], name: str) -> Codes:
-        """The codes of the distinct items that an argument lists. ``name`` begins the sentence of an error."""
-        if isinstance(named, str) or not isinstance(named, Iterable):
-            raise InputError(f"{name} must be a list of items, not {quoted(named)}.")
-        codes = locate(self.items, named, noun="item", named_by=name)
-        if len(twice := np.flatnonzero(np.bincount(codes, minlength=1) > 1)):
-            raise InputError(f"{name} names {quoted(self.items[twice[0]])} twice.")
-        return codes

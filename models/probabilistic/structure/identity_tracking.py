@@ -9,9 +9,9 @@ import pandas as pd
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError, quoted
-from rankopt.instances.labels import locate
 from rankopt.models.options import number, whole_number
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.structure.arguments import distinct_codes, label_list
 from rankopt.models.probabilistic.structure.spectrum import by_order
 from rankopt.solvers.permutations import fourier, fourier_filter
 from rankopt.solvers.permutations.listing import all_orders, refuse_past
@@ -41,9 +41,9 @@ class IdentityTracker:
         start: Mapping[Any, Hashable] | None = None,
         band: int | None = None,
     ) -> None:
-        self.identities = _labels(identities, "identity")
+        self.identities = _labels(identities, "identities", "identity")
         n = len(self.identities)
-        self.tracks = _labels(range(1, n + 1) if tracks is None else tracks, "track")
+        self.tracks = _labels(range(1, n + 1) if tracks is None else tracks, "tracks", "track")
         if n < 2 or len(self.tracks) != n:
             raise InputError(f"Give two identities or more, and a track for each, not {n:,} and {len(self.tracks):,}.")
         self.band = _checked_band(band, n)
@@ -86,7 +86,7 @@ class IdentityTracker:
 
     def mix(self, tracks: Iterable[Hashable], chance: float = 1.0) -> None:
         """Predict: by this chance, these tracks were shuffled, with every outcome equally likely."""
-        places, chance = _codes(self.tracks, _labels(tracks, "track"), "A mix"), number(chance, "The chance", most=1)
+        places, chance = _codes(self.tracks, tracks, "A mix"), number(chance, "The chance", most=1)
         if len(places) < 2:
             raise InputError("A mix takes two tracks or more.")
         mixed = fourier_filter.shuffled(self.coefficients, places, len(self.tracks))
@@ -191,20 +191,15 @@ def _checked_band(band: int | None, n: int) -> int:
     return int(band)
 
 
-def _labels(labels: Iterable[Hashable], noun: str) -> pd.Index:
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise InputError(f"Give a list with a label for each {noun}, not {quoted(labels)}.")
-    index = pd.Index(list(labels), name=noun, tupleize_cols=False)
+def _labels(labels: Iterable[Hashable], named_by: str, noun: str) -> pd.Index:
+    index = pd.Index(label_list(labels, named_by, noun), name=noun, tupleize_cols=False)
     if index.has_duplicates:
         raise InputError(f"The {noun} {quoted(index[index.duplicated()][0])} is named twice.")
     return index
 
 
 def _codes(labels: pd.Index, wanted: Iterable[Hashable], named_by: str) -> Codes:
-    codes = locate(labels, wanted, noun=str(labels.name), named_by=named_by)
-    if (counts := np.bincount(codes, minlength=1)).max() > 1:
-        raise InputError(f"{named_by} names the {labels.name} {quoted(labels[int(counts.argmax())])} twice.")
-    return codes
+    return distinct_codes(labels, wanted, named_by, str(labels.name))
 
 
 def _mapping(given: object, usage: str) -> dict[Any, Any]:

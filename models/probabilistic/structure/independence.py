@@ -1,4 +1,4 @@
-"""Whether rankings fall into independent parts: full, first-order and riffle independence, and decomposability."""
+"""Whether rankings fall into independent parts: full and riffle independence, and decomposability."""
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -8,16 +8,12 @@ from itertools import combinations
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.special import betaincinv
 
 from rankopt.arrays import Codes, totals
-from rankopt.errors import InputError, TooLargeError, listed, quoted
-from rankopt.models.options import number, whole_number
-from rankopt.models.probabilistic.distribution import MAX_MARGINAL_ITEMS
-from rankopt.models.probabilistic.structure.full_rankings import FullRankings, Source
+from rankopt.errors import InputError, TooLargeError, listed
+from rankopt.models.options import one_of, whole_number
+from rankopt.models.probabilistic.structure.arguments import Analysed, distinct_codes
+from rankopt.models.probabilistic.structure.full_rankings import FullRankings
 from rankopt.models.probabilistic.structure.hierarchies import MAX_RIFFLE_ITEMS, Hierarchy, as_text, labelled, tree_of
 from rankopt.progress import progress
 from rankopt.solvers.permutations import dependence
@@ -54,67 +50,17 @@ class Independence:
         return "\n".join([heading, *(f"Note: {note}" for note in self.notes)])
 
 
-class Block(NamedTuple):
-    """Items, and the ranks that they share."""
-
-    items: tuple[Hashable, ...]
-    ranks: tuple[int, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Blocks:
-    """What :func:`independent_blocks` found."""
-
-    blocks: tuple[Block, ...]  #: in order of their best rank
-    frequencies: pd.DataFrame  #: by item and rank: the weight of the ballots, or the chance
-    broken: float  #: the share of rankings that put some item outside its block
-    #: For data: a 95% upper limit on that share among all judges, were the blocks named in advance.
-    broken_at_most: float | None = None
-    notes: tuple[str, ...] = ()
-
-
-def independent_blocks(source: Source, *, tolerance: float = 0.0) -> Blocks:
-    """First-order independence: the smallest sets of items that keep to their own sets of ranks.
-
-    Args:
-        source: Data with full rankings, a distribution or a fit.
-        tolerance: An item that has a rank in at most this share of the rankings is not tied to that rank.
-    """
-    from scipy.optimize import linear_sum_assignment
-
-    tolerance = number(tolerance, "The tolerance", most=1)
-    rankings = FullRankings.of(source, "The search for blocks")
-    items, n_items = rankings.items, len(rankings.items)
-    refuse_past(MAX_MARGINAL_ITEMS, n_items, "The search for blocks", "Keep the items that matter.")
-    table = np.array([totals(column, rankings.weight, n_items) for column in rankings.places.T])
-    is_linked = table > tolerance * rankings.weight.sum() * (1 + ROUNDING)
-    is_linked[linear_sum_assignment(table, maximize=True)] = True  # so that each block has as many ranks as items
-    item, place = np.nonzero(is_linked)
-    graph = coo_array((np.ones(len(item)), (item, n_items + place)), shape=(2 * n_items, 2 * n_items))
-    of_item, of_place = np.split(connected_components(graph, directed=False)[1], 2)
-    blocks = tuple(
-        Block(tuple(items[of_item == block].tolist()), tuple((np.flatnonzero(of_place == block) + 1).tolist()))
-        for block in pd.unique(of_place)
-    )
-    is_broken, at_most = (of_item[rankings.orders] != of_place).any(axis=1), None
-    if rankings.count is not None:
-        broken, kept = rankings.count[is_broken].sum(), rankings.count[~is_broken].sum()
-        at_most = 0.0 if len(blocks) == 1 else float(betaincinv(broken + 1, kept, 0.95)) if kept else 1.0
-    frequencies = pd.DataFrame(table, items.rename("item"), pd.RangeIndex(1, n_items + 1, name="rank"))
-    return Blocks(blocks, frequencies, float(rankings.share[is_broken].sum()), at_most, rankings.notes)
-
-
 def full_independence(
-    source: Source, part: Iterable[Hashable], *, shuffles: int = SHUFFLES, seed: int = 0
+    data: Analysed, part: Iterable[Hashable], *, shuffles: int = SHUFFLES, seed: int = 0
 ) -> Independence:
     """Whether some items always share the same ranks, in an order that is independent of the order of the rest.
 
     Args:
-        source: Data with full rankings, a distribution or a fit.
+        data: Votes with full rankings, a distribution or a fit.
         part: The items on one side of the split.
         shuffles, seed: For the test on data. The least p-value is 1 / (shuffles + 1), and 0 leaves the test out.
     """
-    rankings = FullRankings.of(source, "Full independence")
+    rankings = FullRankings.of(data, "Full independence")
     test, split = _Test.of(shuffles, seed), _split(rankings, part)
     claim = f"Full independence of {as_text(labelled(split, rankings.items))}"
     shares = totals(dependence.labels(interleavings(rankings.places, split)), rankings.share)
@@ -129,7 +75,7 @@ def full_independence(
 
 
 def riffle_independence(
-    source: Source,
+    data: Analysed,
     part: Iterable[Hashable] | None = None,
     *,
     hierarchy: Hierarchy | None = None,
@@ -139,10 +85,10 @@ def riffle_independence(
     """Whether the order of some items, the order of the rest, and the way they are interleaved are independent.
 
     Args:
-        source, part, shuffles, seed: As for :func:`full_independence`.
+        data, part, shuffles, seed: As for :func:`full_independence`.
         hierarchy: In place of ``part``, splits within splits, such as ``("B", (("A", "C"), ("D", "E")))``.
     """
-    rankings, test = FullRankings.of(source, "Riffle independence"), _Test.of(shuffles, seed)
+    rankings, test = FullRankings.of(data, "Riffle independence"), _Test.of(shuffles, seed)
     if part is not None and hierarchy is None:
         tree: Tree = _split(rankings, part)
     elif hierarchy is not None and part is None:
@@ -154,7 +100,7 @@ def riffle_independence(
 
 
 def decomposability(
-    source: Source,
+    data: Analysed,
     kind: Kind = "L",
     *,
     item_order: Sequence[Hashable] | None = None,
@@ -164,18 +110,19 @@ def decomposability(
     """Whether a ranking is made of choices that forget the order of the choices before them.
 
     Args:
-        source, shuffles, seed: As for :func:`full_independence`.
+        data, shuffles, seed: As for :func:`full_independence`.
         kind: ``"L"``: ranks are filled from the top. ``"bi"``: that, and also items take their ranks in turn.
             ``"TL"``: ranks are filled in any order. For the last two the divergence is the largest among the
             conditions that make up the claim.
-        item_order: For ``"bi"``, the turn of the items. By default, that of ``source.items``.
+        item_order: For ``"bi"``, the turn of the items. By default, that of ``data.items``.
     """
-    if kind not in get_args(Kind):
-        raise InputError(f"The kind must be one of {listed(get_args(Kind))}, not {quoted(kind)}.")
+    one_of(kind or "", "The kind", get_args(Kind))
+    if isinstance(item_order, set | frozenset):
+        raise InputError("item_order must be a list. A set has no order.")
     if item_order is not None and kind != "bi":
         raise InputError(f"{kind}-decomposability does not depend on the order of the items. Leave out item_order.")
     claim, test = f"{kind}-decomposability", _Test.of(shuffles, seed)
-    rankings = FullRankings.of(source, claim)
+    rankings = FullRankings.of(data, claim)
     orders, n_items = rankings.orders, len(rankings.items)
     if kind == "TL":
         refuse_past(MAX_TL_ITEMS, n_items, claim, "Test L-decomposability, which it implies.")
@@ -188,7 +135,7 @@ def decomposability(
     refuse_past(MAX_RIFFLE_ITEMS, n_items, claim, "Keep the items that matter.")
     if kind == "L":
         return test.of_stages(claim, rankings, dependence.choice_stages(orders))
-    turn = np.arange(n_items) if item_order is None else rankings.codes(item_order, "item_order")
+    turn = np.arange(n_items) if item_order is None else distinct_codes(rankings.items, item_order, "item_order")
     if len(turn) < n_items:
         raise InputError(f"item_order leaves out {listed(rankings.items.delete(turn))}.")
     orders = inverse(turn)[orders]
@@ -248,7 +195,7 @@ def sparse_notes(count: Codes | None) -> tuple[str, ...]:
 
 
 def _split(rankings: FullRankings, part: Iterable[Hashable]) -> tuple[Tree, Tree]:
-    n_items, inside = len(rankings.items), np.sort(rankings.codes(part, "The part"))
+    n_items, inside = len(rankings.items), np.sort(distinct_codes(rankings.items, part, "The part"))
     if not 0 < len(inside) < n_items:
         raise InputError(f"The part must hold some of the {n_items:,} items, and not all.")
     return flat(inside), flat(np.delete(np.arange(n_items), inside))

@@ -1,22 +1,25 @@
 """Marginals of any order: how often some items hold some ranks, in data or under a distribution."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable
 from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats, totals
-from rankopt.errors import InputError, TooLargeError, quoted
-from rankopt.instances import Instance
-from rankopt.instances.labels import locate
-from rankopt.models.options import whole_number
-from rankopt.models.probabilistic.centred.infinite_mallows_distribution import InfiniteMallowsDistribution
-from rankopt.models.probabilistic.distribution import MAX_MARGINAL_ITEMS, Distribution, share_error
+from rankopt.errors import InputError, TooLargeError
+from rankopt.models.options import switch, whole_number
+from rankopt.models.probabilistic.distribution import (
+    MAX_MARGINAL_ITEMS,
+    Distribution,
+    Sampling,
+    rank_index,
+    share_error,
+)
 from rankopt.models.probabilistic.estimate import Estimate
-from rankopt.models.probabilistic.fit import Fit
 from rankopt.models.probabilistic.observations import Observations
+from rankopt.models.probabilistic.structure.arguments import Analysed, analysed, distinct_codes
 from rankopt.progress import progress
 from rankopt.solvers.permutations.completions import tier_sizes
 
@@ -26,31 +29,31 @@ BATCH_CELLS = 4_000_000
 
 
 def marginals(
-    source: Instance | Distribution | Fit,
+    data: Analysed,
     size: int | None = None,
     *,
     ordered: bool = True,
-    items: Sequence[Hashable] | None = None,
+    items: Iterable[Hashable] | None = None,
     samples: int | None = None,
     seed: int = 0,
 ) -> Estimate[pd.DataFrame]:
     """The chance that each tuple of items, by row, holds each tuple of ranks, by column.
 
     Args:
-        source: Data, a distribution or a fit. In data, a tie is spread evenly over the ranks that it covers.
+        data: Votes, a distribution or a fit. Among votes, a tie is spread evenly over the ranks that it covers.
         size: How many items a tuple has, which is the order of the marginals. By default 1, or the number of ``items``.
         ordered: The first item has the first rank, and so on. Otherwise the items hold the ranks in any order.
         items: Give rows only for the tuples of these items.
         samples, seed: For an answer that has to be sampled.
     """
-    source = source.distribution if isinstance(source, Fit) else source
-    if not isinstance(source, Distribution | Instance):
-        raise InputError(f"Marginals are of data, a distribution or a fit, not of {type(source).__name__}.")
-    known = source if isinstance(source, Distribution) else Observations.of(source)
+    data, ordered = analysed(data, "A table of marginals"), switch(ordered, "ordered")
+    known = data if isinstance(data, Distribution) else Observations.of(data)
     labels, n_items = known.items, len(known.items)
     if not n_items:
         raise InputError("Marginals need votes with a weight above 0.")
-    chosen = np.arange(n_items) if items is None else _codes(labels, items)
+    chosen = np.arange(n_items) if items is None else distinct_codes(labels, items, "items")
+    if not len(chosen):
+        raise InputError("items must be a list of one item or more.")
     size = whole_number(
         (1 if items is None else len(chosen)) if size is None else size, "The size", least=1, most=len(chosen)
     )
@@ -63,23 +66,23 @@ def marginals(
     rows, columns = (np.array(list(tuples(codes, size))) for codes in (chosen.tolist(), range(n_items)))
     error: Floats | float = 0.0
     if isinstance(known, Observations):
-        if samples is not None:
-            raise InputError("The marginals of data are counted, and take no samples.")
+        if samples is not None or seed != 0:
+            raise InputError("The marginals of data are counted, not sampled. Leave out samples= and seed=.")
         table, how = _of_ballots(known, rows, columns, ordered=ordered)
     elif size == 1:
         found = known.position_marginals(samples=samples, seed=seed)
         table, error, how = found.value.to_numpy()[chosen], found.error.to_numpy()[chosen], found.how
-    elif isinstance(known, InfiniteMallowsDistribution):
+    elif not known.is_finite:
         raise InputError("infinite-mallows has ranks without end, and gives marginals of size 1 only.")
     else:
-        rankings, chance, how = known.population(known._sampling(samples, seed))
+        rankings, chance, how = known.population(Sampling.of(n_items, samples, seed))
         table = _of_rankings(rankings, chance, rows, ordered=ordered)
         error = 0.0 if how == "exact" else share_error(table, len(chance))
-    axes = _index(labels, rows, "item"), _index(pd.RangeIndex(1, n_items + 1), columns, "rank")
+    axes = _index(labels, rows, "item"), _index(rank_index(n_items), columns, "rank")
     return Estimate(pd.DataFrame(table, *axes), pd.DataFrame(error + np.zeros(table.shape), *axes), how)
 
 
-def _of_ballots(ballots: Observations, rows: Codes, columns: Codes, *, ordered: bool = True) -> tuple[Floats, str]:
+def _of_ballots(ballots: Observations, rows: Codes, columns: Codes, *, ordered: bool) -> tuple[Floats, str]:
     """Shares of the weight, for tuples of item codes by all tuples of places; and how they were found."""
     tiers, weight, _ = ballots.distinct()
     tiers, share = tiers[weight > 0], weight[weight > 0] / weight.sum()
@@ -128,15 +131,6 @@ def _of_rankings(rankings: Codes, chance: Floats, rows: Codes, *, ordered: bool)
             column += n_columns - 1 - np.take_along_axis(later, np.sort(places, axis=0), axis=1).sum(axis=0)
         table[done] = totals(column, chance, n_columns)
     return table
-
-
-def _codes(labels: pd.Index, items: Sequence[Hashable]) -> Codes:
-    if isinstance(items, str) or not np.iterable(items) or not len(items):
-        raise InputError(f"items must be a list of one item or more, not {quoted(items)}.")
-    codes = locate(labels, pd.Index(list(items), tupleize_cols=False), noun="item", named_by="The list of items")
-    if len(set(codes.tolist())) < len(codes):
-        raise InputError("The list of items names one twice.")
-    return codes
 
 
 def _index(labels: pd.Index, tuples: Codes, name: str) -> pd.Index:

@@ -9,7 +9,7 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, SolverError, listed, quoted
 from rankopt.models.options import number, one_of
-from rankopt.models.probabilistic.distribution import Parameters
+from rankopt.models.probabilistic.distribution import Parameters, by_rank
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.subset_distribution import PlaceDistribution, refuse_many_items
 from rankopt.solvers.budget import Budget
@@ -71,7 +71,8 @@ def max_entropy(
         solver: For cvxpy, one that takes exponential cones.
         tolerance: How far from 1 a row or column may sum, as in a rounded table. They are then scaled to 1.
     """
-    one_of(backend, "The backend", ("auto", "native", "cvxpy"))
+    solver = solver.lower() if isinstance(solver, str) else solver
+    one_of(backend or "", "The backend", ("auto", "native", "cvxpy"))
     if backend == "auto":
         backend = "native" if solver in (None, "newton") else "cvxpy"
     items, target = _doubly_stochastic(table, tolerance)
@@ -103,11 +104,6 @@ def refuse_to_state(n_items: int) -> None:
     """Refuse at once a program with too many variables."""
     what = "The program in cvxpy has a variable for each order, and so"
     refuse_past(program.MAX_STATED_ITEMS, n_items, what, "Use the backend native.")
-
-
-def by_rank(items: pd.Index, table: Floats) -> pd.DataFrame:
-    """An item-by-place table with its labels."""
-    return pd.DataFrame(table, items.rename("item"), pd.RangeIndex(1, len(items) + 1, name="rank"), copy=True)
 
 
 def _doubly_stochastic(table: Table, tolerance: float) -> tuple[pd.Index, Floats]:

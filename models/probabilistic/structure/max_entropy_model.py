@@ -13,18 +13,17 @@ from rankopt.arrays import Floats, Mask
 from rankopt.errors import InputError, counted
 from rankopt.instances import Instance
 from rankopt.models.model import Request
-from rankopt.models.options import number
+from rankopt.models.probabilistic.distribution import by_rank
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.structure.max_entropy_distribution import (
     MATCH,
     MaxEntropyDistribution,
-    by_rank,
     refuse_to_state,
 )
 from rankopt.models.probabilistic.subset_distribution import refuse_many_items
 from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, SubsetLikelihood, local_top, unsettled
-from rankopt.models.probabilistic.weak_prior import fallback_prior
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.differences import Differences
@@ -76,7 +75,7 @@ class MaxEntropy(ProbabilisticModel):
 
     def __init__(self, data: Instance, *, prior: float | None = None) -> None:
         super().__init__(data)
-        self.prior = None if prior is None else number(prior, "The prior", most=1e9)
+        self.prior = checked_prior(prior)
         self.ballots = Observations.of(data)
         self.items, says = self.ballots.items, self.ballots.is_informative & (self.ballots.weight > 0)
         if not says.any():
@@ -143,7 +142,7 @@ class MaxEntropy(ProbabilisticModel):
 
     def _climbed(self, budget: Budget) -> _Top:
         """Partial ballots: a local top of their exact likelihood."""
-        n_items, none = len(self.items), np.zeros(0, dtype=int)
+        n_items = len(self.items)
         is_open = np.ones((n_items, n_items), dtype=bool)
         free = program.free_directions(is_open)
         statistics = _statistics(is_open, free)
@@ -158,7 +157,7 @@ class MaxEntropy(ProbabilisticModel):
                 if not prior and np.abs(free @ z).max() > RUNAWAY:
                     raise _RunawayError
 
-            budget.on_step, no_locks = watch, Differences(size, none, none, np.zeros(0))
+            budget.on_step, no_locks = watch, Differences.none(size)
             return local_top(posterior, np.zeros(size), np.full(size, -1), no_locks, budget)
 
         prior, notes = self.prior or 0.0, []
@@ -169,7 +168,9 @@ class MaxEntropy(ProbabilisticModel):
             is_settled = False
         if not is_settled:
             claim = "The votes do not settle a maximum-likelihood fit: it has no peak in some weights."
-            prior, note = fallback_prior(self.prior, claim, "each item also stood {} times at each rank")
+            prior, note = fallback_prior(
+                self.prior, claim, "each item also stood {} times at each rank", weak_prior_for(self.data)
+            )
             (z, here), notes = climb(prior), [note]
         miss = float(np.abs(here.gradient / here.diagonal).max())
         return _Top(is_open, free, z, here.value, miss, here.dense if unsettled(here) is None else None, prior, notes)

@@ -6,18 +6,18 @@ from typing import ClassVar
 from rankopt.errors import InputError, quoted
 from rankopt.instances import Instance
 from rankopt.models.model import Request
-from rankopt.models.options import number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.observations import observed_as
 from rankopt.models.probabilistic.structure.full_rankings import FullRankings
 from rankopt.models.probabilistic.structure.hierarchies import MAX_RIFFLE_ITEMS, Hierarchy, as_text, tree_of
 from rankopt.models.probabilistic.structure.riffle_distribution import RiffleDistribution
 from rankopt.models.probabilistic.structure.riffle_search import SEARCHES, divergence_of, search_for, searched_hierarchy
+from rankopt.models.probabilistic.weak_prior import WEAK_PRIOR, checked_prior, weak_prior_for
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.riffles import Tree
 
-#: In judges who interleave at random.
+#: In judges of average weight who interleave at random.
 SMOOTHING = 1.0
 
 
@@ -42,7 +42,7 @@ class Riffle(ProbabilisticModel):
 
     def __init__(self, data: Instance, *, hierarchy: Hierarchy | None = None, prior: float | None = None) -> None:
         super().__init__(data)
-        self.prior = None if prior is None else number(prior, "The prior", most=1e9)
+        self.prior = checked_prior(prior)
         self.rankings = FullRankings.of(data, self.method)
         self.items = self.rankings.items
         refuse_past(MAX_RIFFLE_ITEMS, len(self.items), self.method, "plackett-luce has no such limit.")
@@ -67,7 +67,7 @@ class Riffle(ProbabilisticModel):
         prior = self.prior or 0.0
         fitted = RiffleDistribution.counted(self.items, tree, rankings.places, rankings.weight, prior)
         if self.prior is None and any(len(each.patterns) < each.size for each in fitted.shuffles.values()):
-            prior = SMOOTHING
+            prior = SMOOTHING * (weak_prior_for(self.data) / WEAK_PRIOR)
             fitted = RiffleDistribution.counted(self.items, tree, rankings.places, rankings.weight, prior)
             notes.append(
                 "Some interleavings were never seen. So that they keep a chance, one judge who ranks at random is "

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -24,6 +25,7 @@ from rankopt.models.probabilistic.structure.hierarchies import (
     nested,
     tree_of,
 )
+from rankopt.progress import progress
 from rankopt.solvers.permutations.dependence import labels
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.riffles import Tree, interleavings, leaves, nodes, owners
@@ -45,16 +47,37 @@ class Shuffle:
         _, first, which = np.unique(labels(seen), return_index=True, return_inverse=True)
         return cls(node, seen[first], totals(which, weight) / total, float(prior / total))
 
-    @property
+    @cached_property
     def size(self) -> int:
         """How many interleavings there are."""
-        sizes = [len(leaves(part)) for part in self.node]
-        return math.factorial(sum(sizes)) // math.prod(map(math.factorial, sizes))
+        return _arrangements(np.bincount(owners(self.node)))
+
+    def patterns_of(self, orders: Codes) -> Codes:
+        """That of each order. Unlike ``interleavings`` it sorts nothing, which counts in a Markov chain."""
+        met = self._part_of.take(orders)
+        return np.compress((met >= 0).ravel(), met).reshape(len(orders), self.patterns.shape[1])
 
     def chances(self, patterns: Codes) -> Floats:
         """The chance of each row."""
-        known, asked = np.split(labels(np.vstack([self.patterns, patterns])), [len(self.patterns)])
-        return totals(known, self.weight, len(known) + len(asked))[asked] + self.spread / self.size
+        (known, weight), asked = self._by_word, _words(patterns)
+        nearest = np.minimum(np.searchsorted(known, asked), len(known) - 1)
+        return np.asarray(weight[nearest] * (known[nearest] == asked) + self.spread / self.size)
+
+    def given(self, tiers: Codes) -> tuple[Floats, float]:
+        """The weights and the spread that remain if the node's items must follow their tiers, by item code."""
+        tier_at, plain = self._sorted_by(tiers)
+        offsets = len(self.node) * tier_at
+        fits = (np.sort(self.patterns + offsets, axis=1) == plain + offsets).all(axis=1)
+        ways = math.prod(_arrangements(np.bincount(plain[tier_at == tier])) for tier in np.unique(tier_at))
+        return self.weight * fits, self.spread * (ways / self.size)
+
+    def draw_given(self, tiers: Codes, size: int, rng: np.random.Generator) -> Codes:
+        """Patterns at random, of those that let the node's items follow their tiers."""
+        (weight, spread), (tier_at, plain) = self.given(tiers), self._sorted_by(tiers)
+        which = rng.choice(len(weight) + 1, size, p=np.r_[weight, spread] / (weight.sum() + spread))
+        patterns, is_spread = np.vstack([self.patterns, plain])[which], which == len(weight)
+        patterns[is_spread] = plain[np.argsort(tier_at + rng.random((is_spread.sum(), len(plain))), axis=1)]
+        return patterns
 
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
         """Patterns at random."""
@@ -80,6 +103,24 @@ class Shuffle:
             chances["each other"] = self.spread / self.size
         return pd.Series(chances).rename_axis("interleaving").sort_values(ascending=False, kind="stable")
 
+    def _sorted_by(self, tiers: Codes) -> tuple[Codes, Codes]:
+        """The tier at each of the node's places, and the first pattern that suits them."""
+        own = tiers[leaves(self.node)]
+        by_tier = np.argsort(own, kind="stable")
+        return own[by_tier], owners(self.node)[by_tier]
+
+    @cached_property
+    def _part_of(self) -> Codes:
+        """By item code; −1 outside the node."""
+        part = np.full(MAX_RIFFLE_ITEMS, -1, dtype=np.int8)
+        part[leaves(self.node)] = owners(self.node)
+        return part
+
+    @cached_property
+    def _by_word(self) -> tuple[np.ndarray, Floats]:
+        order = np.argsort(words := _words(self.patterns))
+        return words[order], self.weight[order]
+
 
 class RiffleDistribution(DistributionWithMode):
     """Huang and Guestrin's hierarchical riffle-independent distribution.
@@ -98,6 +139,8 @@ class RiffleDistribution(DistributionWithMode):
         if not isinstance(interleavings, Mapping):
             raise InputError("Give the interleavings as a dict, by node of the hierarchy.")
         given = {as_text(nested(node)): chances for node, chances in interleavings.items()}
+        if len(given) < len(interleavings):
+            raise InputError("The interleavings name one node twice.")
         names = {node: self._name(node) for node in nodes(self.tree)}
         if unknown := [name for name in given if name not in names.values()]:
             raise InputError(f"The hierarchy has no node {quoted(unknown[0])}.")
@@ -122,13 +165,28 @@ class RiffleDistribution(DistributionWithMode):
         return {self._name(node): shuffle.to_series() for node, shuffle in self.shuffles.items()}
 
     def log_orders(self, orders: Codes) -> Floats:
-        places = inverse(orders)
         with np.errstate(divide="ignore"):
-            logs = [np.log(shuffle.chances(interleavings(places, node))) for node, shuffle in self.shuffles.items()]
+            logs = [np.log(shuffle.chances(shuffle.patterns_of(orders))) for shuffle in self.shuffles.values()]
         return np.asarray(np.sum(logs, axis=0))
 
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
         return _dealt(self.tree, {node: shuffle.draw(size, rng) for node, shuffle in self.shuffles.items()}, size)
+
+    def log_partial(self, tiers: Codes) -> Floats:
+        """A ballot that gives every item a tier limits each node's pattern, whatever the other nodes do."""
+        value, complete = super().log_partial(tiers), np.flatnonzero((tiers >= 0).all(axis=1))
+        for done, row in enumerate(complete):
+            progress.info("Summing the chances of partial ballots: %d of %d", done, len(complete))
+            left = (shuffle.given(tiers[row]) for shuffle in self.shuffles.values())
+            with np.errstate(divide="ignore"):
+                value[row] = min(np.log([weight.sum() + spread for weight, spread in left]).sum(), 0.0)
+        return value
+
+    def draw_given(self, tiers: Codes, size: int, rng: np.random.Generator) -> Codes | None:
+        if tiers.min() < 0:
+            return None
+        patterns = {node: shuffle.draw_given(tiers, size, rng) for node, shuffle in self.shuffles.items()}
+        return _dealt(self.tree, patterns, size)
 
     def mode(self) -> Mode:
         """Each node takes its best pattern."""
@@ -172,6 +230,16 @@ def _dealt(tree: Tree, patterns: Mapping[tuple[Tree, ...], Codes], size: int) ->
         return np.full((size, 1), tree)
     piles = np.hstack([_dealt(part, patterns, size) for part in tree])
     return np.take_along_axis(piles, inverse(np.argsort(patterns[tree], axis=1, kind="stable")), axis=1)
+
+
+def _arrangements(counts: Codes) -> int:
+    """How many patterns give each part so many places."""
+    return math.factorial(counts.sum()) // math.prod(map(math.factorial, counts))
+
+
+def _words(patterns: Codes) -> np.ndarray:
+    """Each row as one string of bytes, which numpy can sort and look up."""
+    return np.ascontiguousarray(patterns, dtype=np.int8).view(f"S{patterns.shape[1]}").ravel()
 
 
 def _spelled(pattern: Codes, n_parts: int) -> str:

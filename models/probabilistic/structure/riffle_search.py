@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rankopt.models.options import one_of, whole_number
-from rankopt.models.probabilistic.structure.full_rankings import FullRankings, Source
+from rankopt.models.probabilistic.structure.arguments import Analysed
+from rankopt.models.probabilistic.structure.full_rankings import FullRankings
 from rankopt.models.probabilistic.structure.hierarchies import as_text, items_of, labelled
 from rankopt.models.probabilistic.structure.independence import ROUNDING, sparse_notes
 from rankopt.progress import progress
@@ -39,14 +40,14 @@ class Structure:
         return "\n".join([heading, *(f"Note: {note}" for note in self.notes)])
 
 
-def riffle_splits(source: Source, *, size: int | None = None) -> pd.DataFrame:
+def riffle_splits(data: Analysed, *, size: int | None = None) -> pd.DataFrame:
     """Every split, best first: its smaller ``part``, the ``rest``, and the ``divergence`` from riffle independence.
 
     Args:
-        source: Data with full rankings, a distribution or a fit.
+        data: Votes with full rankings, a distribution or a fit.
         size: Only the splits in which one part has this many items.
     """
-    rankings = FullRankings.of(source, "Listing the splits")
+    rankings = FullRankings.of(data, "Listing the splits")
     refuse_past(MAX_EXACT_ITEMS, len(rankings.items), "Listing the splits", "best_riffle_split has a heuristic.")
     rows = [
         (*(tuple(items_of(part)) for part in labelled(split, rankings.items)), divergence)
@@ -55,27 +56,27 @@ def riffle_splits(source: Source, *, size: int | None = None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["part", "rest", "divergence"])
 
 
-def best_riffle_split(source: Source, *, size: int | None = None, solver: str | None = None) -> Structure:
+def best_riffle_split(data: Analysed, *, size: int | None = None, solver: str | None = None) -> Structure:
     """The split with the lowest divergence.
 
     Args:
-        source, size: As for :func:`riffle_splits`.
+        data, size: As for :func:`riffle_splits`.
         solver: ``"subsets"``, which is exact and the default for up to 10 items, or the heuristic ``"triplets"``.
     """
-    rankings = FullRankings.of(source, "The search for a split")
+    rankings = FullRankings.of(data, "The search for a split")
     size = _checked_size(rankings, size)
     if search_for(len(rankings.items), solver) == "subsets":
         return _structure(rankings, _ranked_splits(rankings, size)[0][0], is_exact=True)
     return _structure(rankings, riffles.triplet_split(rankings.places, rankings.share, size), is_exact=False)
 
 
-def best_riffle_hierarchy(source: Source, *, solver: str | None = None) -> Structure:
+def best_riffle_hierarchy(data: Analysed, *, solver: str | None = None) -> Structure:
     """The hierarchy of two-way splits, down to single items, with the lowest divergence.
 
     Args:
-        source, solver: As for :func:`best_riffle_split`.
+        data, solver: As for :func:`best_riffle_split`.
     """
-    rankings = FullRankings.of(source, "The search for a hierarchy")
+    rankings = FullRankings.of(data, "The search for a hierarchy")
     return searched_hierarchy(rankings, search_for(len(rankings.items), solver), Budget())
 
 
@@ -91,6 +92,7 @@ def searched_hierarchy(rankings: FullRankings, solver: str, budget: Budget) -> S
 
 def search_for(n_items: int, solver: str | None) -> str:
     """The search that is named, if it can take so many items, or else the default."""
+    solver = solver.lower() if isinstance(solver, str) else solver
     one_of(solver, "The solver", SEARCHES)
     refuse_past(MAX_SEARCHED_ITEMS, n_items, "A search for riffle independence", "Name the hierarchy yourself.")
     if solver == "subsets":

@@ -8,7 +8,9 @@ import pandas as pd
 
 from rankopt.arrays import totals
 from rankopt.errors import InputError, quoted
-from rankopt.models.probabilistic.structure.spectrum import Source, Spectrum, fourier_transform
+from rankopt.models.probabilistic.distribution import by_rank
+from rankopt.models.probabilistic.structure.arguments import Analysed
+from rankopt.models.probabilistic.structure.spectrum import Spectrum, fourier_transform
 from rankopt.solvers.permutations.fourier import Partition
 from rankopt.solvers.permutations.fourier_filter import first_order
 from rankopt.solvers.permutations.listing import all_orders
@@ -39,8 +41,7 @@ class SpectralDecomposition:
     def first_order_counts(self) -> pd.DataFrame:
         """How often each item, by row, has each rank, by column."""
         items = self.spectrum.items
-        ranks = pd.RangeIndex(1, len(items) + 1, name="rank")
-        return pd.DataFrame(first_order(self.spectrum.coefficients, len(items)), items.rename("item"), ranks)
+        return by_rank(items, first_order(self.spectrum.coefficients, len(items)))
 
     @property
     def first_order_effects(self) -> pd.DataFrame:
@@ -87,9 +88,9 @@ class SpectralDecomposition:
         return "\n".join((self.table.to_string(), *self.notes))
 
 
-def spectral_decomposition(source: Source) -> SpectralDecomposition:
+def spectral_decomposition(data: Analysed | Spectrum) -> SpectralDecomposition:
     """Split the counts of the orders, or a distribution's chances, into the effects of items, of pairs, and so on."""
-    return SpectralDecomposition(fourier_transform(source))
+    return SpectralDecomposition(fourier_transform(data))
 
 
 def _name(shape: Partition) -> str:

@@ -3,24 +3,20 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Floats
 from rankopt.errors import InputError
-from rankopt.instances import Instance
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.distribution import Distribution
-from rankopt.models.probabilistic.fit import Fit
 from rankopt.models.probabilistic.observations import Observations
+from rankopt.models.probabilistic.structure.arguments import Analysed, analysed
 from rankopt.progress import progress
 from rankopt.solvers.permutations import fourier
 from rankopt.solvers.permutations.completions import total_spread
 from rankopt.solvers.permutations.listing import all_orders
-
-Source: TypeAlias = "Instance | Distribution | Fit | Spectrum"
 
 #: Distinct ballots that are spread between two lines of progress.
 SPREAD_AT_ONCE = 20_000
@@ -67,22 +63,18 @@ class Spectrum:
         return "\n".join((head, *self.notes))
 
 
-def fourier_transform(source: Source) -> Spectrum:
+def fourier_transform(data: Analysed | Spectrum) -> Spectrum:
     """The transform of the count of each order in some data, or of its chance under a distribution or a fit.
 
     A partial or tied ballot is spread evenly over the full orders that bear it out, and a note says so.
     """
-    if isinstance(source, Spectrum):
-        return source
-    if isinstance(source, Fit | Distribution):
-        distribution = source.distribution if isinstance(source, Fit) else source
-        fourier.refuse_too_many(len(distribution.items))
-        return Spectrum(distribution.items, fourier.transform(distribution.table))
-    if not isinstance(source, Instance):
-        raise InputError(
-            f"Fourier analysis takes data, a distribution or a fit, not {type(source).__name__}. See rankopt.read."
-        )
-    observed = Observations.of(source)
+    if isinstance(data, Spectrum):
+        return data
+    data = analysed(data, "Fourier analysis")
+    if isinstance(data, Distribution):
+        fourier.refuse_too_many(len(data.items))
+        return Spectrum(data.items, fourier.transform(data.table))
+    observed = Observations.of(data)
     fourier.refuse_too_many(len(observed.items))
     if not observed.weight[observed.is_informative].any():
         raise InputError("No ballot puts any item above another, so there is nothing to analyse.")
@@ -91,7 +83,7 @@ def fourier_transform(source: Source) -> Spectrum:
     for start in range(0, len(tiers), SPREAD_AT_ONCE):
         progress.info("Counting the orders of distinct ballots: %d of %d", start, len(tiers))
         values += total_spread(tiers[start : start + SPREAD_AT_ONCE], weight[start : start + SPREAD_AT_ONCE])
-    notes = [*source.notes, *observed.notes(source)]
+    notes = [*data.notes, *observed.notes(data)]
     if partial := observed.weight[~observed.is_full].sum():
         notes.append(
             f"{partial:,.10g} of {weight.sum():,.10g} ballots are partial or tied. "

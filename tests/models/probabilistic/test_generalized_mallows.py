@@ -260,3 +260,8 @@ def test_solvers_and_parameters_that_do_not_apply():
     ):
         with pytest.raises(InputError):
             GeneralizedMallowsDistribution(centre, theta)
+
+
+def test_a_distance_must_be_named():
+    with pytest.raises(InputError, match="must be one of"):
+        GeneralizedMallowsDistribution(list("abc"), [1, 1], None)

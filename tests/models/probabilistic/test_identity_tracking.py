@@ -139,3 +139,10 @@ def test_limits():
         IdentityTracker(WHO, [1, 2])
     with pytest.raises(InputError, match='identity "fox" twice'):
         IdentityTracker(WHO, start={1: "fox", 2: "fox"})
+
+
+def test_a_list_is_not_a_label():
+    with pytest.raises(InputError, match="not the label of one identity"):
+        IdentityTracker([["a"], ["b"]])
+    with pytest.raises(InputError, match="not the label of one track"):
+        IdentityTracker(["a", "b"]).observe([1], {"a": 1}, others=0)

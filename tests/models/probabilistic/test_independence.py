@@ -336,3 +336,13 @@ def test_limits():
     ):
         with pytest.raises(TooLargeError):
             call()
+
+
+def test_arguments_that_would_be_misread_are_refused():
+    ballots = Ballots.from_orders([list("abc"), list("bca")])
+    with pytest.raises(InputError, match="not the label of one item"):
+        full_independence(ballots, [["a"]])
+    with pytest.raises(InputError, match="A set has no order"):
+        decomposability(ballots, "bi", item_order={"a", "b", "c"})
+    with pytest.raises(InputError, match="one node twice"):
+        RiffleDistribution(("a", "b"), {("a", "b"): {"LR": 1}, "(a, b)": {"RL": 1}})

@@ -148,3 +148,19 @@ def test_a_fit_gives_its_own_distribution_again_and_scores_only_the_items_seen()
     assert fit.ranking.scores.dropna().to_dict() == {"b": 1, "a": 0}
     again = InfiniteMallowsDistribution(fit.parameters["centre"].sort_index(), fit.parameters["theta"])
     assert again.items.tolist() == ["b", "a"]
+
+
+def test_the_order_among_thousands_of_named_items():
+    found = InfiniteMallowsDistribution(range(2000), 1.0).log_probability([1, 0], samples=200)
+    assert abs(found.value + np.log1p(np.e)) < 4 * found.error
+
+
+@pytest.mark.parametrize("theta", [[[1, 2], [3]], [[1, 2], [3, 4]], {1, 2}, "12"])
+def test_theta_is_a_number_or_a_flat_list(theta):
+    with pytest.raises(InputError, match="finite number"):
+        InfiniteMallowsDistribution(list("ab"), theta)
+
+
+def test_the_next_item_follows_a_list():
+    with pytest.raises(InputError, match="not a list of items"):
+        InfiniteMallowsDistribution(list("ab"), 1).next_item(5)

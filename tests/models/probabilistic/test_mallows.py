@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import permutations
 from typing import get_args
 
@@ -155,3 +156,29 @@ def test_a_mixture_finds_its_groups(distance, size):
     assert fit.parameters["weight"].tolist() == pytest.approx([0.7, 0.3], abs=0.06)
     assert fit.parameters["theta"].tolist() == pytest.approx([1, 1], abs=0.2)
     assert np.diff(fit.ranking.details["path"]).min() > -1e-8
+
+
+@pytest.mark.parametrize("last", [list("dbca"), list("db")])
+def test_the_objective_includes_the_prior(last):
+    fit = rankopt.fit(Ballots.from_orders([list("abcd"), list("bacd"), last], count=[5, 3, 1]), "mallows", prior=2)
+    at_random = np.log(list(chances(fit.distribution).values())).mean()
+    assert fit.ranking.objective == pytest.approx(fit.loglik + 2 * at_random)
+
+
+@pytest.mark.parametrize(("count", "is_shared"), [([2, 2], True), ([3, 2], False)])
+def test_a_free_swap_in_the_centre_is_noted(count, is_shared):
+    fit = rankopt.fit(Ballots.from_orders([list("cabd"), list("cbad")], count=count), "mallows")
+    assert ("Another centre fits as well." in fit.notes) == is_shared
+
+
+@pytest.mark.parametrize(
+    "method", ["mallows", "generalized-mallows", "infinite-mallows", "mallows-mixture", "riffle", "max-entropy"]
+)
+def test_the_default_prior_does_not_depend_on_the_scale_of_the_weights(method):
+    ballots = Ballots.from_orders([list("abc"), list("a")], count=[20, 5], unlisted="last")
+    ballots = Ballots.from_orders([list("abc")] * 2, count=[20, 5]) if method == "riffle" else ballots
+    plain, light = (
+        rankopt.fit(replace(ballots, judge_weight=np.full(2, weight)), method).log_probability(list("abc")).value
+        for weight in (1, 1e-3)
+    )
+    assert light == pytest.approx(plain, rel=1e-4)

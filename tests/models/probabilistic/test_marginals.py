@@ -144,3 +144,16 @@ def test_partial_ballots():
 def test_refusals(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_lists_of_items_and_switches_are_checked():
+    ballots = rankopt.Ballots.from_orders([list("abc"), list("bca")])
+    for items in (iter("ab"), {"b", "a"}):
+        assert marginals(ballots, 1, items=items).value.index.tolist() == ["a", "b"]
+    for options, message in [
+        ({"items": [["a"]]}, "not the label"),
+        ({"ordered": "no"}, "True or"),
+        ({"seed": 1}, "counted"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            marginals(ballots, **options)

@@ -6,12 +6,18 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from distributions import check_distribution, rankings
+from distributions import chances, check_distribution, rankings
 
 from rankopt.errors import InputError
 from rankopt.instances import Ballots
 from rankopt.models import PlackettLuce, PlackettLuceMixture
-from rankopt.models.probabilistic import MixtureDistribution, mixture_distribution
+from rankopt.models.probabilistic import (
+    InfiniteMallowsDistribution,
+    MallowsDistribution,
+    MixtureDistribution,
+    MultistageDistribution,
+    mixture_distribution,
+)
 from rankopt.models.probabilistic.luce import mixture as plackett_luce_mixture
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.mixture import MixtureModel
@@ -153,3 +159,31 @@ def test_bic_on_weights_that_are_not_counts_is_warned_of():
     for weight, is_told in ((1, False), (0.1, True)):
         data = replace(Ballots.from_orders([list("abc"), list("cba")]), judge_weight=np.full(2, 1.0 * weight))
         assert any("means little" in note for note in PlackettLuceMixture(data, starts=1).solve().notes) == is_told
+
+
+def test_components_may_list_the_items_in_different_orders():
+    one, other = MallowsDistribution(list("abcd"), 1.0), MallowsDistribution(list("cadb"), 0.5, "cayley")
+    mixture, second = MixtureDistribution([one, other], [3, 1]), chances(other)
+    assert chances(mixture) == pytest.approx({o: (3 * p + second[o]) / 4 for o, p in chances(one).items()})
+    assert mixture.parameters["centre"].loc["c"].tolist() == [3, 1]
+    check_distribution(mixture, size=2000)
+
+
+def test_components_may_give_one_name_to_parameters_of_different_shapes():
+    one = MallowsDistribution(list("abc"), 0.7)
+    found = MixtureDistribution([MixtureDistribution([one, one], [1, 3]), one], [1, 1]).parameters
+    assert (found["theta of group 1"].shape, found["theta of group 2"].to_dict()) == ((2, 1), {2: 0.7})
+
+
+def test_what_a_mixture_refuses():
+    sure = MultistageDistribution(list("abc"), [[1, 0, 0], [1, 0]])
+    for components, weights, message in [
+        (sure, [1], "components of a mixture as a list"),
+        ([sure, sure], {0: 1, 1: 3}, "weights of a mixture as a list"),
+        ([sure, MallowsDistribution(list("abd"), 1)], [1, 1], 'differ in "c", "d"'),
+        ([InfiniteMallowsDistribution(list("abc"), 1)], [1], "without end"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            MixtureDistribution(components, weights)
+    with pytest.raises(InputError, match='any chance to the ballot of the judge "2"'):
+        MixtureDistribution([sure], [1]).memberships(Ballots.from_orders([list("abc"), list("cba")]))

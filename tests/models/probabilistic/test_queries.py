@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from distributions import bears_out, chances
@@ -9,6 +11,7 @@ from rankopt.models.probabilistic import (
     MallowsDistribution,
     MultistageDistribution,
     PlackettLuceDistribution,
+    RiffleDistribution,
     queries,
 )
 from rankopt.models.probabilistic.kernels import models as kernels
@@ -83,6 +86,9 @@ def test_a_full_ranking_has_no_next_item():
 def with_direct_draws(name):
     if name in ("item", "stage"):
         return GeneralizedMallowsDistribution(list("cfaebd"), [0.9, -0.3, 0.5, 1.2, 0.1], theta_by=name)
+    if name == "riffle":
+        ballots = MallowsDistribution(list("cfaebd"), 0.3).sample(40)
+        return rankopt.fit(ballots, name, hierarchy="((a, (b, e)), c, (d, f))", prior=10).distribution
     ballots = rankopt.Ballots.from_orders(
         [list("cfaebd"), ["e", {"a", "d"}], [{"f", "c", "b"}, "a"]], count=[3, 2, 1], unlisted="last"
     )
@@ -92,7 +98,7 @@ def with_direct_draws(name):
 @pytest.mark.parametrize(
     ("name", "order"),
     [("stage", ["b", "e"]), ("triangular-kernel", ["b", "e"])]
-    + [(name, [{"d", "f"}, "a"]) for name in ("item", "mallows-kernel")],
+    + [(name, [{"d", "f"}, "a"]) for name in ("item", "mallows-kernel", "riffle")],
 )
 def test_direct_draws_follow_the_conditional_chances(monkeypatch, name, order):
     monkeypatch.setattr(kernels, "MAX_LISTED", 0)
@@ -123,3 +129,32 @@ def test_a_completion_admits_that_what_is_given_was_never_drawn(monkeypatch):
     known = GeneralizedMallowsDistribution(range(9), [3.0] * 8, "cayley")
     found = known.given(list(range(8, -1, -1))[:8], unlisted="ignored", samples=100).completion().probability
     assert (found.error >= 0.5, "too rare" in found.how) == (True, True)
+
+
+def test_a_rare_top_k_list_of_many_items_is_exact_under_riffle():
+    """The left part is first with the chance 1e-9, and within each part all orders are as likely."""
+    left, right = tuple(range(10)), tuple(range(10, 20))
+    known = RiffleDistribution((left, right), {(left, right): {"L" * 10 + "R" * 10: 1e-9, "RL" * 10: 1 - 1e-9}})
+    given = known.given([3, 7], unlisted="last", samples=100)
+    assert (given.log_probability.how, given.log_probability.value) == ("exact", pytest.approx(math.log(1e-9 / 90)))
+    assert given.next_item().value[[0, 10]].tolist() == pytest.approx([1 / 8, 0])
+    assert given.probability([9, 10]).value == pytest.approx(1)
+
+
+def test_chances_too_small_for_a_float_keep_their_logs():
+    """Three orders put d above a with three inversions, the fewest, and one of them has d first."""
+    sharp = MallowsDistribution(list("abcd"), 400)
+    assert sharp.log_probability(["d", "a"]).value == pytest.approx(-3 * 400 + math.log(3))
+    assert sharp.given(["d", "a"]).top_item().value.to_dict() == pytest.approx({"b": 2 / 3, "d": 1 / 3, "a": 0, "c": 0})
+
+
+def test_a_ballot_that_must_be_sampled_leaves_the_others_exact():
+    known, rare = MallowsDistribution(range(20), 1.0), [19, set(range(19))]
+    both = known.log_likelihood(rankopt.Ballots.from_orders([[0, 1], rare]), samples=1000)
+    pair = known.log_probability([0, 1], samples=1000)
+    assert [both.value, both.error] == pytest.approx([pair.value - 19 + math.log(1 - math.exp(-1)), pair.error])
+
+
+def test_a_likelihood_is_of_an_instance():
+    with pytest.raises(InputError, match="not list"):
+        WORTHS.log_likelihood([["a", "b"]])
