@@ -52,7 +52,7 @@ def fit(
     """
     from rankopt import fitting
     from rankopt.cli.typed_order import typed_order
-    from rankopt.fit_output import fit_comparison_output, fit_output
+    from rankopt.output.fits import fit_comparison_output, fit_output
     from rankopt.output.queries import with_answers
 
     models = [_named(each) for each in model or ()]

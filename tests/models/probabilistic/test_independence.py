@@ -12,7 +12,6 @@ from distributions import chances, check_distribution, rankings, reference
 
 import rankopt
 from rankopt.errors import InputError, TooLargeError
-from rankopt.fit_output import fit_output
 from rankopt.instances import Ballots
 from rankopt.models.probabilistic import (
     Distribution,
@@ -27,6 +26,7 @@ from rankopt.models.probabilistic import (
     riffle_splits,
 )
 from rankopt.models.probabilistic.structure.hierarchies import as_text, items_of, nested
+from rankopt.output.fits import fit_output
 from rankopt.solvers.permutations.dependence import labels
 
 

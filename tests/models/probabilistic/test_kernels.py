@@ -13,11 +13,11 @@ from scipy.linalg import expm
 
 import rankopt
 from rankopt.errors import InputError, TooLargeError
-from rankopt.fit_output import fit_output
 from rankopt.models import MallowsKernel, TriangularKernel
 from rankopt.models.probabilistic import PlackettLuceDistribution
 from rankopt.models.probabilistic.kernels.mallows import ClosedMallows
 from rankopt.models.probabilistic.kernels.triangle import ClosedTriangle
+from rankopt.output.fits import fit_output
 from rankopt.solvers.budget import Budget
 
 ITEMS = "dbeac"
