@@ -1,6 +1,6 @@
 """Ballots: each is one judge's order of the items, maybe partial, maybe with ties."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
@@ -71,9 +71,11 @@ class Ballots:
         frame = pd.DataFrame(rows, columns=["judge", "item", "rank"])
         frame.index = pd.Index(frame["judge"], name="ballot")
         if count is not None:
+            if not pd.api.types.is_list_like(count) or isinstance(count, Mapping | Set | Iterator):
+                raise InputError("count is a list with one number for each ballot.")
             if len(count) != number:
                 raise InputError(f"There are {counted(number, 'ballot')} but {counted(len(count), 'count')}.")
-            frame["count"] = np.asarray(count)[frame["judge"].to_numpy(dtype=int) - 1]
+            frame["count"] = pd.Series(list(count)).to_numpy()[frame["judge"].to_numpy(dtype=int) - 1]
         return cls.from_frame(frame, count=None if count is None else "count", items=items, unlisted=unlisted)
 
     @classmethod
@@ -92,12 +94,13 @@ class Ballots:
         """Take a long table that gives one item's position on one ballot in each row; the lower, the better."""
         from rankopt.instances.long_table import weights_by_judge
 
+        columns.check_frame(frame)
         if frame.empty:
             raise InputError("There are no ballots.")
         votes = Ratings.from_frame(frame, judge=judge, item=item, score=rank, items=items, repeats="last")
         if len(votes) < len(frame):
-            twice = frame.duplicated([judge, item]).to_numpy()
-            columns.refuse(frame[item], twice, "stands twice on one ballot")
+            codes = pd.DataFrame({"judge": encode(frame[judge]).codes(), "item": encode(frame[item]).codes()})
+            columns.refuse(frame[item], codes.duplicated().to_numpy(), "stands twice on one ballot")
         judges, voted = votes.judges, np.ones(len(votes.judges), dtype=bool)
         times = 1.0 * voted if count is None else weights_by_judge(judges, voted, frame, judge, count, "count")
         weight = None if judge_weight is None else weights_by_judge(judges, voted, frame, judge, judge_weight)
@@ -106,8 +109,8 @@ class Ballots:
     @classmethod
     def from_ranks(cls, items: pd.Index, ranks: Floats, *, notes: tuple[str, ...] = ()) -> "Ballots":
         """Take a full table of ranks, with a row for each ballot and a column for each item."""
-        encoded = encode(items.to_series())
-        if ranks.ndim != 2 or not ranks.size or not len(encoded.labels) == len(items) == ranks.shape[1]:
+        encoded, ranks = encode(pd.Series(items)), columns.array(ranks, "ranks")
+        if not ranks.size or not len(encoded.labels) == len(items) == ranks.shape[1]:
             raise InputError("The ranks need a row for each ballot, and a column for each of the distinct items.")
         (n_ballots, n_items), column = ranks.shape, np.argsort(encoded.codes())
         position = columns.numbers(pd.Series(ranks.take(column, axis=1).ravel(), copy=False))
@@ -129,8 +132,7 @@ class Ballots:
     @cached_property
     def votes_per_item(self) -> Codes:
         """On how many ballots each item is listed."""
-        votes: Floats = np.ceil(np.bincount(self.item, self.count.repeat(np.diff(self.starts)), len(self.items)) - 1e-9)
-        return votes.astype(np.int64)
+        return columns.rounded_up(np.bincount(self.item, self.count.repeat(np.diff(self.starts)), len(self.items)))
 
     def orders(self) -> list[list[list[Hashable]]]:
         """Each ballot as a list of tiers, best first."""

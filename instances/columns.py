@@ -1,13 +1,15 @@
 """Checked columns of a table. An error names the row by the table's own index."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from rankopt.arrays import Floats, Mask
+from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InputError, listed, quoted
 
 #: The name of a column, or the values themselves by label.
@@ -15,6 +17,20 @@ ColumnOrMapping: TypeAlias = "Hashable | Mapping[Any, Any] | pd.Series"
 
 #: Past this size, the squares and products that the models take could overflow.
 LARGEST_NUMBER = 1e50
+
+
+def check_frame(frame: object) -> None:
+    """The constructors guess nothing, so they take only what has named columns and a known index."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"Give a pandas DataFrame, not {quoted(type(frame).__name__)}. rankopt.read takes more.")
+
+
+def array(rows: ArrayLike, noun: str) -> np.ndarray:
+    """Rows of equal length, as an array."""
+    with suppress(ValueError):
+        if (found := np.asarray(rows)).ndim == 2:
+            return found
+    raise InputError(f"The {noun} must be rows of equal length.")
 
 
 def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
@@ -86,6 +102,11 @@ def by_label(values: "Mapping[Any, Any] | pd.Series", noun: str, name: str) -> p
     if series.index.has_duplicates:
         raise InputError(f"The {noun} {quoted(series.index[series.index.duplicated()][0])} has more than one {name}.")
     return series.rename(name).rename_axis(noun)
+
+
+def rounded_up(counts: np.ndarray) -> Codes:
+    """Sums of counts as whole numbers. A fraction of a vote is a vote, and an error of rounding is not."""
+    return np.asarray(np.ceil(counts - 1e-9), dtype=np.int64)
 
 
 def freeze(instance: object) -> None:

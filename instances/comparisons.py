@@ -106,7 +106,7 @@ class Comparisons:
     def votes_per_item(self) -> Codes:
         """In how many comparisons each item took part."""
         first, second = (np.bincount(side, self.count, len(self.items)) for side in (self.first, self.second))
-        return np.ceil(first + second - 1e-9).astype(np.int64)
+        return columns.rounded_up(first + second)
 
     def to_comparisons(self) -> "Comparisons":
         return self

@@ -28,7 +28,7 @@ class Encoded:
 def encode(column: pd.Series, also: Iterable[Hashable] = ()) -> Encoded:
     """Encode a column, together with further labels that need not occur in it."""
     raw, slots, distinct = _distinct(column)
-    further = pd.Index(list(also), tupleize_cols=False)
+    further = pd.Index(label_list(also), tupleize_cols=False)
     if len(further):
         distinct = distinct.append(further[positions(distinct, further) < 0].unique())
     distinct = _one_type(distinct)
@@ -36,6 +36,11 @@ def encode(column: pd.Series, also: Iterable[Hashable] = ()) -> Encoded:
     table = np.zeros(slots.max(initial=0) + 1, dtype=np.int32)
     table[slots] = labels.get_indexer(distinct[: len(slots)])
     return Encoded(labels, table, raw)
+
+
+def label_list(labels: Iterable[Hashable]) -> list[Hashable]:
+    """One label alone may be given bare: a text is not a list of its letters."""
+    return [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else list(labels)
 
 
 def positions(labels: pd.Index, wanted: Iterable[Hashable]) -> Codes:

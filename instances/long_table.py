@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
+from decimal import Decimal
+from numbers import Real
 from typing import get_args
 
 import numpy as np
@@ -19,6 +21,7 @@ from rankopt.instances.sorting import gathered, sort_votes
 
 def melt(wide: pd.DataFrame) -> pd.DataFrame:
     """A judge-by-item table as a long one, whose index names each cell."""
+    columns.check_frame(wide)
     row, place = np.nonzero(wide.notna().to_numpy())
     judge, item = wide.index.to_flat_index()[row], wide.columns.to_flat_index()[place]
     for labels, position, line, noun in ((judge, row, "Row", "judge"), (item, place, "Column", "item")):
@@ -45,6 +48,7 @@ def votes_from(
         raise InputError(f"repeats must be one of {listed(get_args(Repeats))}, not {quoted(repeats)}.")
     if len({judge, item, score}) < 3:
         raise InputError("The judge, the item and the score must be three different columns.")
+    columns.check_frame(frame)
     if frame.empty:
         raise InputError("There are no votes.")
     scores = columns.numbers(column(frame, score))
@@ -119,11 +123,18 @@ def checked_scale(given: tuple[float, float] | None, scores: Floats, cells: pd.S
     if given is None:
         low, high = float(scores.min()), float(scores.max())
         return (0.0, 1.0) if low >= 0 and high <= 1 else (low, high)
-    if len(given) != 2 or not -columns.LARGEST_NUMBER <= given[0] < given[1] <= columns.LARGEST_NUMBER:
+    ends = list(given) if isinstance(given, Iterable) else []
+    is_pair = len(ends) == 2 and all(isinstance(end, Real | Decimal) for end in ends)
+    low, high = map(float, ends) if is_pair else (np.nan, np.nan)
+    if not -columns.LARGEST_NUMBER <= low < high <= columns.LARGEST_NUMBER:
         raise InputError(f"The scale must be two finite numbers, the lower first, not {given}.")
-    low, high = given
     columns.refuse(cells, (scores < low) | (scores > high), f"is outside the scale {low:g} to {high:g}")
-    return float(low), float(high)
+    return low, high
+
+
+def repeats_note(number: int, repeats: Repeats) -> str:
+    outcome = "averaged" if repeats == "average" else "settled by keeping the last"
+    return f"{counted(number, 'repeated vote')} {outcome}."
 
 
 def _without_repeats(ratings: Ratings, rows: pd.Index, repeats: Repeats) -> Ratings:
@@ -148,7 +159,6 @@ def _without_repeats(ratings: Ratings, rows: pd.Index, repeats: Repeats) -> Rati
         # Averaging the distance from the last vote keeps equal votes exactly equal.
         score = score + np.bincount(run, each * (ratings.score - score[run])) / np.where(total > 0, total, 1)
         weight = None if weight is None else total / np.bincount(run)
-    outcome = "averaged" if repeats == "average" else "settled by keeping the last"
     return replace(
         ratings,
         starts=np.searchsorted(first, ratings.starts),
@@ -156,12 +166,8 @@ def _without_repeats(ratings: Ratings, rows: pd.Index, repeats: Repeats) -> Rati
         score=score,
         vote_weight=weight,
         time=None if ratings.time is None else ratings.time[last],
-        notes=(f"{counted(len(run) - len(first), 'repeated vote')} {outcome}.",),
+        notes=(repeats_note(len(run) - len(first), repeats),),
     )
-
-
-def _is_mapping(source: ColumnOrMapping) -> bool:
-    return isinstance(source, Mapping | pd.Series)
 
 
 def _given(frame: pd.DataFrame, source: ColumnOrMapping, noun: str, name: str) -> pd.Series:
@@ -175,7 +181,7 @@ def _given(frame: pd.DataFrame, source: ColumnOrMapping, noun: str, name: str) -
 
 def _keys(frame: pd.DataFrame, key: Hashable, source: ColumnOrMapping, given: pd.Series) -> pd.Index:
     """The judge or item that each given value belongs to."""
-    return given.index if _is_mapping(source) else pd.Index(frame[key])
+    return given.index if isinstance(source, Mapping | pd.Series) else pd.Index(frame[key])
 
 
 def _codes(keys: pd.Index, labels: pd.Index, noun: str, given: pd.Series) -> Codes:

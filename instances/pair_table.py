@@ -11,7 +11,7 @@ from rankopt.errors import InputError, listed, quoted
 from rankopt.instances import columns
 from rankopt.instances.columns import ColumnOrMapping, column
 from rankopt.instances.comparisons import Comparisons
-from rankopt.instances.labels import encode, positions
+from rankopt.instances.labels import encode, label_list, positions
 from rankopt.instances.long_table import weights_by_judge
 
 
@@ -32,10 +32,11 @@ def comparisons_from(
         raise InputError("Give an outcome or a margin, not both.")
     if judge is None and judge_weight is not None:
         raise InputError("Judge weights need the column that names the judges (--judge).")
+    columns.check_frame(frame)
     if frame.empty:
         raise InputError("There are no comparisons.")
     other = encode(column(frame, second))
-    one = encode(column(frame, first), [*other.labels.tolist(), *items])
+    one = encode(column(frame, first), [*other.labels.tolist(), *label_list(items)])
     first_code, second_code = one.codes(), positions(one.labels, other.labels).astype(np.int32)[other.codes()]
     columns.refuse(frame[second], first_code == second_code, "is compared with itself")
 
@@ -63,7 +64,7 @@ def comparisons_from(
 
 def matrix_cells(matrix: "pd.DataFrame | ArrayLike") -> pd.DataFrame:
     """The filled cells off the diagonal, as ``row``, ``column`` and ``value``. ``attrs["items"]`` has every label."""
-    table = matrix if isinstance(matrix, pd.DataFrame) else pd.DataFrame(np.asarray(matrix))
+    table = matrix if isinstance(matrix, pd.DataFrame) else pd.DataFrame(columns.array(matrix, "matrix"))
     if table.shape[0] != table.shape[1]:
         raise InputError(f"The matrix is not square: it has {table.shape[0]} rows and {table.shape[1]} columns.")
     if table.index.has_duplicates or table.columns.has_duplicates:

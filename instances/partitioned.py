@@ -17,6 +17,7 @@ from rankopt.errors import InputError, counted, quoted
 from rankopt.instances import columns
 from rankopt.instances.columns import ColumnOrMapping
 from rankopt.instances.labels import encode, positions
+from rankopt.instances.long_table import repeats_note
 from rankopt.instances.partitions import Partitions, Sized, is_dask_frame
 from rankopt.instances.ratings import Ratings, Repeats
 from rankopt.progress import progress
@@ -156,8 +157,7 @@ def partitioned(frame: DaskFrame, plan: Plan, items: Iterable[Hashable] = ()) ->
     if weights is not None and not np.all(tally.is_weight_used):
         unknown = quoted(weights.index[int(np.argmin(tally.is_weight_used))])
         raise InputError(f"The judge weight list names the judge {unknown}, which is not in the data.")
-    outcome = "averaged" if plan.repeats == "average" else "settled by keeping the last"
-    notes = [f"{counted(tally.repeated, 'repeated vote')} {outcome}."] if tally.repeated else []
+    notes = [repeats_note(tally.repeated, plan.repeats)] if tally.repeated else []
     parts: Partitions[Any] = built.only(np.flatnonzero(tally.has_votes))
     newest = tally.newest if "time" in plan.roles else None
     facts = np.asarray(tally.votes_per_item), tally.judges, tally.most_votes, newest

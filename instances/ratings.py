@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.errors import counted
-from rankopt.instances.columns import ColumnOrMapping, freeze
+from rankopt.instances.columns import ColumnOrMapping, freeze, rounded_up
 from rankopt.threads import on_threads, slices
 
 if TYPE_CHECKING:
@@ -130,8 +130,7 @@ class Ratings:
     def votes_per_item(self) -> Codes:
         """How many votes each item has."""
         if self.count is not None:
-            counts = np.bincount(self.item, self.per_vote(self.count), len(self.items))
-            return np.array(np.ceil(counts - 1e-9), dtype=np.int64)
+            return rounded_up(np.bincount(self.item, self.per_vote(self.count), len(self.items)))
         parts = slices(len(self), max(1 << 18, len(self.items)))
         partial_counts = on_threads(lambda votes: np.bincount(self.item[votes], minlength=len(self.items)), parts)
         return sum(partial_counts, np.zeros(len(self.items), dtype=np.int64))

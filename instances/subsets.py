@@ -8,16 +8,15 @@ import numpy as np
 
 from rankopt.errors import InputError, listed
 from rankopt.instances import Comparisons, Instance, Ratings
-from rankopt.instances.labels import locate
+from rankopt.instances.labels import label_list, locate
 
 
 def without(data: Instance, judges: Iterable[Hashable]) -> Instance:
     """The same data without these judges' votes. The items and the scale stay as they were."""
     if data.judges is None:
         raise InputError("These comparisons do not say who judged them. Name the judges' column with --judge.")
-    named = [judges] if isinstance(judges, str) or not isinstance(judges, Iterable) else list(judges)
     stays = np.ones(len(data.judges), dtype=bool)
-    stays[locate(data.judges, named, noun="judge", named_by="--without")] = False
+    stays[locate(data.judges, label_list(judges), noun="judge", named_by="--without")] = False
     is_kept = stays[data.judge]
     if not is_kept.any():
         raise InputError("Without these judges there are no votes.")

@@ -10,11 +10,13 @@ import pandas as pd
 
 from rankopt.arrays import Floats, Mask
 from rankopt.errors import InputError, listed, quoted
-from rankopt.instances.columns import refuse
+from rankopt.instances.columns import place, refuse
 from rankopt.instances.readers.options import Asked
 
 #: In a cell for a number, these say that there is none. As labels they are text like any other.
 NO_VOTE = {"-", "--", "–", "—", "n/a", "n.a.", "na", "#n/a", "null", "none", "coi", "conflict", "recused", "abstain"}
+#: Where a label may be missing, these say that it is. "NA" and "None" could be names.
+NO_LABEL = {"-", "–", "—", "n/a"}
 
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 #: A number with each decimal mark, whose thousands may be parted by the other mark, a space or an apostrophe.
@@ -69,13 +71,17 @@ class Notation:
     decimal: str | None = None
     grades: Sequence[str] = ()
     fractions: bool = False
+    are_scores: bool = False  #: so that they could be grades
+    are_counts: bool = False  #: so that 1.200 is as likely to be twelve hundred
 
     @classmethod
     def of_scores(cls, asked: Asked) -> "Notation":
         grades = [_plain_grade(str(grade)) for grade in asked.take_list("grades")]
         if "grades" in asked and (len(grades) < 2 or len(set(grades)) < len(grades) or "" in grades):
             raise InputError("The grades are two or more different names, best first, as in --grades A,B,C.")
-        return cls(asked.take("decimal"), grades)
+        if grades and "lower_is_better" in asked:
+            raise InputError("The grades are listed best first, so --lower-is-better has no use beside --grades.")
+        return cls(asked.take("decimal"), grades, are_scores=True)
 
     def parsed(self, cells: pd.Series) -> tuple[Floats, Mask]:
         """The cells as numbers, NaN where there is no vote; and which cells are neither."""
@@ -109,20 +115,22 @@ class Notation:
             return "could be two different numbers. Say which mark is the decimal one with --decimal point or comma"
         if any(pattern.fullmatch(text) for pattern, _ in _SPELLINGS.values()) and not re.search("[eE]", text):
             return "is not a number with the decimal mark that the other cells have"
-        if re.fullmatch(r"[^\W\d_][\w +-]*", text) and text.casefold() not in ("nan", "inf", "infinity"):
+        is_word = re.fullmatch(r"[^\W\d_][\w +-]*", text) and text.casefold() not in ("nan", "inf", "infinity")
+        if is_word and self.are_scores:
             return "is not a number. If the scores are grades, list them best first, as in --grades A,B,C"
         return "is not a number"
 
     def _values(self, distinct: list[str]) -> list[float]:
         if self.grades:
-            points = {grade: float(len(self.grades) - place) for place, grade in enumerate(self.grades)}
+            points = {grade: float(len(self.grades) - behind) for behind, grade in enumerate(self.grades)}
             return [points.get(_plain_grade(text), np.nan) for text in distinct]
         # 85% is 85 only if every number is a percentage; beside 0.9 it could be either.
         all_percent = all(text.endswith("%") for text in distinct if re.search(r"\d", text))
         bare = [text.replace("−", "-").removesuffix("%" * all_percent).rstrip() for text in distinct]
         bare = [answer[1] if (answer := _ANSWER.fullmatch(text)) else text for text in bare]
         with_point = np.array([self._value(text, "point") for text in bare])
-        if self.decimal == "point" or (self.decimal is None and not any("," in text for text in bare)):
+        is_in_doubt = self.are_counts or any("," in text for text in bare)
+        if self.decimal == "point" or (self.decimal is None and not is_in_doubt):
             return list(with_point)
         with_comma = np.array([self._value(text, "comma") for text in bare])
         lead = np.isfinite(with_comma).sum() - np.isfinite(with_point).sum()
@@ -141,15 +149,16 @@ class Notation:
 def filled(cells: pd.Series) -> pd.Series:
     """The cells, which must not be blank."""
     if (is_blank := cells.isna()).any():
-        raise InputError(f"row {is_blank.idxmax()}: column {quoted(cells.name)} is empty.")
+        raise InputError(f"{place(cells.index, int(is_blank.argmax()))}: column {quoted(cells.name)} is empty.")
     return cells
 
 
 def lookalike_notes(labels: pd.Index, noun: str) -> list[str]:
-    """A note on labels that differ only in case, in spacing, or in how a letter is encoded."""
+    """A note on labels that differ only in case, in spacing, in a last full stop, or in how a letter is encoded."""
     if labels.inferred_type != "string" or np.all(labels.str.fullmatch("[0-9]+")):
         return []
-    plain = pd.Index(["".join(unicodedata.normalize("NFKC", label).casefold().split()) for label in labels.tolist()])
+    folded = (unicodedata.normalize("NFKC", label).casefold() for label in labels.tolist())
+    plain = pd.Index(["".join(label.split()).removesuffix(".") for label in folded])
     alike = plain.duplicated(keep=False)
     if not alike.any():
         return []
@@ -158,6 +167,13 @@ def lookalike_notes(labels: pd.Index, noun: str) -> list[str]:
 
 def _plain_grade(text: str) -> str:
     return " ".join(text.replace("−", "-").replace("–", "-").upper().split())
+
+
+def owners(cells: pd.Series) -> pd.Series:
+    """A column of owners. A dash or "n/a" there says that the item has none."""
+    labels = trimmed(cells)
+    none = [label for label in labels.dropna().unique() if str(label).casefold() in NO_LABEL]
+    return labels.astype(object).mask(labels.isin(none))
 
 
 def label_lists(cells: pd.Series) -> pd.Series:

@@ -80,7 +80,7 @@ def _layout_of(table: pd.DataFrame, asked: Asked) -> str:
         return "long"
     if has["item"]:
         return "judges-in-columns"
-    if has["judge"] or "count" in asked or any(len(str(name)) > 2 for name in names.with_role(header, "count")):
+    if has["judge"] or "count" in asked or names.counts_in(header):
         return "judges-in-rows"
     return _by_labels(table)
 

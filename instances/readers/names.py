@@ -55,13 +55,34 @@ def with_role(header: Iterable[Hashable], role: str) -> list[Hashable]:
     return [name for name in header if usual_role(name) == role]
 
 
+def only_one(fitting: Iterable[Hashable], role: str) -> Hashable:
+    """Of columns that could play a role, the only one. A judge's or item's column of the role's very name wins."""
+    distinct = list(dict.fromkeys(fitting))
+    if role in distinct and role in ("judge", "item"):
+        return role
+    if len(distinct) > 1:
+        raise InputError(f"Each of {listed(distinct)} could hold the {role}. Choose one with {flag(role)}.")
+    return distinct[0]
+
+
+def counts_in(header: Iterable[Hashable]) -> list[Hashable]:
+    """The columns of counts, where "N" alone could be a judge or an item."""
+    return [name for name in with_role(header, "count") if len(str(name)) > 2]
+
+
 def mentions(name: Hashable, role: str) -> bool:
     """Whether one word of a name is usual for a role, as in "num_grade"."""
     return any(_ROLE_OF_WORD.get(word) == role for word in words(name))
 
 
+def has_word(name: Hashable, *wanted: str) -> bool:
+    return not set(words(name)).isdisjoint(wanted)
+
+
 def is_id(name: Hashable) -> bool:
-    return "".join(words(name)).endswith(_ID_WORDS)
+    """As "Student ID" and "movieid" are, and "David" and "Bruno" are not."""
+    last = "".join(words(name)[-1:])
+    return last in _ID_WORDS or any(last.endswith(end) and last.removesuffix(end) in _ROLE_OF_WORD for end in _ID_WORDS)
 
 
 def is_summary(name: Hashable) -> bool:

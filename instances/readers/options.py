@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
+import pandas as pd
+
 from rankopt.errors import InputError, listed, quoted
 from rankopt.instances.ballots import Unlisted
 from rankopt.instances.columns import ColumnOrMapping
@@ -88,7 +90,11 @@ def flag(option: str) -> str:
 class Asked:
     """The options that were given. Taking one counts as using it; asking ``in`` does not."""
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
+    def __init__(self, options: Mapping[str, Any], *, for_panels: bool = False) -> None:
+        #: Whether the options serve several panels, each of which has only some of the judges and items.
+        self.for_panels = for_panels
+        #: The side tables, once read: an open file can be read only once.
+        self.side_tables: dict[str, pd.DataFrame] = {}
         self._given = {name: value for name, value in options.items() if value is not None and value is not False}
         self._used: set[str] = set()
         for name, value in self._given.items():
@@ -113,8 +119,15 @@ class Asked:
         value = self.take(name, [])
         return list(value) if isinstance(value, list | tuple) else [value]
 
+    def restate(self, name: str, value: Any) -> None:
+        """For a step that has done what an option asked, and leaves later steps something else to do."""
+        self._given[name] = value
+
     def peek(self, name: str) -> Any:
         return self._given.get(name)
+
+    def is_used(self, name: str) -> bool:
+        return name in self._given and name in self._used
 
     def refuse_unused(self, read_as: str) -> None:
         if unused := [flag(name) for name in self._given if name not in self._used]:

@@ -58,11 +58,8 @@ def _table(source: Source, asked: Asked) -> pd.DataFrame:
 def _label_column(header: pd.Index, role: str, named: Hashable | None) -> Hashable:
     if named is not None and str(named).strip().casefold() in [str(name).casefold() for name in header]:
         return names.named(header, named, role)
-    usual = list(dict.fromkeys(names.with_role(header, role)))
-    if role in usual or len(usual) == 1:
-        return role if role in usual else usual[0]
-    if usual:
-        raise InputError(f"Each of {listed(usual)} could hold the {role}. Choose one with {flag(role)}.")
+    if usual := names.with_role(header, role):
+        return names.only_one(usual, role)
     wanted = f"{quoted(role)} or as {flag(role)} says" if named is None else f"{quoted(named)} or {quoted(role)}"
     raise InputError(f"The pairs need a column of {role}s, named {wanted}. The columns are {listed(header, 20)}.")
 

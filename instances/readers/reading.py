@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from rankopt.errors import InputError, TooLargeError, counted, missing_extra, quoted
+from rankopt.errors import InputError, TooLargeError, missing_extra, quoted
 from rankopt.instances import Ballots, Instance
 from rankopt.instances.columns import column
 from rankopt.instances.labels import encode
@@ -18,7 +18,7 @@ from rankopt.instances.readers.formats import dask_frames, lolib, objects, prefl
 from rankopt.instances.readers.layouts import read_table
 from rankopt.instances.readers.options import Asked, ReadOptions
 from rankopt.instances.readers.shapes.surveys import without_qualtrics_rows
-from rankopt.instances.readers.shapes.votes import Read
+from rankopt.instances.readers.shapes.votes import Read, size_of
 from rankopt.instances.readers.sources import File, Source, is_file, naming
 
 MAX_PANELS = 10_000
@@ -44,7 +44,7 @@ def read_by(source: Source, by: Hashable, **options: Unpack[ReadOptions]) -> dic
     """Read each panel, or category, apart: one instance for each value in the column ``by``."""
     if is_dask_frame(source):
         raise not_on_partitions("Reading panels apart", "each panel must be filtered out and read on its own")
-    asked = Asked(options)
+    asked = Asked(options, for_panels=True)
     with naming(source):
         table = _loaded(source, asked)
         if not isinstance(table, pd.DataFrame):
@@ -109,9 +109,8 @@ def _loaded(source: Source, asked: Asked) -> pd.DataFrame | Instance:
         table = objects.table_of(source, asked) if file is None else file.table(asked)
     if isinstance(table, Mapping):
         ballots = Ballots.from_orders(table.values(), unlisted=asked.take("unlisted", "ignored"))
-        size = f"{counted(len(ballots), 'ballot')} on {counted(len(ballots.items), 'item')}"
         ballots = replace(ballots, judges=pd.Index(list(table), tupleize_cols=False)[ballots.judges - 1])
-        return _finished(Read(ballots, "orders of items, best first", [size]), asked)
+        return _finished(Read(ballots, "orders of items, best first", [size_of(ballots)]), asked)
     if table.empty:
         raise InputError("There are no votes.")
     table = without_qualtrics_rows(table)

@@ -1,15 +1,16 @@
-"""Tables beside the votes: one of judges with their weights, one of items with their owners and categories."""
+"""Facts given beside the votes, in a table or a mapping: judges' weights, and items' owners and categories."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
+from os import PathLike
 from typing import Any
 
 import pandas as pd
 
-from rankopt.errors import InputError, counted, listed
-from rankopt.instances.columns import column, refuse, weights
+from rankopt.errors import InputError, counted, listed, quoted
+from rankopt.instances.columns import by_label, column, refuse, weights
 from rankopt.instances.labels import positions
 from rankopt.instances.readers import names
-from rankopt.instances.readers.cells import Notation, filled, label_lists, trimmed
+from rankopt.instances.readers.cells import Notation, filled, label_lists, owners, trimmed
 from rankopt.instances.readers.formats import objects
 from rankopt.instances.readers.options import Asked, flag
 from rankopt.instances.readers.sources import File, is_file, naming
@@ -24,34 +25,68 @@ FACTS: dict[str, dict[str, tuple[str, ...]]] = {
 }
 
 
-def is_in_side_table(fact: str, asked: Asked) -> bool:
-    return any(fact in facts and f"{noun}_table" in asked for noun, facts in FACTS.items())
+def is_given_beside(fact: str, asked: Asked) -> bool:
+    """Whether a fact's option holds a mapping, or names a column of a side table."""
+    has_table = any(fact in facts and f"{noun}_table" in asked for noun, facts in FACTS.items())
+    return fact in asked and (has_table or isinstance(asked.peek(fact), Mapping | pd.Series))
 
 
-def facts_from_side_tables(
-    asked: Asked, judges: pd.Series | None, items: pd.Series | None
+def facts_beside(
+    asked: Asked, noun: str, present: pd.Series, in_votes: Mapping[str, Hashable], also: Iterable[Hashable] = ()
 ) -> tuple[dict[str, Any], list[str]]:
-    """Each fact as a series by label, for the judges and items that the votes have; and notes."""
-    facts: dict[str, Any] = {}
+    """Each fact about the judges, or the items, by label; and notes.
+
+    The votes have the labels in ``present`` and ``also``, and their own columns, by role, are ``in_votes``.
+    """
+    facts = {fact: asked.take(fact) for fact in FACTS[noun] if isinstance(asked.peek(fact), Mapping | pd.Series)}
+    if f"{noun}_table" not in asked and not (facts and asked.for_panels):
+        return facts, []
+    labels = pd.Index([*present.dropna().unique().tolist(), *also], tupleize_cols=False).unique()
+    if f"{noun}_table" in asked:
+        return _from_table(asked, noun, labels, in_votes)
     notes = []
-    for noun, present in (("judge", judges), ("item", items)):
-        if present is None or (source := asked.take(f"{noun}_table")) is None:
-            continue
-        with naming(source):
-            table = File(source).table(Asked({})) if is_file(source) else objects.table_of(source, Asked({}))
-            if not isinstance(table, pd.DataFrame) or table.empty:
-                raise InputError(f"The table of {noun}s has no rows.")
-            label = trimmed(column(table, _label_column(table.columns, noun, asked.peek(noun))))
-            table, label = table[label.notna()], label.dropna()
-            is_known = positions(pd.Index(present.dropna().unique().tolist()), label) >= 0
-            if not is_known.any():
-                raise InputError(f"None of these {noun}s is in the votes: {listed(label, 3)}.")
-            found = _fact_columns(table.columns, noun, asked)
-            for fact, name in found.items():
-                facts[fact] = _values(fact, column(table, name)[is_known], label[is_known])
-        others = f"; {counted(label[~is_known].nunique(), noun)} there with no vote here" if not is_known.all() else ""
-        notes.append(f"From the table of {noun}s: {listed(found.values())}{others}.")
+    for fact, given in list(facts.items()):
+        values = by_label(given, noun, fact.replace("_", " "))
+        facts[fact] = values[positions(labels, values.index) >= 0]
+        if others := len(values) - len(facts[fact]):
+            notes.append(f"The {values.name} list has {counted(others, noun)} with no vote here.")
     return facts, notes
+
+
+def _from_table(
+    asked: Asked, noun: str, labels: pd.Index, in_votes: Mapping[str, Hashable]
+) -> tuple[dict[str, Any], list[str]]:
+    source = asked.take(f"{noun}_table")
+    with naming(source):
+        if noun not in asked.side_tables:
+            asked.side_tables[noun] = _loaded(source, noun, asked)
+        table = asked.side_tables[noun]
+        label = trimmed(column(table, _label_column(table.columns, noun, asked.peek(noun))))
+        table, label = table[label.notna()], label.dropna()
+        is_known = positions(labels, label) >= 0
+        if not is_known.any() and not asked.for_panels:
+            raise InputError(f"None of these {noun}s is in the votes: {listed(label, 3)}.")
+        found = _fact_columns(table.columns, noun, asked)
+        if twice := [in_votes[fact] for fact in found if fact in in_votes]:
+            raise InputError(
+                f"This table gives what the votes' column {quoted(twice[0])} gives. Leave that out with --ignore."
+            )
+        facts = {
+            fact: _values(fact, column(table, name)[is_known], label[is_known], asked) for fact, name in found.items()
+        }
+    others = f"; {counted(label[~is_known].nunique(), noun)} there with no vote here" if not is_known.all() else ""
+    return facts, [f"From the table of {noun}s: {listed(found.values())}{others}."]
+
+
+def _loaded(source: Any, noun: str, asked: Asked) -> pd.DataFrame:
+    """A file is taken to be in the votes' encoding."""
+    own = Asked({"encoding": asked.peek("encoding") if isinstance(source, str | PathLike) else None})
+    table = File(source).table(own) if is_file(source) else objects.table_of(source, own)
+    if not isinstance(table, pd.DataFrame) or table.empty:
+        raise InputError(f"The table of {noun}s has no rows.")
+    if own.is_used("encoding"):
+        asked.take("encoding")
+    return table
 
 
 def _label_column(header: pd.Index, noun: str, named_in_votes: Hashable | None) -> Hashable:
@@ -74,11 +109,11 @@ def _fact_columns(header: pd.Index, noun: str, asked: Asked) -> dict[str, Hashab
     return found
 
 
-def _values(fact: str, cells: pd.Series, label: pd.Series) -> pd.Series:
+def _values(fact: str, cells: pd.Series, label: pd.Series, asked: Asked) -> pd.Series:
     keys = label.astype(object)
     if fact == "categories":  # an item may have a row for each
         return label_lists(cells).set_axis(keys).explode().dropna().groupby(level=0, sort=False).agg(list)
-    values = trimmed(cells).astype(object) if fact == "owner" else filled(Notation().numbers(cells))
+    values = owners(cells) if fact == "owner" else filled(Notation(asked.take("decimal")).numbers(cells))
     if fact == "judge_weight":
         weights(values)
     is_new = ~pd.DataFrame({"label": keys, "value": values}).duplicated()

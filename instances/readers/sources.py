@@ -76,7 +76,10 @@ class File:
 
     def text(self, encoding: str | None = None) -> str:
         if isinstance(self._source, io.TextIOBase):
-            return _limited(self._source).removeprefix("\ufeff")  # type: ignore[no-any-return]
+            if encoding is not None:
+                raise InputError("This file is open as text already, so it has no use for an encoding.")
+            with self._opened(as_text=True) as stream:
+                return str(_limited(stream)).removeprefix("\ufeff")
         raw = self.content()
         if raw.startswith(b"SQLite format 3\0"):
             raise InputError("This is a SQLite database. Give it as a URL, as in sqlite:///site.db --table votes.")
@@ -119,7 +122,9 @@ class File:
         return delimited.table_of(text)
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _opened(self, *, as_text: bool = False) -> Iterator[Any]:
+        if isinstance(self._source, io.TextIOBase) and not as_text:
+            raise InputError('This file is open as text, and its format is binary. Open it with the mode "rb".')
         try:
             with ExitStack() as stack:
                 if not isinstance(self._source, str | PathLike):

@@ -6,7 +6,7 @@ import pytest
 from plain import pairs_of, random_votes, ratings_of
 
 import rankopt
-from rankopt import Ballots, Comparisons
+from rankopt import Ballots, Comparisons, Ratings
 from rankopt.errors import InputError
 from rankopt.models.panel import Panel
 from rankopt.models.preferences import preferences
@@ -88,3 +88,29 @@ def test_equal_say_shares_one_vote_among_a_judges_comparisons():
 def test_faults_are_named(build, message):
     with pytest.raises(InputError, match=message):
         build()
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: Ratings.from_frame({"judge": [1], "item": [1], "score": [1]}), "pandas DataFrame"),
+        (lambda: Ratings.from_wide(np.ones((2, 2))), "pandas DataFrame"),
+        (lambda: Ballots.from_frame([]), "pandas DataFrame"),
+        (lambda: Comparisons.from_frame([("a", "b")]), "pandas DataFrame"),
+        (lambda: Comparisons.from_matrix([[0, 1], [1]]), "rows of equal length"),
+        (lambda: Comparisons.from_ratios(np.ones((2, 2, 2))), "rows of equal length"),
+        (lambda: Ballots.from_ranks(["a", "b"], [1, 2]), "rows of equal length"),
+        (lambda: Ballots.from_orders([["a", "b"]], count=3), "one number for each ballot"),
+        (lambda: Ballots.from_orders([["a", "b"]], count={1: 3}), "one number for each ballot"),
+        (lambda: Ballots.from_orders([[7, "a", "7"]]), "stands twice"),
+    ],
+)
+def test_a_constructor_names_what_it_takes(build, message):
+    with pytest.raises(InputError, match=message):
+        build()
+
+
+def test_one_further_item_may_be_given_bare():
+    games = pd.DataFrame({"winner": ["a"], "loser": ["b"]})
+    for data in (Ballots.from_orders([["a", "b"]], items="cd"), Comparisons.from_frame(games, items="cd")):
+        assert list(data.items) == ["a", "b", "cd"]

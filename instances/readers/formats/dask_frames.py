@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from rankopt.errors import InputError, counted, listed, quoted
+from rankopt.errors import InputError, listed, quoted
 from rankopt.instances.columns import column
 from rankopt.instances.partitioned import DaskFrame, PartitionedRatings, Plan, Tidied, partitioned
 from rankopt.instances.partitions import not_on_partitions
@@ -14,7 +14,7 @@ from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, filled, lookalike_notes, trimmed
 from rankopt.instances.readers.dates import times
 from rankopt.instances.readers.options import Asked, flag
-from rankopt.instances.readers.shapes.votes import blanks_taken, described, fact_columns
+from rankopt.instances.readers.shapes.votes import blanks_taken, described, fact_columns, size_of, unused_weights
 
 #: The judge of a table that names none: each vote stands alone.
 _ROW = "(row)"
@@ -43,16 +43,11 @@ def read_partitions(frame: DaskFrame, asked: Asked) -> PartitionedRatings:
     asked.refuse_unused("a Dask frame of scores")
     ratings, survey = partitioned(frame[list(dict.fromkeys(named.values()))], plan)
 
-    details = [f"{counted(len(ratings), 'vote')}, scale {ratings.scale[0]:g} to {ratings.scale[1]:g}"]
-    details += blanks_taken(survey.unscored)
+    details = [size_of(ratings), *blanks_taken(survey.unscored)]
     details += [f"leaving out the rows of {listed(survey.totals)}"] if survey.totals else []
     notes = [f"Read as a long table: {'; '.join([described(named), *details])}."]
     notes += lookalike_notes(ratings.items, "item")
-    notes += [
-        f"The column {quoted(name)} is not used; --vote-weight or --judge-weight would take it."
-        for name in header
-        if names.words(name) == ("weight",) and name not in roles.values()
-    ]
+    notes += unused_weights(name for name in header if name not in roles.values())
     return replace(ratings, notes=(*notes, *ratings.notes))
 
 
@@ -83,16 +78,12 @@ def _by_name(free: list[Hashable], role: str) -> Hashable:
     if role == "score":
         fitting += names.with_role(free, "rank")
         fitting = fitting or [name for name in free if names.mentions(name, role) and not names.is_id(name)]
-    elif role in fitting:
-        return role
     if not fitting:
         raise InputError(
             f"Name the {role}'s column with {flag(role)}: as a Dask frame, {_ONLY_SCORES}. "
             f"The columns to choose from are {listed(free, 20) or 'none'}."
         )
-    if len(fitting) > 1:
-        raise InputError(f"Each of {listed(fitting)} could hold the {role}. Choose one with {flag(role)}.")
-    return fitting[0]
+    return names.only_one(fitting, role)
 
 
 def _tidied(

@@ -83,7 +83,11 @@ def _from_mapping(value: Mapping[Any, Any], asked: Asked) -> "pd.DataFrame | Map
         if is_columns:
             return _frame([dict(row) for _, row in pd.DataFrame(dict(value), dtype=object).iterrows()])
         rows = [(outer, inner, score) for outer, entry in value.items() for inner, score in entry.items()]
-        by_item = asked.take("layout") == "judges-in-columns"
+        layout = asked.take("layout", "long")
+        if layout not in ("long", "judges-in-rows", "judges-in-columns"):
+            raise InputError(f"A dict of dicts holds scores by judge and item, so it has no use for --layout {layout}.")
+        asked.restate("layout", "long")
+        by_item = layout == "judges-in-columns"
         last = "rank" if asked.take("cells") == "ranks" else "score"
         return _frame(rows, ["item", "judge", last] if by_item else ["judge", "item", last])
     if not all(map(_is_row, entries)):

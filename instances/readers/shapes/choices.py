@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from rankopt.errors import InputError, counted, quoted
-from rankopt.instances.columns import column
+from rankopt.instances.columns import column, refuse
 from rankopt.instances.readers import names
-from rankopt.instances.readers.cells import trimmed
+from rankopt.instances.readers.cells import NO_LABEL, filled, trimmed
 from rankopt.instances.readers.options import Asked
 from rankopt.instances.readers.shapes.surveys import chosen_question
 from rankopt.instances.readers.shapes.votes import Read, Votes, described, fact_columns, instance_of
 
 #: What election software, and people, write where there is no valid choice.
-NO_CHOICE = {"undervote", "overvote", "skipped", "blank", "-", "–", "—", "n/a"}
+NO_CHOICE = {"undervote", "overvote", "skipped", "blank", *NO_LABEL}
 
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _NOUN = "(?:choice|preference|pref|pick|rank|place)"
@@ -62,23 +62,16 @@ def read_choices(table: pd.DataFrame, asked: Asked) -> Read:
     votes = frame.assign(judge=rows + 1, score=frame.groupby("row").cumcount() + 1).set_axis(table.index[rows])
     for role, name in facts.items():
         votes[role] = trimmed(column(table, name)).iloc[rows].array
-    if "judge" in facts and (again := trimmed(table[facts["judge"]]).iloc[np.unique(rows)].duplicated()).any():
-        row = again.idxmax()
-        raise InputError(
-            f"row {row}: the judge {quoted(table.at[row, facts['judge']])} has a ballot in an earlier row too."
-        )
+    if "judge" in facts:
+        voters = trimmed(table[facts["judge"]]).iloc[np.unique(rows)]
+        refuse(voters, filled(voters).duplicated().to_numpy(), "has a ballot in an earlier row too")
 
-    marks = cells[is_marked].astype(str).str.casefold().value_counts()
-    details = (
-        [f"passing over {', '.join(f'{number:,} × {quoted(mark)}' for mark, number in marks.items())}"]
-        if len(marks)
-        else []
-    )
-    details += [f"{counted(int(is_repeat.sum()), 'repeated choice')} counted at the first place only"] * bool(
-        is_repeat.any()
-    )
-    shape = ", ".join(
-        filter(None, [f"ballots with choices in {quoted(chosen[0])} to {quoted(chosen[-1])}", described(facts)])
-    )
+    details = []
+    if len(marks := cells[is_marked].astype(str).str.casefold().value_counts()):
+        details.append(f"passing over {', '.join(f'{number:,} × {quoted(mark)}' for mark, number in marks.items())}")
+    if is_repeat.any():
+        details.append(f"{counted(int(is_repeat.sum()), 'repeated choice')} counted at the first place only")
+    shape = f"ballots with choices in {quoted(chosen[0])} to {quoted(chosen[-1])}"
+    shape += f", {described(facts)}" if facts else ""
     roles = {role: role for role in votes.columns if role != "row"}
     return instance_of(Votes(votes, roles, True, shape, details=details), asked)

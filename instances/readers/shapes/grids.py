@@ -53,11 +53,7 @@ def read_grid(table: pd.DataFrame, layout: str, asked: Asked) -> Read:
     facts = fact_columns(
         table.columns, asked, ("judge_weight", "count", "time") if down == "judge" else ("owner", "categories")
     )
-    if (
-        down == "judge"
-        and "count" not in facts
-        and (counts := [name for name in names.with_role(table.columns, "count") if len(str(name)) > 2])
-    ):
+    if down == "judge" and "count" not in facts and (counts := names.counts_in(table.columns)):
         facts["count"] = counts[0]
     notation = Notation.of_scores(asked)
     is_free = ~table.columns.isin(list(facts.values()))
@@ -68,7 +64,7 @@ def read_grid(table: pd.DataFrame, layout: str, asked: Asked) -> Read:
     if labels is not None and (left_out := names.summaries(labels.dropna().unique().tolist(), asked)):
         table, labels = table[~labels.isin(left_out)], labels[~labels.isin(left_out)]
     places = [place for place in np.flatnonzero(is_free).tolist() if place != label_place]
-    aside = _columns_aside(table, places, notation, names.summaries(table.columns, asked))
+    aside = _columns_aside(table, places, notation, asked, down)
     left_out += [name for name in table.columns[aside] if name != ""]
     grid = table.iloc[:, [place for place in places if place not in aside]]
     if not grid.shape[1]:
@@ -110,17 +106,21 @@ def _label_place(
     )
 
 
-def _columns_aside(table: pd.DataFrame, places: list[int], notation: Notation, totals: list[Hashable]) -> list[int]:
-    """The columns that hold no votes: totals, bookkeeping, and words where other columns have numbers."""
-    header = table.columns
-    aside = [
-        k
-        for k in places
-        if header[k] in totals or names.is_bookkeeping(header[k]) or names.usual_role(header[k]) in ("score", "rank")
-    ]
+def _columns_aside(table: pd.DataFrame, places: list[int], notation: Notation, asked: Asked, down: str) -> list[int]:
+    """The columns that hold no votes: totals, ids, bookkeeping, and words where other columns have numbers."""
+    header, totals = table.columns, set(names.summaries(table.columns, asked))
+    if not asked.take("keep_totals"):
+        totals |= {name for name in header if names.usual_role(name) in ("score", "rank")}
+    aside = [k for k in places if header[k] in totals or names.is_bookkeeping(header[k]) or _is_label(header[k], down)]
     rest = [k for k in places if k not in aside]
     if not rest:
         return [k for k in aside if names.usual_role(header[k]) != "score"]
+    for k in aside:
+        if names.words(header[k]) == ("mark",) and notation.holds_numbers(table.iloc[:, k]):
+            raise InputError(
+                f"The column {quoted(header[k])} could be a person or a final mark. "
+                f"Keep it with --keep-totals, or leave it out with --ignore {quoted(header[k])}."
+            )
     flat = table.iloc[:2000, rest].to_numpy().ravel()
     values, is_wrong = (part.reshape(-1, len(rest)) for part in notation.parsed(pd.Series(flat, dtype=flat.dtype)))
     has_number, has_words = np.isfinite(values).any(axis=0), is_wrong.any(axis=0)
@@ -130,6 +130,11 @@ def _columns_aside(table: pd.DataFrame, places: list[int], notation: Notation, t
         if not re.search(r"^\W*\d[\d\W]*$", texts(table.iloc[:, k])[0][0])
     ]
     return aside + wordy if has_number.any() else aside
+
+
+def _is_label(name: Hashable, down: str) -> bool:
+    """Whether a further column names the rows again, as "Proposal No" and "Student ID" do beside "Proposal"."""
+    return names.words(name)[-1:] == ("id",) or (names.is_id(name) and names.usual_role(name) == down)
 
 
 def _votes(

@@ -1,17 +1,25 @@
 """Long tables: one vote a row."""
 
 from collections.abc import Hashable, Mapping
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from rankopt.errors import InputError, listed, quoted
-from rankopt.instances.columns import column, refuse
+from rankopt.instances.columns import column
 from rankopt.instances.readers import names
-from rankopt.instances.readers.cells import Notation, filled, texts, trimmed
+from rankopt.instances.readers.cells import Notation, texts, trimmed
 from rankopt.instances.readers.options import Asked, flag
-from rankopt.instances.readers.shapes.votes import Read, Votes, blanks_taken, described, fact_columns, instance_of
+from rankopt.instances.readers.shapes import criteria
+from rankopt.instances.readers.shapes.votes import (
+    Read,
+    Votes,
+    blanks_taken,
+    described,
+    fact_columns,
+    instance_of,
+    unused_weights,
+)
 
 #: A column that parts the items into at most this many sets may mark separate panels.
 FEW_SETS = 12
@@ -43,20 +51,20 @@ def read_long(table: pd.DataFrame, asked: Asked) -> Read:
     if summaries := [label for labels in texts_in for label in names.summaries(labels, asked)]:
         is_total = frame.isin(summaries).any(axis=1)
         table, frame = table[~is_total], frame[~is_total]
-    frame = pd.concat(
-        [frame, *(column(table, name) for name in dict.fromkeys(facts.values()) if name not in frame)], axis=1
-    )
 
     criterion = next(iter(names.with_role(free, "criterion")), None)
     if "criteria" in asked and criterion is None:
-        scores, are_ranks, said = (
-            _mean_of_columns(table, asked, notation),
-            False,
-            _criteria_said(asked.peek("criteria")),
-        )
+        scored, are_ranks = criteria.columns_of(table, asked), False
+        scores, said = criteria.mean_of_columns(table, asked, notation), criteria.said(asked.peek("criteria"))
     else:
         name, are_ranks = _value_column(table, free, asked, notation)
+        scored = [name, criterion]
         scores, said = notation.numbers(column(table, name)), f"{'rank' if are_ranks else 'score'} = {quoted(name)}"
+    if are_ranks and "count" not in facts and not is_anonymous:
+        facts |= _count_column(table, free, frame[roles["judge"]])
+    frame = pd.concat(
+        [frame, *(column(table, name) for name in dict.fromkeys(facts.values()) if name not in frame)], axis=1
+    )
     if scores.name in frame.columns:
         raise InputError(f"The column {quoted(scores.name)} cannot hold the scores and play another role too.")
     if "count" in facts and not are_ranks:
@@ -73,22 +81,13 @@ def read_long(table: pd.DataFrame, asked: Asked) -> Read:
     unscored = frame[roles["item"]][is_blank].dropna()
     frame = frame[~is_blank] if is_blank.any() else frame
     if criterion is not None:
-        frame = _mean_over_rows(frame, trimmed(column(table, criterion))[~is_blank], roles, scores.name, asked)
+        of_row = trimmed(column(table, criterion))[~is_blank]
+        frame = criteria.mean_over_rows(frame, of_row, roles | facts, scores.name, asked)
         said += f", averaged over {quoted(criterion)}"
     details = blanks_taken(len(unscored)) + ([f"leaving out the rows of {listed(summaries)}"] if summaries else [])
-    unused = table[
-        [
-            name
-            for name in dict.fromkeys(free)
-            if name not in (scores.name, criterion) and name not in _criteria(table, asked, criterion)
-        ]
-    ]
-    notes = _pooling_notes(table, unused, roles) if not is_anonymous else []
-    notes += [
-        f"The column {quoted(name)} is not used; --vote-weight or --judge-weight would take it."
-        for name in unused
-        if names.words(name) == ("weight",)
-    ]
+    unused = table[[name for name in dict.fromkeys(free) if name not in (*scored, *facts.values())]]
+    notes = [] if is_anonymous else _pooling_notes(table, unused, roles)
+    notes += unused_weights(unused.columns)
     roles |= {"score": scores.name, **facts}
     return instance_of(
         Votes(frame, roles, are_ranks, f"a long table: {said}", unscored.unique().tolist(), details, notes), asked
@@ -99,8 +98,6 @@ def _label_column(table: pd.DataFrame, free: list[Hashable], role: str, asked: A
     if role in asked:
         return names.named(table.columns, asked.take(role), role)
     fitting = names.with_role(free, role)
-    if role in fitting or len(set(fitting)) == 1:
-        return role if role in fitting else fitting[0]
     if not fitting:
         raise InputError(
             f"Name the {role}'s column with {flag(role)}, or give --layout if this is not one vote a row. "
@@ -108,14 +105,14 @@ def _label_column(table: pd.DataFrame, free: list[Hashable], role: str, asked: A
         )
     # An id and a name of the same things: the name reads better, unless two things share it.
     ids = [name for name in fitting if names.is_id(name)]
-    if len(fitting) == 2 and len(ids) == 1:
+    if len(fitting) == 2 and len(ids) == 1 and role not in fitting:
         other = fitting[1 - fitting.index(ids[0])]
         pairs = pd.DataFrame(
             {"id": texts(column(table, ids[0]))[1], "name": texts(column(table, other))[1]}
         ).drop_duplicates()
         if pairs["id"].is_unique and (pairs["name"].is_unique or names.words(other)[0] == names.words(ids[0])[0]):
             return other if pairs["name"].is_unique else ids[0]
-    raise InputError(f"Each of {listed(fitting)} could hold the {role}. Choose one with {flag(role)}.")
+    return names.only_one(fitting, role)
 
 
 def _value_column(table: pd.DataFrame, free: list[Hashable], asked: Asked, notation: Notation) -> tuple[Hashable, bool]:
@@ -145,70 +142,13 @@ def _value_column(table: pd.DataFrame, free: list[Hashable], asked: Asked, notat
     return exact[0], asked.take("cells", "ranks" if names.usual_role(exact[0]) == "rank" else "scores") == "ranks"
 
 
-def _checked_weights(criteria: object) -> Mapping[Hashable, float]:
-    if not isinstance(criteria, Mapping) or not criteria:
-        raise InputError("The criteria are a mapping from each one's name to its weight.")
-    if not all(isinstance(weight, Real) and 0 <= float(weight) < 1e50 for weight in criteria.values()) or not any(
-        criteria.values()
-    ):
-        raise InputError("The weights of the criteria must be numbers of at least 0, and not all 0.")
-    return criteria
-
-
-def _criteria(table: pd.DataFrame, asked: Asked, criterion: Hashable | None) -> list[Hashable]:
-    return (
-        []
-        if criterion is not None
-        else [names.named(table.columns, name, "criteria") for name in asked.peek("criteria") or ()]
-    )
-
-
-def _criteria_said(criteria: Mapping[Hashable, float]) -> str:
-    return "score = the weighted mean of " + ", ".join(
-        f"{quoted(name)} × {weight:g}" for name, weight in criteria.items()
-    )
-
-
-def _mean_of_columns(table: pd.DataFrame, asked: Asked, notation: Notation) -> pd.Series:
-    """A criterion a column. A vote gives all of them or none: a mean of some would not compare with the rest."""
-    weight = np.array(list(_checked_weights(asked.take("criteria")).values()), dtype=float)
-    parts = [notation.numbers(column(table, name)) for name in _criteria(table, asked, None)]
-    parts = [part for part, each in zip(parts, weight, strict=True) if each]
-    is_vote = np.any([part.notna() for part in parts], axis=0)
-    for part in parts:
-        refuse(
-            table[part.name], is_vote & part.isna().to_numpy(), "is no score, though the row's other criteria have one"
-        )
-    return pd.Series(_rounded(np.average(parts, axis=0, weights=weight[weight > 0])), table.index, name="(score)")
-
-
-def _mean_over_rows(
-    frame: pd.DataFrame, criterion: pd.Series, roles: Mapping[str, Hashable], score: Hashable, asked: Asked
-) -> pd.DataFrame:
-    """A criterion a row. Without weights, all count the same."""
-    distinct, code = texts(filled(criterion))
-    given = _checked_weights(asked.take("criteria")) if "criteria" in asked else dict.fromkeys(distinct, 1.0)
-    weight_of = {str(name).strip().casefold(): weight for name, weight in given.items()}
-    weight = np.array([weight_of.get(name.casefold(), np.nan) for name in distinct])
-    refuse(criterion, np.isnan(weight[code]), "has no weight. Give each criterion one with --criterion NAME WEIGHT")
-    if unknown := set(weight_of) - {name.casefold() for name in distinct}:
-        raise InputError(f"There is no criterion {listed(sorted(unknown))} in column {quoted(criterion.name)}.")
-    vote = (
-        frame.groupby([filled(frame[roles["judge"]]), filled(frame[roles["item"]])], observed=True).ngroup().to_numpy()
-    )
-    refuse(criterion, pd.Series(vote * len(distinct) + code).duplicated().to_numpy(), "is scored twice in one vote")
-    is_partial = np.bincount(vote, weight[code] > 0)[vote] < np.count_nonzero(weight)
-    refuse(frame[roles["item"]], is_partial, "is not scored on every criterion by this judge")
-    first = np.unique(vote, return_index=True)[1]
-    merged = frame.iloc[first].copy()
-    merged[score] = _rounded(np.bincount(vote, frame[score] * weight[code]) / weight.sum())
-    return merged
-
-
-def _rounded(means: np.ndarray) -> np.ndarray:
-    """Equal means of different scores must come out equal, or a tie would count as a preference."""
-    largest = np.abs(np.nan_to_num(means)).max(initial=0) or 1.0
-    return np.round(means, 12 - int(np.ceil(np.log10(largest))))
+def _count_column(table: pd.DataFrame, free: list[Hashable], judges: pd.Series) -> dict[str, Hashable]:
+    """A count tells how often a ballot was cast, unless it varies within one, as each candidate's votes do."""
+    for name in names.counts_in(free)[:1]:
+        counts = pd.DataFrame({"judge": texts(judges)[1], "count": texts(column(table, name))[1]}).drop_duplicates()
+        if counts["judge"][(counts >= 0).all(axis=1)].is_unique:
+            return {"count": name}
+    return {}
 
 
 def _pooling_notes(table: pd.DataFrame, unused: pd.DataFrame, roles: Mapping[str, Hashable]) -> list[str]:

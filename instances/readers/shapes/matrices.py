@@ -46,7 +46,9 @@ def holds_ratios(square: pd.DataFrame) -> bool:
 def read_matrix(table: pd.DataFrame, layout: str, asked: Asked) -> Read:
     if (square := square_of(table)) is None:
         raise InputError("A matrix names the same items in its first column and in its header.")
-    values = grid_numbers(square, Notation(asked.take("decimal"), fractions=layout == "ratios"))
+    values = grid_numbers(
+        square, Notation(asked.take("decimal"), fractions=layout == "ratios", are_counts=layout == "wins")
+    )
     matrix = pd.DataFrame(values, square.attrs["items"], square.columns)
     pairs = Comparisons.from_ratios(matrix) if layout == "ratios" else Comparisons.from_matrix(matrix)
     meaning = "how many times better each row is than" if layout == "ratios" else "how often each row beat"

@@ -11,6 +11,8 @@ from rankopt.instances.columns import refuse
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import NO_VOTE, texts
 
+FIRST_POINTS_FIRST = "the first's points come first"
+
 _DRAW = re.compile(r"(tied?|drawn?|equal|both|neither)\b.*|d|t|x|=|0[.,]5|½|(½|1/2|0[.,]5) ?- ?(½|1/2|0[.,]5)")
 _POINTS = re.compile(r"(\d{1,6}) ?[-–:] ?(\d{1,6})")
 #: Numbers for outcomes. Each set is a code of its own, and 0 alone beside 1 is not enough to tell which.
@@ -49,7 +51,7 @@ def margins_of(cells: pd.Series, one: pd.Series, other: pd.Series, first_wins: s
         return by_name, False, "it names the winner"
     if decided and all(points := [_POINTS.fullmatch(text) for text in decided]):
         margin = {found[0]: int(found[1]) - int(found[2]) for found in points if found}
-        return by(margin), not set(decided) <= {"1-0", "0-1"}, "the first's points come first"
+        return by(margin), not set(decided) <= {"1-0", "0-1"}, FIRST_POINTS_FIRST
     if set(decided) <= {"1", "0"} and {"0.5", "0,5", "½"} & set(plain):
         return by({"1": 1, "0": -1}), False, "1 is a win for the first, 0 a loss"
     if set(decided) <= {"1", "0", "true", "false"}:

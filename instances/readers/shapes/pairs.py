@@ -2,25 +2,24 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rankopt.arrays import Mask
 from rankopt.errors import InputError, counted, listed, quoted
 from rankopt.instances import Comparisons
 from rankopt.instances.columns import column, refuse, weights
+from rankopt.instances.comparisons import Kind
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, filled, texts, trimmed
 from rankopt.instances.readers.options import Asked
-from rankopt.instances.readers.shapes.outcomes import margins_of
-from rankopt.instances.readers.shapes.votes import Read, described, fact_columns
-from rankopt.instances.readers.side_tables import facts_from_side_tables
+from rankopt.instances.readers.shapes import twins
+from rankopt.instances.readers.shapes.outcomes import FIRST_POINTS_FIRST, margins_of
+from rankopt.instances.readers.shapes.votes import Read, described, fact_columns, unused_weights
+from rankopt.instances.readers.side_tables import facts_beside
 
-Twins = tuple[Hashable, Hashable]
-
-_SIDES = "winner:loser winning:losing home:away home:visitor left:right white:black first:second a:b x:y 1:2 i:j ij:ji"
-_STEMS = {"points": "score scores goal goals point points pts runs", "wins": "win wins won w"}
 _RESULTS = {
     "outcome": "winner result outcome ftr choice chosen preferred preference",
     "margin": "margin diff difference",
@@ -29,101 +28,84 @@ _RESULTS = {
 _TRUTH = {"1": 1, "true": 1, "yes": 1, "y": 1, "0": 0, "false": 0, "no": 0, "n": 0}
 
 
-def twins(header: pd.Index) -> dict[str, list[Twins]]:
-    """Pairs of columns whose names differ in one word for a side, as "sides", "points" or "wins"."""
-    by_words = {names.words(name): name for name in header}
-    found: dict[str, list[Twins]] = {"sides": [], "points": [], "wins": []}
-    for first, second in (each.split(":") for each in _SIDES.split()):
-        for own, name in by_words.items():
-            if (
-                first in own
-                and (twin := by_words.get(tuple(second if word == first else word for word in own))) is not None
-            ):
-                stem = set(own) - {first}
-                found[next((kind for kind, usual in _STEMS.items() if stem & set(usual.split())), "sides")].append(
-                    (name, twin)
-                )
-    return found
+class _Results(NamedTuple):
+    """For each row one or more records, as (margin, count), each a number or one for every row."""
+
+    records: list[tuple[Any, Any]]
+    kind: Kind
+    said: str  #: the reading, in words
 
 
 def holds_pairs(header: pd.Index) -> bool:
     """Whether the header names two sides, and something that tells who won."""
-    found = twins(header)
+    found = twins.in_header(header)
     has_result = found["points"] or found["wins"] or any(_result_columns(header, kind) for kind in _RESULTS)
-    return bool(found["sides"]) and (bool(has_result) or _says(found["sides"][0][0], "winner", "winning"))
+    return bool(found["sides"]) and (bool(has_result) or twins.names_the_winner(found["sides"][0][0]))
 
 
 def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
     """A row without a result, such as a game still to be played, is passed over."""
-    header, notation = table.columns, Notation(asked.take("decimal"))
-    found: dict[str, Any] = twins(header) | {
-        kind: [tuple(names.named(header, name, kind) for name in asked.take(kind))]
-        for kind in ("sides", "points", "wins")
-        if kind in asked
-    }
-    sides = _sides(table, found["sides"])
+    header, notation, found = table.columns, Notation(asked.take("decimal")), twins.chosen(table, asked)
+    sides = found.sides
     one, other = (trimmed(column(table, name)) for name in sides)
     facts = fact_columns(header, asked, ("judge", "judge_weight", "count"))
     free = header[~header.isin([*sides, *facts.values()])]
-    for role in ("judge", "count"):
-        if (
-            role not in facts
-            and len(fitting := names.with_role(free, role)) == 1
-            and (role == "judge" or not found["wins"])
-        ):
+    for role in ("judge",) if found.wins else ("judge", "count"):  # beside wins, a count is only their sum
+        if role not in facts and len(fitting := names.with_role(free, role)) == 1:
             facts[role] = fitting[0]
-    results, kind, said = _results(table, free, found, one, other, asked, notation)
+    results = _results(table, free, found, one, other, asked, notation)
+    said = [f"pairs: {quoted(sides[0])} against {quoted(sides[1])}", results.said]
 
     frame = pd.DataFrame({one.name: one, other.name: other})
     for role, name in facts.items():
-        frame[name] = trimmed(table[name]) if role == "judge" else notation.numbers(column(table, name))
+        cells = column(table, name)
+        frame[name] = (
+            trimmed(cells) if role == "judge" else replace(notation, are_counts=role == "count").numbers(cells)
+        )
     options: dict[str, Any] = {role: name for role, name in facts.items() if role != "count"}
-    if asked.take("home") or _says(sides[0], "home"):
-        neutral = [name for name in free if _says(name, "neutral")]
-        frame["(home)"] = 1 - _truth(column(table, neutral[0])) if neutral else 1
-        options["home"], said = (
-            "(home)",
-            f"{said}, the first at home{f' unless {quoted(neutral[0])}' if neutral else ''}",
-        )
-    is_played = np.any([~np.isnan(margin * count) for margin, count in results], axis=0)
-    times = filled(frame[facts["count"]][is_played]) if "count" in facts else 1
-    parts = [
-        frame[is_played].assign(
-            **{
-                "(margin)": np.broadcast_to(margin, len(frame))[is_played],
-                "(count)": times * np.nan_to_num(np.broadcast_to(count, len(frame))[is_played]),
-            }
-        )
-        for margin, count in results
-    ]
-    records = pd.concat([part[part["(count)"] != 0] for part in parts])
+    at_home = [asked.take("home", False) or names.has_word(sides[0], "home"), names.has_word(sides[1], "home")]
+    if any(at_home):
+        neutral = [name for name in free if names.has_word(name, "neutral")]
+        frame["(home)"], options["home"] = 1 - _truth(column(table, neutral[0])) if neutral else 1, "(home)"
+        unless = f" unless {quoted(neutral[0])}" if neutral else ""
+        said.append(f"the {'first' if at_home[0] else 'second'} at home{unless}")
+    is_played = np.any([~np.isnan(margin * count) for margin, count in results.records], axis=0)
+    records = _records(frame, is_played, results, facts.get("count"))
+    if at_home == [False, True]:  # in Comparisons, only the first can be at home
+        sides, records["(margin)"] = (sides[1], sides[0]), 0.0 - records["(margin)"]
+
+    notes: list[str] = []
     if "judge" in facts:
-        side_facts, notes = facts_from_side_tables(asked, frame[facts["judge"]], None)
-        options |= side_facts | (
-            {"judge_weight": asked.take("judge_weight")}
-            if "judge_weight" in asked and "judge_weight" not in options | side_facts
-            else {}
-        )
-    items = [*one.dropna().unique(), *other.dropna().unique()] if len(records) != len(frame) or len(parts) > 1 else []
+        beside, notes = facts_beside(asked, "judge", frame[facts["judge"]], facts)
+        options |= beside
+    if "count" not in facts and not found.wins:
+        notes += unused_weights(free, "--count")
+    if found.unmatched and results.kind == "outcomes" and not found.wins:
+        remedy = "--points or --wins would take them, the first side's column first"
+        notes.append(f"The columns {listed(found.unmatched)} are not used; {remedy}.")
+    has_all_items = len(records) == len(frame) and len(results.records) == 1
+    is_pair = (one.notna() & other.notna()).to_numpy()  # a footnote fills only one cell
+    labels = [] if has_all_items else [*one[is_pair].unique(), *other[is_pair].unique()]
+    items = [label for label in labels if not names.is_summary(label)]
     pairs = Comparisons.from_frame(
-        records,
-        first=one.name,
-        second=other.name,
-        margin="(margin)",
-        count="(count)",
-        items=[item for item in items if not names.is_summary(item)],
-        **options,
+        records, first=sides[0], second=sides[1], margin="(margin)", count="(count)", items=items, **options
     )
 
-    unplayed = int((~is_played & one.notna() & other.notna()).sum())
+    unplayed = int((~is_played & is_pair).sum())
     details = [f"{counted(round(pairs.count.sum()), 'comparison')} of {counted(len(pairs.items), 'item')}"]
     details += [f"{counted(unplayed, 'row')} without a result passed over"] if unplayed else []
-    shape = ", ".join(filter(None, [f"pairs: {quoted(sides[0])} against {quoted(sides[1])}", said, described(facts)]))
-    return Read(replace(pairs, kind=kind), shape, details, notes if "judge" in facts else [])
+    return Read(replace(pairs, kind=results.kind), ", ".join(filter(None, [*said, described(facts)])), details, notes)
 
 
-def _says(name: Hashable, *words: str) -> bool:
-    return any(word in names.words(name) for word in words)
+def _records(frame: pd.DataFrame, is_played: Mask, results: _Results, count: Hashable | None) -> pd.DataFrame:
+    """The rows that were played, once for each result that happened in them."""
+    played, parts = frame[is_played], []
+    times = 1 if count is None else filled(played[count])
+    for record in results.records:
+        margin, number = (np.broadcast_to(values, len(frame))[is_played] for values in record)
+        part = played.assign(**{"(margin)": margin, "(count)": times * np.nan_to_num(number)})
+        parts.append(part[part["(count)"] != 0])
+    return pd.concat(parts)
 
 
 def _result_columns(header: pd.Index, kind: str) -> list[Hashable]:
@@ -131,85 +113,70 @@ def _result_columns(header: pd.Index, kind: str) -> list[Hashable]:
     return [name for name in header if " ".join(names.words(name)) in usual]
 
 
-def _sides(table: pd.DataFrame, found: list[Twins]) -> Twins:
-    """Where ids, ages and the like come in twins too, the sides are the twins that hold words."""
-    if not found:
-        raise InputError(f"Name the two sides' columns with --sides. The columns are {listed(table.columns, 20)}.")
-    wordy = [pair for pair in found if not Notation().holds_numbers(column(table, pair[0]))] or found
-    labels = [
-        pair
-        for pair in wordy
-        if len(names.words(pair[0])) == 1 or _says(pair[0], "name") or names.mentions(pair[0], "item")
-    ] or wordy
-    if len(labels) > 1:
-        each = "; ".join(f"{quoted(first)} and {quoted(second)}" for first, second in labels[:4])
-        raise InputError(f"Several pairs of columns could hold the two sides: {each}. Choose with --sides.")
-    return labels[0]
-
-
 def _results(
     table: pd.DataFrame,
     free: pd.Index,
-    found: dict[str, Any],
+    found: twins.Found,
     one: pd.Series,
     other: pd.Series,
     asked: Asked,
     notation: Notation,
-) -> tuple[list[tuple[Any, Any]], Any, str]:
-    """For each row one or more records, as (margin, count); the kind of the margins; and the reading, in words."""
-    columns = {
-        kind: [names.named(free, asked.take(kind), kind)] if kind in asked else _result_columns(free, kind)
-        for kind in _RESULTS
-    }
-    candidates = {
-        kind: each for kind, each in ({"points": found["points"], "wins": found["wins"]} | columns).items() if each
-    }
+) -> _Results:
+    """The results, from the columns that an option names, or else from the most telling that the table has."""
+    candidates: dict[str, list[Any]] = {"points": found.points, "wins": found.wins}
+    for each in _RESULTS:
+        candidates[each] = [names.named(free, asked.take(each), each)] if each in asked else _result_columns(free, each)
     if len(told := [kind for kind in candidates if kind in asked]) > 1:
         raise InputError(f"Give only one of --{' and --'.join(told)}.")
-    kind = next(iter(told or candidates), None)
-    draws = (
-        [names.named(free, name, "draw_count") for name in asked.take_list("draw_count")]
-        if kind in ("wins", None)
-        else []
-    )
-    draws = draws or [
-        name for name in free if _says(name, "tie", "ties", "tied", "draw", "draws") or names.words(name) == ("t", "ij")
-    ]
-    is_winner_first = _says(one.name, "winner", "winning")
+    kind = next(iter(told or [kind for kind in candidates if candidates[kind]]), None)
+    is_winner_first = twins.names_the_winner(one.name)
     if kind is None or (is_winner_first and kind == "outcome" and not told):
-        if not is_winner_first and "sides" not in asked:
+        is_known = is_winner_first or ("sides" in asked and not found.unmatched)
+        if not is_known:
             raise InputError("Name the column that tells who won with --outcome, or give --points, --wins or --margin.")
-        is_draw = _truth(column(table, draws[0])) if draws else 0
-        said = f"the first won{f' unless {quoted(draws[0])}' if draws else ''}"
-        return [(np.where(one.isna() & other.isna(), np.nan, 1.0 - is_draw), 1)], "outcomes", said
+        if len(draws := _draw_columns(free, asked)) > 1 and "draw_count" in asked:
+            raise InputError("Where the first side won, --draw-count takes one column, of yes and no.")
+        margin = np.where(one.isna() & other.isna(), np.nan, 1.0 - (_truth(column(table, draws[0])) if draws else 0))
+        return _Results([(margin, 1)], "outcomes", f"the first won{f' unless {quoted(draws[0])}' if draws else ''}")
     if len(candidates[kind]) > 1:
         raise InputError(f"Each of {listed(candidates[kind])} could tell who won. Choose with --{kind}.")
-    name: Any = candidates[kind][0]
+    [name] = candidates[kind]
     if kind == "outcome":
         margin, are_points, reading = margins_of(column(table, name), one, other, asked.take("first_wins"))
-        return [(margin, 1)], "margins" if are_points else "outcomes", f"outcome = {quoted(name)} ({reading})"
-    if kind in ("margin", "ratio"):
-        values = replace(notation, fractions=kind == "ratio").numbers(column(table, name))
-        refuse(values, (values <= 0).to_numpy() & (kind == "ratio"), "is not above 0, as a ratio must be")
-        return (
-            [(np.log(values.to_numpy()) if kind == "ratio" else values.to_numpy(), 1)],
-            f"{kind}s",
-            f"{kind} = {quoted(name)}",
-        )
+        if reading == FIRST_POINTS_FIRST and "sides" not in asked and twins.are_reversed(found.sides, table.columns):
+            raise InputError(
+                f"In column {quoted(name)}, the first number could be that of {quoted(other.name)} or of "
+                f"{quoted(one.name)}. Name the sides in the order of the numbers with --sides."
+            )
+        return _Results([(margin, 1)], "margins" if are_points else "outcomes", f"outcome = {quoted(name)} ({reading})")
+    if kind == "margin":
+        return _Results([(notation.numbers(column(table, name)).to_numpy(), 1)], "margins", f"margin = {quoted(name)}")
+    if kind == "ratio":
+        ratios = replace(notation, fractions=True).numbers(column(table, name))
+        refuse(ratios, (ratios <= 0).to_numpy(), "is not above 0, as a ratio must be")
+        return _Results([(np.log(ratios.to_numpy()), 1)], "ratios", f"ratio = {quoted(name)}")
+    notation = replace(notation, are_counts=kind == "wins")
     first, second = (notation.numbers(column(table, each)) for each in name)
     if kind == "points":
         for own, rival in ((first, second), (second, first)):
             filled(own[rival.notna()])
-        return [((first - second).to_numpy(), 1)], "margins", f"points = {listed(name)}"
-    counts = [first, second, *(notation.numbers(column(table, each)) for each in draws)]
-    for count in counts:
+        if is_winner_first and not told:  # they may be points in a league's table, and not in this game
+            remedy = "Take these columns with --points, or leave them out with --ignore"
+            refuse(table[name[0]], (first < second).to_numpy(), f"is less than the loser has. {remedy}")
+        return _Results([((first - second).to_numpy(), 1)], "margins", f"points = {listed(name)}")
+    draws = _draw_columns(free, asked)
+    counts = [(1.0, first), (-1.0, second), *((0.0, notation.numbers(column(table, each))) for each in draws)]
+    for _, count in counts:
         weights(count.dropna())
     said = f"wins = {listed(name)}" + (f", draws = {listed(draws)}" if draws else "")
-    return (
-        [(margin, count.to_numpy()) for margin, count in zip([1.0, -1.0, *[0.0] * len(draws)], counts, strict=True)],
-        "outcomes",
-        said,
-    )
+    return _Results([(margin, count.to_numpy()) for margin, count in counts], "outcomes", said)
+
+
+def _draw_columns(free: pd.Index, asked: Asked) -> list[Hashable]:
+    if "draw_count" in asked:
+        return [names.named(free, name, "draw_count") for name in asked.take_list("draw_count")]
+    usual = ("tie", "ties", "tied", "draw", "draws")
+    return [name for name in free if names.has_word(name, *usual) or names.words(name) == ("t", "ij")]
 
 
 def _truth(cells: pd.Series) -> np.ndarray:

@@ -1,19 +1,22 @@
 """The last step of every shape of judges and items: from one vote a row to Ratings or Ballots."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rankopt.errors import counted, quoted
 from rankopt.instances import Ballots, Instance, Ratings
 from rankopt.instances.columns import weights
+from rankopt.instances.long_table import weights_by_judge
+from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.readers import names
-from rankopt.instances.readers.cells import Notation, filled, label_lists, trimmed
+from rankopt.instances.readers.cells import Notation, filled, label_lists, owners
 from rankopt.instances.readers.dates import times
 from rankopt.instances.readers.options import Asked
-from rankopt.instances.readers.side_tables import facts_from_side_tables, is_in_side_table
+from rankopt.instances.readers.side_tables import facts_beside, is_given_beside
 
 #: Columns of exactly these names play their role without being asked to.
 SELF_NAMED = ("owner", "vote_weight", "judge_weight")
@@ -46,7 +49,7 @@ def fact_columns(header: pd.Index, asked: Asked, roles: tuple[str, ...]) -> dict
     """The columns that play these further roles, by the user's word or by their own name."""
     found = {}
     for role in roles:
-        if is_in_side_table(role, asked) or isinstance(asked.peek(role), Mapping | pd.Series):
+        if is_given_beside(role, asked):
             continue
         if role in asked:
             found[role] = names.named(header, asked.take(role), role)
@@ -63,37 +66,49 @@ def blanks_taken(number: int, noun: str = "score") -> list[str]:
     return [f"{counted(number, f'blank {noun}')} taken as no vote"] if number else []
 
 
+def size_of(data: Ballots | Ratings | PartitionedRatings) -> str:
+    if isinstance(data, Ballots):
+        return f"{counted(round(data.count.sum()), 'ballot')} on {counted(len(data.items), 'item')}"
+    return f"{counted(int(data.votes_per_item.sum()), 'vote')}, scale {data.scale[0]:g} to {data.scale[1]:g}"
+
+
+def unused_weights(unused: Iterable[Hashable], flags: str = "--vote-weight or --judge-weight") -> list[str]:
+    """A note for each of these columns whose name suggests that the rows should not all count the same."""
+    return [
+        f"The column {quoted(name)} is not used; {flags} would take it."
+        for name in unused
+        if names.words(name) in (("weight",), ("vote", "weight")) or names.counts_in([name])
+    ]
+
+
 def instance_of(votes: Votes, asked: Asked) -> Read:
     """Ranks make ballots, unless something is known of single votes or items, which only ratings can hold."""
-    frame, options = _typed(votes, asked), dict[str, Any](votes.roles)
-    facts, notes = facts_from_side_tables(asked, frame[options["judge"]], frame[options["item"]])
-    options |= facts
-    for role in ("judge_weight", "owner", "categories"):
-        if isinstance(asked.peek(role), Mapping | pd.Series):
-            options[role] = asked.take(role)
+    frame, options, notes = _typed(votes, asked), dict[str, Any](votes.roles), list(votes.notes)
+    for noun, also in (("judge", []), ("item", votes.items)):
+        facts, said = facts_beside(asked, noun, frame[options[noun]], votes.roles, also)
+        options, notes = options | facts, notes + said
+    grades = Notation.of_scores(asked).grades if asked.is_used("grades") else ()
+    if grades and votes.are_ranks:  # the best grade has the most points, and the best rank the least
+        frame[options["score"]] = len(grades) + 1 - frame[options["score"]]
     lower_is_better = asked.take("lower_is_better", False) or votes.are_ranks
     needs_ratings = (
         {"vote_weight", "time", "owner", "categories"} & set(options) or "scale" in asked or "repeats" in asked
     )
-    if votes.are_ranks and ("count" in options or not needs_ratings):
-        kept = {role: options[role] for role in ("judge", "item", "count", "judge_weight") if role in options}
-        unlisted = asked.take("unlisted", "ignored")
-        ballots = Ballots.from_frame(frame, rank=options["score"], items=votes.items, unlisted=unlisted, **kept)
-        size = f"{counted(round(ballots.count.sum()), 'ballot')} on {counted(len(ballots.items), 'item')}"
-        return Read(ballots, votes.shape, [size, *votes.details], [*votes.notes, *notes])
+    if votes.are_ranks and not needs_ratings:
+        options["rank"] = options.pop("score")
+        ballots = Ballots.from_frame(frame, items=votes.items, unlisted=asked.take("unlisted", "ignored"), **options)
+        return Read(ballots, votes.shape, [size_of(ballots), *votes.details], notes)
 
-    count, scale = options.pop("count", None), asked.take("scale")
-    if scale is None and (grades := Notation.of_scores(asked).grades):
-        scale = 1, len(grades)
+    count, scale = options.pop("count", None), asked.take("scale", (1, len(grades)) if grades else None)
     repeats = asked.take("repeats", "error")
     ratings = Ratings.from_frame(
         frame, items=votes.items, scale=scale, lower_is_better=lower_is_better, repeats=repeats, **options
     )
     if count is not None:
-        by_judge = frame.groupby(options["judge"], observed=True)[count].first()
-        ratings = replace(ratings, count=by_judge.reindex(ratings.judges, fill_value=0).to_numpy(dtype=float))
-    size = f"{counted(int(ratings.votes_per_item.sum()), 'vote')}, scale {ratings.scale[0]:g} to {ratings.scale[1]:g}"
-    return Read(ratings, votes.shape, [size, *votes.details], [*votes.notes, *notes])
+        voted = np.diff(ratings.starts) > 0
+        counts = weights_by_judge(ratings.judges, voted, frame, options["judge"], count, "count")
+        ratings = replace(ratings, count=counts)
+    return Read(ratings, votes.shape, [size_of(ratings), *votes.details], notes)
 
 
 def _typed(votes: Votes, asked: Asked) -> pd.DataFrame:
@@ -101,10 +116,10 @@ def _typed(votes: Votes, asked: Asked) -> pd.DataFrame:
     frame = votes.frame.copy(deep=False)
     for role, name in votes.roles.items():
         if role in ("vote_weight", "judge_weight", "count"):
-            frame[name] = filled(Notation(asked.take("decimal")).numbers(frame[name]))
+            frame[name] = filled(Notation(asked.take("decimal"), are_counts=role == "count").numbers(frame[name]))
             weights(frame[name])
         elif role == "time":
             frame[name] = times(frame[name], asked.take("dates"))
         elif role in ("owner", "categories"):
-            frame[name] = label_lists(frame[name]) if role == "categories" else trimmed(frame[name]).astype(object)
+            frame[name] = label_lists(frame[name]) if role == "categories" else owners(frame[name])
     return frame
