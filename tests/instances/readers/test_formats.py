@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import rankopt
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances.readers import sources
-from rankopt.instances.readers.formats import delimited
+from rankopt.instances.readers.formats import delimited, large_csv
 
 ROWS = [("Zoë", "007", 7.5), ("Zoë", "NA", 6.0), ("李", "007", 8.0), ("李", "1e5", 2.0)]
 FRAME = pd.DataFrame(ROWS, columns=["judge", "item", "score"])
@@ -266,3 +266,25 @@ def test_a_gap_among_long_ids_in_parquet_does_not_merge_them(tmp_path):
     assert [int(item) for item in rankopt.read(tmp_path / "votes.parquet.gzip").items] == [5, 2**60 + 1, 2**60 + 2]
     with pytest.raises(InputError, match="is a folder"):
         rankopt.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "odd", ["7", "007", "00", "0x7", "+7", "-7", " 7", "7.0", "\u0667", "4000", "9" * 12, "\ufeff7", "é"]
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_large_file_keeps_each_cell_as_typed_wherever_it_is_cut(monkeypatch, odd, line_end):
+    cells = [["0", "7"], ["7", "0"], ["12", "x"], [odd, odd], ["", ""] if odd == "é" else ["3", ""], ["7", "0"]]
+    text = line_end.join(map(",".join, [["a", "b"], *cells]))
+    for piece in (4, 7, 100):
+        monkeypatch.setattr(large_csv, "PIECE", piece)
+        assert large_csv.body_of(text + line_end * (piece % 2), ",", 2).to_numpy().tolist() == cells
+
+
+def test_a_file_that_is_open_as_text():
+    for source, options, message in [
+        (io.TextIOWrapper(io.BytesIO(b"judge,item,score\n\xe9,x,1\n"), "utf-8"), {}, "cannot be read"),
+        (io.StringIO(FRAME.to_csv()), {"encoding": "cp1252"}, "no use for an encoding"),
+        (io.StringIO(FRAME.to_csv()), {"input_format": "xlsx"}, '"rb"'),
+    ]:
+        with pytest.raises(InputError, match=message):
+            rankopt.read(source, **options)
