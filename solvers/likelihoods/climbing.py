@@ -21,6 +21,8 @@ from rankopt.threads import on_threads
 TOLERANCE = 1e-11
 #: No parameter moves further in one step of Newton's, since far from the top the curvature says little.
 LONGEST_STEP = 5.0
+#: Along a step no longer than this, the likelihood is all but quadratic.
+SHORT_STEP = 0.05
 #: How many earlier steps of MM are mixed into the next.
 MEMORY = 6
 
@@ -86,12 +88,13 @@ def newton(
         step = step / max(1.0, np.abs(step).max() / LONGEST_STEP)
         rounding = 1e-13 * (1 + abs(here.value))
         for _ in range(50):
-            if (there := likelihood(x + step)).value >= here.value + 1e-4 * dot(here.gradient, step) - rounding:
+            if (gain := _gain(here, there := likelihood(x + step), step)) >= 1e-4 * dot(here.gradient, step) - rounding:
                 break
             step = step / 2
         else:
             break
-        idle_steps = idle_steps + 1 if there.value - here.value <= rounding else 0  # only rounding is left
+        is_idle = gain <= rounding and np.abs(step).max() <= SHORT_STEP  # only rounding is left
+        idle_steps = idle_steps + 1 if is_idle else 0
         x, here = x + step, there
         budget.step(x.copy)
     return x, here
@@ -138,6 +141,13 @@ def solved(f: Quadratic, residual: Floats, accuracy: float) -> Floats:
             break
         x, residual = next(iterates)
     return x
+
+
+def _gain(here: Expansion, there: Expansion, step: Floats) -> float:
+    """Over a short step it is taken from the slopes, since large counts leave it no digits in the values."""
+    if np.abs(step).max() > SHORT_STEP or not np.isfinite(there.value):
+        return there.value - here.value
+    return float(dot(here.gradient + there.gradient, step)) / 2
 
 
 def _top_within(locks: Differences, here: Expansion, x: Floats, flat_group: Codes) -> Solution:

@@ -156,6 +156,8 @@ def compiled_play() -> Callable[[Schedule, Codes, Floats, Floats, float, float, 
     """:func:`play`, compiled."""
     import numba.extending
 
-    for helper in (_tail, truncated, _log_overlap, _propagate):
-        numba.extending.register_jitable(helper)
-    return numba.njit(cache=True, nogil=True)(play)  # type: ignore[no-any-return]
+    from rankopt.solvers.compiling import compiled
+
+    for called in (_tail, truncated, _log_overlap, _propagate):
+        numba.extending.register_jitable(called)
+    return compiled(play)

@@ -10,23 +10,25 @@ In u = log t the integrand is smooth and log-concave, so the trapezoid rule abou
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Codes, Floats, Sparse
 
 #: In steps from the peak. The left tail is the long one.
 _NODES = np.arange(-115.0, 45.0)
 LONGEST_STEP = 0.28
+#: A first look at one node in this many finds the tails, where the integrand is so far below its peak, in logs.
+_STRIDE, _NEGLIGIBLE = 12, 40.0
 
 
 @dataclass(frozen=True)
 class TiedChoices:
     """Several such events, with the derivatives of each one's log-probability in η = log a."""
 
-    starts: Codes
     log_chance: Floats  #: per event
     slope: Floats  #: per member
     _own_bend: Floats
-    _spread: Floats
+    _spread: Sparse  #: a row for each member, and a column for each node of each event
 
     @classmethod
     def at(cls, log_ratio: Floats, starts: Codes) -> "TiedChoices":
@@ -38,21 +40,34 @@ class TiedChoices:
             curvature = np.exp(peak) + np.add.reduceat(bend, first)
             peak += np.clip((1 - np.exp(peak) + np.add.reduceat(pull, first)) / curvature, -1, 1)
         step = np.minimum(LONGEST_STEP, 0.45 / np.sqrt(curvature))
-        u = peak[:, np.newaxis] + step[:, np.newaxis] * _NODES
-        log_done, pull, bend = _terms(log_ratio[:, np.newaxis] + u[event])
-        height = u - np.exp(u) + np.add.reduceat(log_done, first)
+        by_event = csr_array((np.ones(len(event)), np.arange(len(event)), starts))  # far quicker than reduceat
+
+        def at_nodes(nodes: Floats) -> tuple[Floats, Floats, Floats]:
+            """By event, the log of the integrand; and by member, the derivatives of its own factor."""
+            u = peak[:, np.newaxis] + step[:, np.newaxis] * nodes
+            log_done, pull, bend = _terms(log_ratio[:, np.newaxis] + u[event])
+            return u - np.exp(u) + by_event @ log_done, pull, bend
+
+        height, pull, bend = at_nodes(_without_tails(at_nodes(_NODES[::_STRIDE])[0]))
         share = np.exp(height - (top := height.max(axis=1))[:, np.newaxis])
         log_chance = top + np.log(step * (total := share.sum(axis=1)))
         share = (share / total[:, np.newaxis])[event]
         slope = np.einsum("ij,ij->i", share, pull)
         spread = np.sqrt(share) * (pull - slope[:, np.newaxis])
-        return cls(starts, log_chance, slope, np.einsum("ij,ij->i", share, bend), spread)
+        columns = np.arange(height.size, dtype=np.int32).reshape(height.shape)[event]
+        row_starts = np.arange(len(event) + 1, dtype=np.int32) * height.shape[1]
+        by_node = csr_array((spread.ravel(), columns.ravel(), row_starts), shape=(len(event), height.size))
+        return cls(log_chance, slope, np.einsum("ij,ij->i", share, bend), by_node)
 
     def hessian_times(self, change: Floats) -> Floats:
         """The covariance of the members' pulls over t, less each one's own mean curvature."""
-        together = np.add.reduceat(self._spread * change[:, np.newaxis], self.starts[:-1])
-        shared = np.einsum("ij,ij->i", self._spread, np.repeat(together, np.diff(self.starts), axis=0))
-        return np.asarray(shared - self._own_bend * change)
+        return np.asarray(self._spread @ (change @ self._spread) - self._own_bend * change)
+
+
+def _without_tails(height: Floats) -> Floats:
+    """The nodes that matter to some event, from its heights at every few. Being concave, they only fall further out."""
+    matters = np.flatnonzero((height >= height.max(axis=1, keepdims=True) - _NEGLIGIBLE).any(axis=0))
+    return _NODES[max(matters[0] - 1, 0) * _STRIDE : (matters[-1] + 1) * _STRIDE]
 
 
 def _terms(log_x: Floats) -> tuple[Floats, Floats, Floats]:
