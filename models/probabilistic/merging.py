@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from rankopt.models.probabilistic.luce.choices import MOST_WRITTEN_OUT
 from rankopt.models.probabilistic.observations import Block, Observations
+from rankopt.models.probabilistic.unlisted import MOST_WRITTEN_OUT
 
 
 def merged(observed: Observations) -> Observations:
     """The distinct ballots that say something, in an order of their own, each with its total weight."""
     n_items, blocks, weights = len(observed.items), list[Block](), [np.zeros(0)]
     given = observed.blocks
-    if observed.unlisted_last and len(observed) * n_items <= MOST_WRITTEN_OUT:  # one block is quicker than several
+    if observed.unlisted_last and len(observed) * n_items <= MOST_WRITTEN_OUT:
         tiers = observed.tiers()
         given = (Block(np.arange(len(observed)), np.argsort(tiers, axis=1), np.sort(tiers, axis=1)),)
     for rows, item, tier in given:

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, TypedDict, Unpack
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,10 @@ from rankopt.instances import Instance
 from rankopt.instances.labels import locate
 from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
-from rankopt.models.options import number
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.probabilistic.existence import groups_that_met, obstacle
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
 from rankopt.models.ranking import Trace
 from rankopt.solvers.active_set import PROOF
 from rankopt.solvers.budget import Budget
@@ -26,8 +26,7 @@ from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.likelihoods import covariance, pseudo_games
 from rankopt.solvers.likelihoods.climbing import Expansion, newton, shortfall
 
-#: The prior where the data alone has no best fit: this many wins, and as many losses, against an average item.
-WEAK_PRIOR = 0.1
+NOT_CONVERGED = "the fit did not converge"
 
 
 class ScoreOptions(TypedDict, total=False):
@@ -46,14 +45,20 @@ def origin_of(items: pd.Index, reference: Hashable | None) -> Floats:
     return np.asarray(np.eye(1, len(items), locate(items, [reference], noun="item", named_by="The reference")[0])[0])
 
 
+def without_errors(found: Fit, cause: str) -> Fit:
+    """The same fit with no standard errors and no covariance, and a note that gives the cause."""
+    why = Uncertainty({}, (f"There are no standard errors, since {cause}.",))
+    return replace(found, find_uncertainty=lambda: why, find_covariance=None)
+
+
 class ScoreModel(ProbabilisticModel):
     """The parameters x are the scores of ``items``, followed by those that ``further`` names.
 
     Args:
         data: The votes.
         items: Those that the likelihood speaks of.
-        prior: Every item wins, and loses, this many games against an item of score 0. By default 0, or 0.1 with a
-            note where no maximum-likelihood fit exists. Given as 0, such data is refused.
+        prior: Every item wins, and loses, this many games against an item of score 0. By default 0; or, with a note
+            where no maximum-likelihood fit exists, 0.1 times the judges' mean weight. Given as 0, such data is refused.
         reference: The item whose score is 0, and from which standard errors are measured. By default the mean is.
         locks: Pairs (above, below), or triples with the least gap between their scores.
         lock_to: An earlier ranking to keep, while other items find their places.
@@ -68,17 +73,26 @@ class ScoreModel(ProbabilisticModel):
     observed: str
     n_observations: float
 
-    def __init__(self, data: Instance, items: pd.Index, **options: Unpack[ScoreOptions]) -> None:
+    def __init__(
+        self,
+        data: Instance,
+        items: pd.Index,
+        *,
+        prior: float | None = None,
+        reference: Hashable | None = None,
+        locks: Iterable[Lock] = (),
+        lock_to: "EarlierRanking | None" = None,
+    ) -> None:
         super().__init__(data)
         self.items, self.size = items, len(items) + len(self.further)
         if not len(items):
             raise InputError("There are no votes with a weight above 0.")
-        self.locks = Locks.of(items, options.get("locks", ()), options.get("lock_to"))
+        self.locks = Locks.of(items, locks, lock_to)
         self.lock_rows = replace(self.locks.rows, size=self.size)
         self.notes = [*self.locks.notes, *self.locks.check()]
         self.is_score = 1.0 * (np.arange(self.size) < len(items))
-        self.origin = np.r_[origin_of(items, options.get("reference")), np.zeros(len(self.further))]
-        self.prior = self._chosen_prior(options.get("prior"))
+        self.origin = np.r_[origin_of(items, reference), np.zeros(len(self.further))]
+        self.prior = self._chosen_prior(checked_prior(prior))
 
     @abstractmethod
     def expand(self, x: Floats) -> Expansion:
@@ -155,13 +169,11 @@ class ScoreModel(ProbabilisticModel):
             **self.group_fields | fields,
         )
         found = Fit(self.distribution(x), ranking, loglik, self.size - 1, self.n_observations, self.observed)
-        if not binding.any():
-            found = replace(found, find_covariance=lambda: self._covariance(top))
         if binding.any() or not is_optimal:
-            cause = "a lock binds" if binding.any() else "the fit did not converge"
-            why = (f"There are no standard errors, since {cause}.",)
-            return replace(found, find_uncertainty=lambda: Uncertainty({}, why))
-        return replace(found, find_uncertainty=lambda: self._uncertainty(x, top))
+            return without_errors(found, "a lock binds" if binding.any() else NOT_CONVERGED)
+        return replace(
+            found, find_uncertainty=lambda: self._uncertainty(x, top), find_covariance=lambda: self._covariance(top)
+        )
 
     def _data_loglik(self, x: Floats, top: Expansion) -> float:
         return self.expand(x).value if self.prior else top.value
@@ -198,17 +210,11 @@ class ScoreModel(ProbabilisticModel):
         if (reason := obstacle(self.items, *edges)) is not None:
             self.group_fields = groups_that_met(self.items, *edges)
         reasons = "; ".join(filter(None, [reason, self.further_obstacle()]))
-        if prior is not None:
-            prior = number(prior, "The prior", most=1e9)
         if not reasons:
             return prior or 0.0
-        if prior == 0:
-            raise InputError(f"{self.verdict}: {reasons}. Leave out --prior 0 to fit with a weak prior.")
-        prior = WEAK_PRIOR if prior is None else prior
-        self.notes.append(
-            f"{self.verdict}: {reasons}. So a prior is used, by which each item also won and lost "
-            f"{prior:g} games against an average one. --prior sets it, and --prior 0 refuses such data."
-        )
+        meaning = "each item also won and lost {} games against an average one"
+        prior, note = fallback_prior(prior, f"{self.verdict}: {reasons}.", meaning, weak_prior_for(self.data))
+        self.notes.append(note)
         return prior
 
     def _measured(self, x: Floats) -> Floats:

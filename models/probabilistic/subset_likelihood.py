@@ -19,6 +19,9 @@ from rankopt.solvers.permutations.subset_sums import Lattice, PathSums, steps_ne
 MAX_FITTED_STEPS, MAX_FITTED_WORK = 5_000_000, 150_000_000
 #: A curvature below this share of the largest counts as none.
 FLAT = 1e-8
+#: The number of ballots stands in for each curvature up to here. Past it, that could hide a score that is far off.
+MOST_ROUGHLY_SCALED = 1e5
+NO_PEAK = "the likelihood does not fall in every direction from this fit"
 LOCAL_NOTE = (
     "With partial or tied ballots this likelihood need not be concave: "
     "the fit is a local maximum, and is not proven the best."
@@ -65,6 +68,8 @@ class SubsetLikelihood:
 
         value = float(x @ self._full_totals + self._weight @ sums.log_totals)
         scaling = np.full(len(x), self._total or 1.0)
+        if self.is_concave and self._total > MOST_ROUGHLY_SCALED:
+            scaling = np.maximum(matrix().diagonal(), 1e-16 * self._total)
         return Expansion(value, self._full_totals + statistics.totals(usage.table), information, scaling, matrix)
 
 

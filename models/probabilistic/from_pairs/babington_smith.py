@@ -17,10 +17,12 @@ from rankopt.models.options import number
 from rankopt.models.probabilistic.distribution import Parameters
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.from_pairs.existence import items_in, one_sided_pairs, shared_face
+from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.models.probabilistic.observations import Observations, observed_as
-from rankopt.models.probabilistic.score_model import WEAK_PRIOR
+from rankopt.models.probabilistic.score_model import NOT_CONVERGED, without_errors
 from rankopt.models.probabilistic.subset_distribution import SubsetDistribution, refuse_many_items
-from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, SubsetLikelihood, local_top, unsettled
+from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, NO_PEAK, SubsetLikelihood, local_top, unsettled
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
 from rankopt.models.ranking import Trace
 from rankopt.solvers.active_set import PROOF
 from rankopt.solvers.budget import Budget
@@ -76,8 +78,8 @@ class BabingtonSmith(ProbabilisticModel):
 
     Args:
         data: Ballots; or ratings or comparisons, of which only the order counts.
-        prior: Each pair's coin also fell this many times each way. By default 0, or 0.1 with a note where no
-            maximum-likelihood fit exists. Given as 0, such data is refused.
+        prior: Each pair's coin also fell this many times each way. By default 0; or, with a note where no
+            maximum-likelihood fit exists, 0.1 times the judges' mean weight. Given as 0, such data is refused.
     """
 
     method = "babington-smith"
@@ -86,8 +88,8 @@ class BabingtonSmith(ProbabilisticModel):
 
     def __init__(self, data: Instance, *, prior: float | None = None) -> None:
         super().__init__(data)
-        self._given_prior = None if prior is None else number(prior, "The prior", most=1e9)
-        self.ballots = Observations.of(data)
+        self._given_prior = checked_prior(prior)
+        self.ballots = Observations.of(without_lone_votes(data))
         self.items = self.ballots.items
         if len(self.items) < 2:
             raise InputError(f"{self.method} needs votes, with a weight above 0, on two items or more.")
@@ -110,13 +112,8 @@ class BabingtonSmith(ProbabilisticModel):
         """For partial ballots the checks are not exact, so the claim is weaker."""
         is_exact = self._likelihood.is_concave
         claim = "No maximum-likelihood fit exists" if is_exact else "The votes do not settle a maximum-likelihood fit"
-        if self._given_prior == 0:
-            raise InputError(f"{claim}: {reason}. Leave out --prior 0 to fit with a weak prior.")
-        prior = self._given_prior or WEAK_PRIOR
-        return prior, (
-            f"{claim}: {reason}. So a prior is used, by which each pair also went {prior:g} times each way. "
-            "--prior sets it, and --prior 0 refuses such data."
-        )
+        meaning = "each pair also went {} times each way"
+        return fallback_prior(self._given_prior, f"{claim}: {reason}.", meaning, weak_prior_for(self.data))
 
     def _fit(self, request: Request) -> Fit:
         pairs, budget = self._pairs, request.budget
@@ -138,7 +135,7 @@ class BabingtonSmith(ProbabilisticModel):
 
     def _climb(self, path: list[Floats], prior: float, budget: Budget) -> Expansion:
         """Climb from the end of the path, and extend it."""
-        is_concave, size, none = self._likelihood.is_concave, self._pairs.size, np.zeros(0, dtype=int)
+        is_concave, size = self._likelihood.is_concave, self._pairs.size
 
         def record(x: Floats) -> None:
             path.append(x)
@@ -146,7 +143,7 @@ class BabingtonSmith(ProbabilisticModel):
                 raise _RunawayError
 
         budget.on_step, climb = record, newton if is_concave else local_top
-        no_locks = Differences(size, none, none, np.zeros(0))
+        no_locks = Differences.none(size)
         x, top = climb(partial(self.posterior, prior=prior), path[-1], np.full(size, -1), no_locks, budget)
         path[-1] = x
         return top
@@ -177,11 +174,10 @@ class BabingtonSmith(ProbabilisticModel):
         )
         distribution = BabingtonSmithDistribution(self._table(expit(x), expit(-x)))
         found = Fit(distribution, ranking, loglik, len(x), float(self.ballots.weight.sum()), observed_as(self.data))
+        if not has_converged:
+            return without_errors(found, NOT_CONVERGED)
         if not is_concave and unsettled(top) is not None:
-            why = (
-                "There are no standard errors, since the likelihood does not fall in every direction from this fit.",
-            )
-            return replace(found, find_uncertainty=lambda: Uncertainty({}, why))
+            return without_errors(found, NO_PEAK)
 
         @cache
         def covariance() -> pd.DataFrame:

@@ -13,11 +13,19 @@ from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.probabilistic.distribution import Distribution, Parameters, by_item
 from rankopt.models.probabilistic.existence import wins_in
-from rankopt.models.probabilistic.fit import Fit, Uncertainty
-from rankopt.models.probabilistic.observations import Observations, checked_instance, observed_as
-from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
+from rankopt.models.probabilistic.fit import Fit
+from rankopt.models.probabilistic.lone_votes import without_lone_votes
+from rankopt.models.probabilistic.observations import Observations, observed_as
+from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions, without_errors
 from rankopt.models.probabilistic.subset_distribution import PlaceDistribution, refuse_many_items
-from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, SubsetLikelihood, bent_down, local_top, unsettled
+from rankopt.models.probabilistic.subset_likelihood import (
+    LOCAL_NOTE,
+    NO_PEAK,
+    SubsetLikelihood,
+    bent_down,
+    local_top,
+    unsettled,
+)
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.likelihoods.climbing import Expansion
 from rankopt.solvers.permutations.statistics import PlaceStatistics
@@ -60,7 +68,7 @@ class MallowsBradleyTerry(ScoreModel):
     method = "mallows-bradley-terry"
 
     def __init__(self, data: Instance, **options: Unpack[ScoreOptions]) -> None:
-        self.ballots = Observations.of(checked_instance(data))
+        self.ballots = Observations.of(without_lone_votes(data))
         refuse_many_items(n_items := len(self.ballots.items), self.method)
         self.observed, self.n_observations = observed_as(data), float(self.ballots.weight.sum())
         if not self.ballots.is_full[self.ballots.is_informative].all():
@@ -95,5 +103,4 @@ class MallowsBradleyTerry(ScoreModel):
             found = replace(found, ranking=replace(found.ranking, status="feasible", bound=0.0)).with_notes(LOCAL_NOTE)
         if found.find_covariance is None or unsettled(top, n_flat=int(not self.prior)) is None:
             return found
-        why = ("There are no standard errors, since the likelihood does not fall in every direction from this fit.",)
-        return replace(found, find_uncertainty=lambda: Uncertainty({}, why), find_covariance=None)
+        return without_errors(found, NO_PEAK)

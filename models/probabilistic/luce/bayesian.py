@@ -15,12 +15,14 @@ from rankopt.models.model import Request
 from rankopt.models.options import number, whole_number
 from rankopt.models.probabilistic.existence import groups_that_met, obstacle, wins_in
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
+from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.models.probabilistic.luce.choices import ChoiceLikelihood
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.luce.worth_sampler import measured_variance, sample_worths
 from rankopt.models.probabilistic.merging import merged
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import origin_of
+from rankopt.models.probabilistic.unlisted import unlisted_items
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.differences import Differences
@@ -59,10 +61,10 @@ class BayesianPlackettLuce(ProbabilisticModel):
 
     Args:
         data: Ballots; or ratings or comparisons, of which only the order counts.
+        sweeps: Of the Gibbs sampler. By default 4,000, or 500 to check power EP; fewer on large data.
         prior_shape: The shape a. At 1, all ways to share out the worth are equally likely; more draws the worths
             together. The prior's rate would change nothing, since only ratios of worths count.
         reference: The item whose score is 0, and from which deviations are measured. By default the mean is.
-        sweeps: Of the Gibbs sampler. By default 4,000, or 500 to check power EP; fewer on large data.
         seed: For the sampler.
     """
 
@@ -73,15 +75,15 @@ class BayesianPlackettLuce(ProbabilisticModel):
         self,
         data: Instance,
         *,
+        sweeps: int | None = None,
         prior_shape: float = 1.0,
         reference: Hashable | None = None,
-        sweeps: int | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__(data)
         self.prior_shape = number(prior_shape, "The prior's shape", least=0.1, most=1e6)
         self.sweeps = None if sweeps is None else whole_number(sweeps, "The number of sweeps", least=100, most=10**7)
-        self.seed, self.ballots = whole_number(seed, "The seed"), Observations.of(data)
+        self.seed, self.ballots = whole_number(seed, "The seed"), Observations.of(without_lone_votes(data))
         self.items = self.ballots.items
         if not len(self.items) or not self.ballots.weight.any():
             raise InputError("There are no votes with a weight above 0.")
@@ -112,8 +114,8 @@ class BayesianPlackettLuce(ProbabilisticModel):
     def _fit(self, request: Request) -> Fit:
         if request.solver == "power-ep" and (refusal := self._against_ep()) is not None:
             raise refusal
-        size, none = len(self.items), np.zeros(0, dtype=int)
-        start, no_locks = np.full(size, np.log(self.prior_shape)), Differences(size, none, none, np.zeros(0))
+        size = len(self.items)
+        start, no_locks = np.full(size, np.log(self.prior_shape)), Differences.none(size)
         # The mode is found whatever the time limit: away from it, the first shapes of power EP can be negative.
         mode = np.exp(newton(self._log_posterior, start, np.full(size, -1), no_locks, Budget())[0])
         found = self._by_ep(mode, request) if request.solver == "power-ep" else None
@@ -230,9 +232,7 @@ class BayesianPlackettLuce(ProbabilisticModel):
         for part in self._choices.parts:
             table = part.item.T
             if part.has_rest:
-                is_unlisted = np.ones((len(table), part.n_items), dtype=bool)
-                np.put_along_axis(is_unlisted, table, False, axis=1)
-                table = np.hstack([table, np.nonzero(is_unlisted)[1].reshape(len(table), -1)])
+                table = np.hstack([table, unlisted_items(table, part.n_items)])
             for place, is_pick in enumerate(part.is_pick):
                 items.append(table[is_pick, place:].ravel())
                 sizes.append(np.full(is_pick.sum(), table.shape[1] - place))

@@ -12,6 +12,7 @@ import numpy as np
 from rankopt.arrays import Floats, totals
 from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.observations import Block, Observations
+from rankopt.models.probabilistic.unlisted import MOST_WRITTEN_OUT, written_out
 from rankopt.solvers.likelihoods.climbing import Expansion
 from rankopt.solvers.likelihoods.small_ties import SmallTies
 from rankopt.solvers.quadratic import dot
@@ -22,8 +23,6 @@ MAX_TIED_ITEMS = 2_000_000
 TIED_AT_A_TIME = 20_000
 #: Few enough for a thread's tables to stay in the processor's cache.
 PLACES_AT_A_TIME = 1 << 17
-#: Up to this many ballots times items, those that follow a top-k list are written out, which loses no digits.
-MOST_WRITTEN_OUT = 1_000_000
 #: The most by which log-worths may differ.
 WIDEST = 600
 
@@ -36,10 +35,7 @@ class Choices:
         self.n_items, length = len(observed.items), item.shape[1]
         self.has_rest = observed.unlisted_last and length < self.n_items
         if self.has_rest and (len(observed) * self.n_items <= MOST_WRITTEN_OUT or 2 * length >= self.n_items):
-            is_unlisted = np.ones((len(item), self.n_items), dtype=bool)
-            np.put_along_axis(is_unlisted, item, False, axis=1)
-            rest = np.nonzero(is_unlisted)[1].reshape(len(item), -1)
-            item, tier, self.has_rest = np.hstack([item, rest]), np.hstack([tier, 0 * rest + tier[:, -1:] + 1]), False
+            (_, item, tier), self.has_rest = written_out(block, self.n_items), False
         self.item = np.ascontiguousarray(item.T, dtype=np.intp)
         self.is_strict = not self.has_rest and bool((tier[:, -1] == item.shape[1] - 1).all())
         if self.is_strict:  # one ballot's pattern serves all
@@ -114,27 +110,33 @@ class Choices:
 
     def _expand_strict(self, scores: Floats, weight: Floats, picks: Floats) -> Expansion:
         """The same without ties or unlisted items, in a third of the time."""
-        worth = np.exp(scores)
+        worth, item = np.exp(scores), self.item
 
-        def from_here_down(by_item: Floats) -> Floats:
-            return _accumulated(by_item.take(self.item)[::-1])[::-1][:-1]
-
-        def down_to_each(by_place: Floats) -> Floats:
-            table = _accumulated(by_place)
-            last = totals(self.item[-1], table[-1:].sum(axis=0), self.n_items)
-            return last + totals(self.item[:-1].ravel(), table.ravel(), self.n_items)
+        def down_to_each(by_choice: Floats) -> Floats:
+            """The last item is on offer at every choice. Its row of the table is not read."""
+            by_choice[-1] = 0
+            return _by_item(self, _accumulated(by_choice))
 
         def information(change: Floats) -> Floats:
-            return expected * change - worth * down_to_each(from_here_down(worth * change) * bend)
+            table = _accumulated((worth * change).take(item)[::-1])[::-1]
+            table *= bend
+            return expected * change - worth * down_to_each(table)
 
-        total = from_here_down(worth)
+        own = worth.take(item)
+        total = _accumulated(own[::-1].copy())[::-1]
+        value = dot(weight, _log_products(own[:-1] / total[:-1]))
         rate = weight / total
         bend = rate / total
-        expected = worth * down_to_each(rate)
+        # An item gains its chance to be passed over at its own choice, and loses its chances at the earlier ones.
+        # Taking a chance from 1 instead would cost a large count its digits.
+        slope = np.zeros(item.shape)
+        slope[:-1] = rate[:-1] * total[1:]
+        slope[1:] -= own[1:] * _accumulated(rate[:-1])
+        gradient = _by_item(self, slope)
+        expected = picks - gradient
         # Unlike MM's scaling, the true diagonal is nearly the whole information where the items are well mixed.
-        diagonal = np.maximum(expected - worth**2 * down_to_each(bend.copy()), 1e-6 * expected)
-        value = dot(picks, scores) - dot(weight, np.log(total).sum(axis=0))
-        return Expansion(float(value), picks - expected, information, diagonal)
+        diagonal = np.maximum(expected - worth**2 * down_to_each(bend.copy()), 1e-14 * expected)
+        return Expansion(float(value), gradient, information, diagonal)
 
     @cached_property
     def _batches(self) -> list[slice]:
@@ -188,6 +190,12 @@ class ChoiceLikelihood:
 
 def _by_item(part: Choices, by_place: Floats) -> Floats:
     return totals(part.item.ravel(), by_place.ravel(), part.n_items)
+
+
+def _log_products(chances: Floats) -> Floats:
+    """By column. One logarithm for each is far quicker than many, and serves unless the product underflows."""
+    product = chances.prod(axis=0)
+    return np.asarray(np.log(product) if product.min() > 1e-300 else np.log(chances).sum(axis=0))
 
 
 def _centred(scores: Floats) -> Floats:

@@ -8,9 +8,8 @@ from scipy.linalg import block_diag
 from scipy.special import softmax
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError, quoted
+from rankopt.errors import quoted
 from rankopt.instances import Instance
-from rankopt.models.options import number
 from rankopt.models.probabilistic.distribution import Parameters
 from rankopt.models.probabilistic.existence import obstacle, wins_in
 from rankopt.models.probabilistic.fit import Uncertainty
@@ -18,7 +17,8 @@ from rankopt.models.probabilistic.luce.choices import ChoiceLikelihood
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.mixture import TOLERANCE, Climb, MixtureModel
 from rankopt.models.probabilistic.observations import Block, Observations
-from rankopt.models.probabilistic.score_model import WEAK_PRIOR, origin_of
+from rankopt.models.probabilistic.score_model import origin_of
+from rankopt.models.probabilistic.weak_prior import checked_prior, no_fit_error, weak_prior_for
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.differences import Differences
@@ -57,7 +57,8 @@ class PlackettLuceMixture(MixtureModel[Group]):
     Args:
         data, groups, starts, seed: As for :class:`~.mixture.MixtureModel`.
         prior: In each group, every item wins, and loses, this many games against an item of score 0. By default
-            0.1, since a group may well agree on a winner, and then has no maximum-likelihood fit. 0 refuses then.
+            0.1 times the judges' mean weight, since a group may well agree on a winner, and then has no
+            maximum-likelihood fit. 0 refuses then.
         reference: The item whose log-worth is 0 in every group. By default the mean is.
     """
 
@@ -69,15 +70,14 @@ class PlackettLuceMixture(MixtureModel[Group]):
         *,
         groups: int | None = None,
         starts: int = 5,
-        seed: int = 0,
         prior: float | None = None,
         reference: Hashable | None = None,
+        seed: int = 0,
     ) -> None:
         super().__init__(data, groups=groups, starts=starts, seed=seed)
-        self.prior = WEAK_PRIOR if prior is None else number(prior, "The prior", most=1e9)
-        size, none = len(self.items), np.zeros(0, dtype=int)
+        self.prior = weak_prior_for(data) if (given := checked_prior(prior)) is None else given
         self.reference, self._origin = reference, origin_of(self.items, reference)
-        self._choices, self._no_locks = ChoiceLikelihood(self.ballots), Differences(size, none, none, np.zeros(0))
+        self._choices, self._no_locks = ChoiceLikelihood(self.ballots), Differences.none(len(self.items))
         self._together: dict[int, ChoiceLikelihood | None] = {}
         if not self.prior:
             self._without_best_fit(self.ballots.weight, "")
@@ -161,7 +161,7 @@ class PlackettLuceMixture(MixtureModel[Group]):
             return []
         sentence = f"No maximum-likelihood fit exists{whose}: {reason}."
         if not self.prior:
-            raise InputError(f"{sentence} Leave out --prior 0 to fit with a weak prior.")
+            raise no_fit_error(sentence)
         return [f"{sentence} The prior keeps its scores finite."]
 
     def _posterior(self, choices: ChoiceLikelihood, weight: Floats) -> Likelihood:

@@ -12,8 +12,9 @@ from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling, by_item
 from rankopt.models.probabilistic.existence import wins_in
+from rankopt.models.probabilistic.lone_votes import IgnoresLoneVotes, without_lone_votes
 from rankopt.models.probabilistic.luce.choices import WIDEST, ChoiceLikelihood
-from rankopt.models.probabilistic.observations import Observations, checked_instance, observed_as
+from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import ScoreOptions
 from rankopt.models.probabilistic.stated_model import StatedScoreModel
 from rankopt.solvers.budget import Budget
@@ -21,7 +22,7 @@ from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.likelihoods.climbing import Expansion, minorise_maximise
 
 
-class PlackettLuceDistribution(Distribution):
+class PlackettLuceDistribution(IgnoresLoneVotes):
     """The Plackett-Luce distribution with these log-worths, by item."""
 
     def __init__(self, log_worth: "Mapping[Hashable, float] | pd.Series[Any]") -> None:
@@ -84,7 +85,7 @@ class PlackettLuce(StatedScoreModel):
     iterative = ("newton", "mm")
 
     def __init__(self, data: Instance, **options: Unpack[ScoreOptions]) -> None:
-        self.ballots = Observations.of(checked_instance(data))
+        self.ballots = Observations.of(without_lone_votes(data))
         self.observed, self.n_observations = observed_as(data), float(self.ballots.weight.sum())
         self._choices = ChoiceLikelihood(self.ballots)
         self._expand = self._choices.weighted(self.ballots.weight)
@@ -95,9 +96,10 @@ class PlackettLuce(StatedScoreModel):
         return self._expand(x)
 
     def start(self) -> Floats:
-        """Near the first step of MM from equal worths."""
-        chosen = self._choices.times_chosen(self.ballots.weight) + 0.5
-        return np.asarray(np.log(chosen / (chosen - self.expand(np.zeros(self.size)).gradient)))
+        """MM's first step from equal worths falls short, so it is stretched as Newton's is: twofold, for pairs."""
+        chosen, level = self._choices.times_chosen(self.ballots.weight) + 0.5, self.expand(np.zeros(self.size))
+        expected = chosen - level.gradient
+        return np.asarray(np.log(chosen / expected) * np.clip(expected / (level.diagonal + 0.5), 1, 2))
 
     def wins(self) -> tuple[Codes, Codes]:
         return wins_in(self.ballots)

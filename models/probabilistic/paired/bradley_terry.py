@@ -11,13 +11,13 @@ from rankopt.errors import InputError
 from rankopt.models.options import number, one_of
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
-from rankopt.models.probabilistic.paired.links import GeometricMean, Link, Logistic, Threshold
+from rankopt.models.probabilistic.paired.links import GeometricMean, Logistic, StatedLink, Threshold
 from rankopt.models.probabilistic.paired.model import PairedDistribution, PairedModel
 from rankopt.models.probabilistic.stated_model import StatedScoreModel
 
 TieModel = Literal["rao-kupper", "davidson"]
 
-_LINKS: dict[str | None, Link] = {None: Logistic(), "rao-kupper": Threshold(), "davidson": GeometricMean()}
+_LINKS: dict[str | None, StatedLink] = {None: Logistic(), "rao-kupper": Threshold(), "davidson": GeometricMean()}
 
 
 class BradleyTerryDistribution(PairedDistribution, PlackettLuceDistribution):
@@ -66,7 +66,7 @@ class BradleyTerry(PairedModel, StatedScoreModel):
 
     method = "bradley-terry"
     tie_model: ClassVar[TieModel | None] = None
-    link = _LINKS[tie_model]
+    link: ClassVar[StatedLink] = _LINKS[tie_model]
 
     def distribution(self, x: Floats) -> Distribution:
         log_worth = pd.Series(x[: len(self.items)], self.items)

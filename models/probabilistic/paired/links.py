@@ -42,14 +42,21 @@ class Link(ABC):
 
     @abstractmethod
     def terms(self, lead: Floats, log_tie: float, tally: Tally) -> Terms:
-        """For Newton's method. Without ``has_tie``, the draws have been split already."""
+        """For Newton's method. Without ``has_tie``, the draws have been split already.
 
+        No slope may take a chance from 1, which would cost a large count its digits.
+        """
+
+
+class StatedLink(Link):
+    """One that cvxpy can state."""
+
+    @abstractmethod
     def stated(self, cp: Any, lead: Any, log_tie: Any, tally: Tally) -> Any:
         """The log-likelihood in cvxpy."""
-        raise NotImplementedError
 
 
-class Logistic(Link):
+class Logistic(StatedLink):
     """P(win) = v_i / (v_i + v_j)."""
 
     def log_chances(self, lead: Floats, log_tie: float) -> Tally:
@@ -79,7 +86,7 @@ class Probit(Link):
         return Terms(float((tally.wins * win + tally.losses * loss).sum()), tally.wins * up - tally.losses * down, bend)
 
 
-class Threshold(Link):
+class Threshold(StatedLink):
     """Rao and Kupper: P(win) = v_i / (v_i + θ v_j), so a lead must pass τ = log θ to be noticed."""
 
     has_tie, first_tie = True, 0.5
@@ -91,14 +98,15 @@ class Threshold(Link):
     def terms(self, lead: Floats, log_tie: float, tally: Tally) -> Terms:
         if log_tie <= 0:
             return Terms(-np.inf, 0 * lead, 0 * lead, cross_bend=0 * lead)
-        up = (tally.wins + tally.draws) * expit(log_tie - lead)
-        down = (tally.losses + tally.draws) * expit(log_tie + lead)
-        up_bend, down_bend = up * expit(lead - log_tie), down * expit(-lead - log_tie)
-        draws, width = float(tally.draws.sum()), -1 / np.expm1(-2 * log_tie)
-        tie_slope = 2 * draws * width - float((up + down).sum())
-        tie_bend = 4 * draws * width * (width - 1) + float((up_bend + down_bend).sum())
+        win, no_win, loss, no_loss = (expit(sign * (side - log_tie)) for side in (lead, -lead) for sign in (1, -1))
+        up_bend, down_bend = (tally.wins + tally.draws) * win * no_win, (tally.losses + tally.draws) * loss * no_loss
+        draws, narrowness = float(tally.draws.sum()), np.exp(-2 * log_tie) / -np.expm1(-2 * log_tie)
+        up, down = tally.wins * no_win, tally.losses * no_loss
+        tie_slope = 2 * draws * narrowness + float((tally.draws * (win + loss) - up - down).sum())
+        tie_bend = 4 * draws * narrowness * (narrowness + 1) + float((up_bend + down_bend).sum())
+        slope = up - down + tally.draws * (loss - win)
         value = weighted_sum(tally, self.log_chances(lead, log_tie))
-        return Terms(value, up - down, up_bend + down_bend, tie_slope, tie_bend, down_bend - up_bend)
+        return Terms(value, slope, up_bend + down_bend, tie_slope, tie_bend, down_bend - up_bend)
 
     def stated(self, cp: Any, lead: Any, log_tie: Any, tally: Tally) -> Any:
         no_win = (tally.wins + tally.draws) @ cp.logistic(log_tie - lead)
@@ -106,7 +114,7 @@ class Threshold(Link):
         return tally.draws.sum() * (2 * log_tie + cp.log(1 - cp.exp(-2 * log_tie))) - no_win - no_loss
 
 
-class GeometricMean(Link):
+class GeometricMean(StatedLink):
     """Davidson: win, draw and loss stand as v_i to ν √(v_i v_j) to v_j, with τ = log ν."""
 
     has_tie = True
@@ -118,9 +126,10 @@ class GeometricMean(Link):
     def terms(self, lead: Floats, log_tie: float, tally: Tally) -> Terms:
         logs, games = self.log_chances(lead, log_tie), tally.wins + tally.draws + tally.losses
         win, draw, loss = np.exp(logs)
-        slope = (tally.wins - tally.losses - games * (win - loss)) / 2
+        slope = tally.wins * (loss + draw / 2) - tally.losses * (win + draw / 2) + tally.draws * (loss - win) / 2
         bend = games * (win * loss + draw * (win + loss) / 4)
-        tie_slope, tie_bend = float((tally.draws - games * draw).sum()), float((games * draw * (win + loss)).sum())
+        tie_slope = float((tally.draws * (win + loss) - (tally.wins + tally.losses) * draw).sum())
+        tie_bend = float((games * draw * (win + loss)).sum())
         return Terms(weighted_sum(tally, logs), slope, bend, tie_slope, tie_bend, games * draw * (loss - win) / 2)
 
     def stated(self, cp: Any, lead: Any, log_tie: Any, tally: Tally) -> Any:

@@ -13,7 +13,7 @@ from rankopt.errors import InputError, counted
 from rankopt.instances import Comparisons, Instance
 from rankopt.instances.labels import locate
 from rankopt.models.options import switch, whole_number
-from rankopt.models.probabilistic.distribution import Distribution, Parameters
+from rankopt.models.probabilistic.distribution import Distribution, Parameters, Sampling
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.observations import checked_instance
 from rankopt.models.probabilistic.paired.games import Games
@@ -48,9 +48,10 @@ class PairedDistribution(Distribution):
         frame = pd.DataFrame(pairs, columns=["first", "second"]).assign(outcome=outcome)
         return Comparisons.from_frame(frame, first="first", second="second", outcome="outcome", home=home)
 
-    def log_likelihood(self, data: Instance, *, draws: int | None = None, seed: int = 0) -> Estimate[float]:
+    def log_likelihood(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> Estimate[float]:
         """That of the data's pairs, each taken as a game of its own."""
-        with_home = self.home_lead is not None
+        Sampling.of(len(self.items), samples, seed)  # only to check them: nothing here is sampled
+        data, with_home = checked_instance(data), self.home_lead is not None
         games = Games.of(data, with_home=with_home, with_draws=self.link.has_tie, items=self.items)
         lead = games.leads(self.lead_scores, np.array([self.home_lead or 0.0]))
         return Estimate(weighted_sum(games.tally, self.link.log_chances(lead, self.log_tie or 0.0)), 0.0, "exact")
@@ -63,13 +64,21 @@ class PairedDistribution(Distribution):
         }
 
     def _chances(self, pairs: list[tuple[Hashable, Hashable]], home: bool) -> Floats:
-        if home and self.home_lead is None:
+        if switch(home, "home") and self.home_lead is None:
             raise InputError("This fit has no home advantage. Fit it with home_advantage=True.")
         if not pairs or not all(isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2 for pair in pairs):
             raise InputError("Give the games as a list of pairs of items.")
         first, second = (locate(self.items, side, noun="item", named_by="A game") for side in zip(*pairs, strict=True))
         lead = self.lead_scores[first] - self.lead_scores[second] + home * (self.home_lead or 0.0)
         return np.asarray(np.exp(self.link.log_chances(lead, self.log_tie or 0.0)).T)
+
+
+def _counted_draws(pairs: Comparisons) -> float:
+    """Those of judges with some weight."""
+    drew = pairs.margin == 0
+    if pairs.judge_weight is not None:
+        drew &= pairs.judge_weight[pairs.judge] > 0
+    return float(pairs.count[drew].sum())
 
 
 class PairedModel(ScoreModel):
@@ -86,7 +95,7 @@ class PairedModel(ScoreModel):
         self.games = Games.of(pairs, with_home=home_advantage, with_draws=link.has_tie)
         self.further = (self.home_name,) * home_advantage + ("log_tie",) * link.has_tie
         self.n_observations = float(sum(part.sum() for part in self.games.tally))
-        draws = 0 if link.has_tie else float(pairs.count[pairs.margin == 0].sum())
+        draws = 0 if link.has_tie else _counted_draws(pairs)
         self.observed = "games, a draw being half a win and half a loss" if draws else "games"
         super().__init__(data, self.games.items, **options)
         if draws:

@@ -68,7 +68,8 @@ class Season:
         if self.count.max() == 1:
             return game
         repeat = np.arange(len(game)) - (np.cumsum(self.count) - self.count)[game]
-        return game[np.argsort((repeat + (game + 0.5) / len(self.count)) / self.count[game], kind="stable")]
+        place = np.cumsum(self.count > 0)  # rows that are never played take no place
+        return game[np.argsort((repeat + (place[game] - 0.5) / place[-1]) / self.count[game], kind="stable")]
 
 
 def _of_comparisons(pairs: Comparisons) -> tuple[Schedule, Floats, Codes]:

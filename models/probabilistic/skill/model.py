@@ -87,14 +87,12 @@ class GaussianSkill(ProbabilisticModel):
         mean, variance, loglik = self._played(request.budget)
         has_played = np.zeros(len(mean), dtype=bool)
         has_played[season.schedule.player[np.repeat(season.count > 0, np.diff(season.schedule.games))]] = True
-        # An item that was listed but never had an opponent keeps a new player's skill.
-        is_kept = has_played | (self.data.votes_per_item > 0)
-        items = self.data.items[is_kept].rename("item")
-        skill, deviation = pd.Series(mean[is_kept], items), pd.Series(np.sqrt(variance[is_kept]), items)
+        items = self.data.items[has_played].rename("item")
+        skill, deviation = pd.Series(mean[has_played], items), pd.Series(np.sqrt(variance[has_played]), items)
         distribution = GaussianSkillDistribution(
             skill, deviation, performance_noise=rules.noise, drift=rules.drift, draw_probability=rules.draw_probability
         )
-        ranking = self._ranking(request, items, mean[is_kept], "computed", notes=self.notes)
+        ranking = self._ranking(request, items, mean[has_played], "computed", notes=self.notes)
         errors = Uncertainty(
             {"mean": deviation}, ("The standard errors are the deviations of the approximate posterior.",)
         )

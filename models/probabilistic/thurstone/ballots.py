@@ -12,6 +12,7 @@ from rankopt.arrays import Codes, Sparse
 from rankopt.errors import TooLargeError
 from rankopt.instances.ballots import MAX_FILLED_CELLS
 from rankopt.models.probabilistic.observations import Block, Observations
+from rankopt.models.probabilistic.unlisted import written_out
 from rankopt.solvers.likelihoods.order_integral import Shape
 
 MAX_SUBSETS = 10_000_000
@@ -33,7 +34,7 @@ class Group(NamedTuple):
 
 def filled(observed: Observations) -> list[Block]:
     """The blocks, with unlisted items as a last tier if that is where they count."""
-    n_items, blocks = len(observed.items), []
+    n_items = len(observed.items)
     if not observed.unlisted_last:
         return list(observed.blocks)
     if len(observed) * n_items > MAX_FILLED_CELLS:
@@ -41,12 +42,7 @@ def filled(observed: Observations) -> list[Block]:
             f"thurstone holds {len(observed):,} ballots by {n_items:,} items when unlisted items come last, "
             f"past the limit of {MAX_FILLED_CELLS:,} cells. plackett-luce has no such limit."
         )
-    for rows, item, tier in observed.blocks:
-        is_unlisted = np.ones((len(rows), n_items), dtype=bool)
-        np.put_along_axis(is_unlisted, item, False, axis=1)
-        rest = np.nonzero(is_unlisted)[1].reshape(len(rows), n_items - item.shape[1])
-        blocks.append(Block(rows, np.hstack([item, rest]), np.hstack([tier, tier[:, -1:] + 1 + 0 * rest])))
-    return blocks
+    return [written_out(block, n_items) for block in observed.blocks]
 
 
 def subsets(blocks: list[Block], size: int) -> Iterator[Block]:

@@ -11,7 +11,8 @@ from scipy.special import expit, ndtr, ndtri
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.models.options import number, one_of
-from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling, by_item
+from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling, by_item
+from rankopt.models.probabilistic.lone_votes import IgnoresLoneVotes
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.paired.links import Probit
 from rankopt.models.probabilistic.paired.model import PairedDistribution
@@ -35,7 +36,7 @@ SAMPLES_PER_ORDER = 20
 LEAST_ORDERS = 32
 
 
-class ThurstoneDistribution(Distribution):
+class ThurstoneDistribution(IgnoresLoneVotes):
     """Each item's value is its mean plus independent noise of variance 1. The largest ranks first.
 
     Args:

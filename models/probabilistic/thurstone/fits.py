@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError, SolverError, TooLargeError
+from rankopt.errors import SolverError, TooLargeError
 from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
@@ -236,7 +236,7 @@ class Gibbs(_OtherEstimate):
                 progress.info("Gibbs sampling: sweep %d of %d", len(chain), total)
                 chain.append(next(drawn))
         if len(chain) < LEAST_SWEEPS:
-            raise InputError(f"The time ran out after {len(chain)} Gibbs sweeps, too few to use. Allow more time.")
+            raise SolverError(f"The time ran out after {len(chain)} Gibbs sweeps, too few to use. Allow more time.")
         return np.array(chain[self.sweeps // 4 if len(chain) == total else len(chain) // 5 :])
 
     def _hidden_values(self) -> tuple[Codes, Codes, Codes]:

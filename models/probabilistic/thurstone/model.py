@@ -1,16 +1,18 @@
 """Thurstone's model as one method: which fit suits the data, and which options go with it."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import ClassVar, Unpack
+from typing import ClassVar
 
 import numpy as np
 
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Comparisons, Instance
+from rankopt.models.locks import EarlierRanking, Lock
 from rankopt.models.model import Request
 from rankopt.models.options import switch, whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
+from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
 from rankopt.models.probabilistic.thurstone.ballots import Group, filled, grouped, subsets
@@ -22,6 +24,7 @@ from rankopt.models.probabilistic.thurstone.fits import (
     LimitedInformation,
     OrderStatistics,
 )
+from rankopt.models.probabilistic.weak_prior import checked_prior
 from rankopt.models.ranking import Ranking
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.likelihoods.order_integral import MOST_PLAIN, MOST_TIED
@@ -50,7 +53,7 @@ class Thurstone(ProbabilisticModel):
         home_advantage: For comparisons, add a lead, which is fitted too, to the home side's score.
         subset_size: For ``limited``: 2, 3 or 4 items. By default 2.
         sweeps, seed: For ``gibbs``: how many sweeps to keep, by default 2,000; and the seed, by default 0.
-        options: The prior, the reference item and locks, as for :class:`~.score_model.ScoreModel`.
+        prior, reference, locks, lock_to: As for :class:`~.score_model.ScoreModel`.
     """
 
     method = "thurstone"
@@ -64,15 +67,18 @@ class Thurstone(ProbabilisticModel):
         home_advantage: bool = False,
         subset_size: int | None = None,
         sweeps: int | None = None,
+        prior: float | None = None,
+        reference: Hashable | None = None,
+        locks: Iterable[Lock] = (),
+        lock_to: "EarlierRanking | None" = None,
         seed: int = 0,
-        **options: Unpack[ScoreOptions],
     ) -> None:
         super().__init__(data)
         if switch(home_advantage, "home_advantage") and not isinstance(data, Comparisons):
             raise InputError("A home advantage needs comparisons that say who played at home.")
-        self.home_advantage, self.options = home_advantage, options
-        if "locks" in options:
-            options["locks"] = list(options["locks"])
+        locks = list(locks) if isinstance(locks, Iterable) else locks  # each solve reads them anew
+        self.home_advantage = home_advantage
+        self.options = ScoreOptions(prior=checked_prior(prior), reference=reference, locks=locks, lock_to=lock_to)
         self.subset_size = (
             None if subset_size is None else whole_number(subset_size, "The subset size", least=2, most=4)
         )
@@ -151,7 +157,7 @@ class Thurstone(ProbabilisticModel):
 
     def _against_sampling(self, most: int) -> str | None:
         weight = self._ballots.weight
-        if self.options.get("locks") or self.options.get("lock_to") is not None:
+        if self.options["locks"] or self.options["lock_to"] is not None:
             return "it takes no locks"
         if (np.abs(weight - np.round(weight)) > 1e-9 * weight).any():
             return "it needs whole numbers as the weights of ballots"
@@ -169,7 +175,7 @@ class Thurstone(ProbabilisticModel):
 
     @cached_property
     def _ballots(self) -> Observations:
-        return Observations.of(self.data)
+        return Observations.of(without_lone_votes(self.data))
 
     @cached_property
     def _lists(self) -> list[Group]:

@@ -9,6 +9,7 @@ import rankopt
 from rankopt import Comparisons
 from rankopt.errors import InputError
 from rankopt.instances.generators import tournament
+from rankopt.models import Davidson
 from rankopt.models.probabilistic.paired.bradley_terry import BradleyTerryDistribution
 
 TRUTH = {"c": 0.8, "a": -0.5, "d": 0.1, "b": -0.4}
@@ -142,7 +143,7 @@ def test_the_check_for_a_best_fit_agrees_with_what_a_vanishing_prior_does():
     for seed in range(25):
         frame = tournament(3, 5 + seed % 5, results="draws", seed=seed).data.to_frame()
         data = games(*frame[["first", "second", "margin"]].itertuples(index=False))
-        exists = not rankopt.fit(data, "davidson", home_advantage=True).ranking.details["prior"]
+        exists = not Davidson(data, home_advantage=True).prior
         faint = rankopt.fit(data, "davidson", home_advantage=True, prior=1e-7)
         assert exists == (np.diag(faint.covariance()).max() < 1e3)
         seen.add(exists)

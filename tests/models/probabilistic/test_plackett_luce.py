@@ -160,8 +160,8 @@ def test_ballots_that_say_little(solver):
     alone = rankopt.rank(
         Ballots.from_orders([["a"], ["b", "c"], ["c", "b"]], items=["z"]), "plackett-luce", solver=solver
     )
-    assert (alone.status, alone.ranks.to_dict()) == ("optimal", {"a": 1, "b": 1, "c": 1, "z": 4})
-    assert "2 groups never met" in alone.notes[0]
+    assert (alone.status, alone.ranks.to_dict()) == ("optimal", {"b": 1, "c": 1, "a": 3, "z": 3})
+    assert "1 of 3 ballots put no item above another" in alone.notes[0]
     top = rankopt.rank(
         Ballots.from_orders([range(30)], items=range(60), unlisted="last"), "plackett-luce", solver=solver
     )
@@ -195,7 +195,9 @@ def test_standard_errors_by_probes_come_near_the_exact_ones(monkeypatch, options
     assert "estimated from random probes" in fit.uncertainty.notes[-1]
 
 
-def test_a_fit_that_was_cut_short_has_no_standard_errors():
-    model = PlackettLuce(Ballots.from_orders([list("abc"), list("cba"), list("bac")], count=[5, 2, 1]))
-    assert model.fit().standard_errors
-    assert not model.fit(max_iterations=1).standard_errors
+def test_a_long_ballot_whose_chance_underflows():
+    scores, order = np.linspace(-3, 3, 400), np.arange(400)[np.newaxis]
+    likelihood = choices.ChoiceLikelihood(Observations.of_orders(pd.RangeIndex(400), order)).weighted(np.ones(1))
+    expected = PlackettLuceDistribution(dict(enumerate(scores))).log_orders(order)[0]
+    assert expected < -1000
+    assert likelihood(scores).value == pytest.approx(expected, rel=1e-13)

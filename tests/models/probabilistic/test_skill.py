@@ -145,7 +145,7 @@ def test_ballots_are_games_of_all_against_all():
 
 
 def test_unlisted_items_lose_alike_and_do_not_draw():
-    fit = GaussianSkill(Ballots.from_orders([["c"]], items="abcd", unlisted="last")).fit()
+    fit = GaussianSkill(Ballots.from_orders([["c"]], items=list("abcd"), unlisted="last")).fit()
     assert fit.ranking.ranks.to_dict() == {"c": 1, "a": 2, "b": 2, "d": 2}
     assert fit.parameters["draw_probability"] == 0
     assert fit.loglik == pytest.approx(math.log(1 / 4), abs=0.02)
