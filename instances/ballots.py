@@ -132,6 +132,8 @@ class Ballots:
     @cached_property
     def votes_per_item(self) -> Codes:
         """On how many ballots each item is listed."""
+        if (self.count == 1).all():  # the usual case needs no weight for each entry
+            return np.bincount(self.item, minlength=len(self.items))
         return columns.rounded_up(np.bincount(self.item, self.count.repeat(np.diff(self.starts)), len(self.items)))
 
     def orders(self) -> list[list[list[Hashable]]]:

@@ -14,6 +14,7 @@ from rankopt.methods import METHODS, Data, check_options, instance_of, model_of,
 from rankopt.models.model import Scores
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
+from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.progress import progress
 
 MAX_FOLDS = 100
@@ -170,7 +171,7 @@ def _splits(
         left -= dealt
         held = np.where(is_many, dealt, count * (part == fold))
         known = replace(whole, count=count - held)
-        is_seen = known.votes_per_item > 0
+        is_seen = (known if isinstance(known, Comparisons) else without_lone_votes(known)).votes_per_item > 0
         if isinstance(whole, Comparisons):
             can_tell = is_seen[whole.first] & is_seen[whole.second]
         else:

@@ -8,12 +8,13 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, *, regroups_sums: bool = False) -> Function:
     """Compile on first use, release the interpreter's lock, and keep the result on disk where that can be written.
 
-    There is no fastmath: it turns sparse loops into vector gathers, which are slower on many processors.
+    Regrouping lets dense sums run as vectors. It turns sparse ones into gathers, which are slower on many processors.
     """
+    options = {"nogil": True, "fastmath": {"reassoc", "contract"} if regroups_sums else False}
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True)(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # numba's way to say that it found no folder for its cache
-        return cast(Function, numba.njit(nogil=True)(function))
+        return cast(Function, numba.njit(**options)(function))

@@ -14,7 +14,7 @@ from rankopt.instances import Ballots, Instance, columns
 from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.estimate import Estimate
-from rankopt.models.probabilistic.observations import Observations, Order, agrees, checked_instance
+from rankopt.models.probabilistic.observations import Observations, Order, agrees
 from rankopt.progress import progress
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 
@@ -87,7 +87,7 @@ class Distribution(ABC):
 
     def log_likelihood(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> Estimate[float]:
         """The weighted sum of the log-probabilities of any data on these items."""
-        observed = Observations.of(checked_instance(data), self.items)
+        observed = Observations.of_compared(data, self.items)
         found, counts = self.log_events(observed, Sampling.of(len(self.items), samples, seed)), observed.weight > 0
         weight, error = observed.weight[counts], np.broadcast_to(found.error, counts.shape)[counts]
         # The errors may come from one sample, so they are added as if they all pointed one way.

@@ -1,8 +1,9 @@
 """A fitted model, and what every probabilistic model has."""
 
 import math
+import pickle
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,9 +14,9 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.models.model import Model, Request
+from rankopt.models.model import Model, Request, Scores
+from rankopt.models.options import checked_instance
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
-from rankopt.models.probabilistic.observations import checked_instance
 from rankopt.models.ranking import Ranking, Status
 
 
@@ -83,6 +84,15 @@ class Fit:
         """The same fit with further notes."""
         return replace(self, ranking=self.ranking.with_notes(*notes))
 
+    def __getstate__(self) -> bytes:
+        """What is found on request is held in closures, which plain pickling refuses."""
+        import cloudpickle
+
+        return bytes(cloudpickle.dumps(vars(self)))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "distribution":
             raise AttributeError(name)
@@ -107,7 +117,7 @@ class ProbabilisticModel(Model):
         solver: str | None = None,
         time_limit: float | None = None,
         *,
-        start: "Ranking | pd.Series | Mapping[Any, float] | None" = None,
+        start: "Scores | None" = None,
         max_iterations: int | None = None,
         trace: bool = False,
     ) -> Fit:

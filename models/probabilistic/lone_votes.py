@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rankopt.instances import Ballots, Instance
-from rankopt.models.probabilistic.distribution import Distribution
-from rankopt.models.probabilistic.estimate import Estimate
-from rankopt.models.probabilistic.observations import checked_instance
+from rankopt.models.options import checked_instance
 
 
 def without_lone_votes(data: Instance) -> Ballots:
@@ -24,11 +22,3 @@ def without_lone_votes(data: Instance) -> Ballots:
     is_kept = was_compared[ballots.item]
     starts = np.append(0, np.cumsum(is_kept))[ballots.starts]
     return replace(ballots, starts=starts, item=ballots.item[is_kept], position=ballots.position[is_kept])
-
-
-class IgnoresLoneVotes(Distribution):
-    """A ballot of one item is certain, so a fit can give the likelihood of its own data without knowing that item."""
-
-    def log_likelihood(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> Estimate[float]:
-        """The weighted sum of the log-probabilities of any data on these items."""
-        return super().log_likelihood(without_lone_votes(data), samples=samples, seed=seed)

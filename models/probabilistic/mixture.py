@@ -64,7 +64,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         super().__init__(data)
         self.groups = None if groups is None else whole_number(groups, "The number of groups", least=1, most=MAX_GROUPS)
         self.starts = whole_number(starts, "The number of starts", least=1, most=10_000)
-        self.seed, observed = whole_number(seed, "The seed"), Observations.of(data)
+        self.seed, observed = whole_number(seed, "The seed"), Observations.of_compared(data)
         self.items, self.n_observations, self.notes = observed.items, float(observed.weight.sum()), observed.notes(data)
         #: The distinct ballots that say something. Every call of ``fit_component`` gets these, with other weights.
         self.ballots = merged(observed)

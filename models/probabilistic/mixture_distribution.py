@@ -11,10 +11,10 @@ from scipy.special import logsumexp, softmax
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, listed, quoted
 from rankopt.instances import Instance
-from rankopt.models.options import number
+from rankopt.models.options import checked_instance, number
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
 from rankopt.models.probabilistic.mode import Mode
-from rankopt.models.probabilistic.observations import Observations, checked_instance
+from rankopt.models.probabilistic.observations import Observations
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 from rankopt.solvers.permutations.moves import climbed
@@ -71,7 +71,7 @@ class MixtureDistribution(Distribution):
     def memberships(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> pd.DataFrame:
         """The chance that each ballot, by row, came from each group, by column."""
         ballots = checked_instance(data).to_ballots()
-        observed, sampling = Observations.of(ballots, self.items), Sampling.of(len(self.items), samples, seed)
+        observed, sampling = Observations.of_compared(ballots, self.items), Sampling.of(len(self.items), samples, seed)
         joint = self._joint([component.log_events(observed, sampling).value for component in self._aligned])
         if len(stray := ballots.judges[np.flatnonzero(np.isneginf(joint).all(axis=0))]):
             raise InputError(f"No group gives any chance to the ballot of the judge {quoted(stray[0])}.")

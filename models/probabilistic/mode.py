@@ -4,7 +4,9 @@ from abc import abstractmethod
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from rankopt.arrays import Codes
+import numpy as np
+
+from rankopt.arrays import Codes, Floats
 from rankopt.models.probabilistic.distribution import Distribution
 
 
@@ -14,6 +16,11 @@ class Mode(NamedTuple):
     order: Codes
     is_exact: bool = True  #: it is proven that none is more likely
     is_shared: bool = False  #: another order is known to be as likely
+
+    @classmethod
+    def by_merit(cls, merit: Floats) -> "Mode":
+        """Where putting any two items in the order of their merits never lowers a ranking's chance."""
+        return cls(np.argsort(-merit, kind="stable"), is_shared=len(np.unique(merit)) < len(merit))
 
     @property
     def notes(self) -> tuple[str, ...]:

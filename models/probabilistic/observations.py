@@ -16,6 +16,7 @@ from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance
 from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
 from rankopt.instances.labels import locate
+from rankopt.models.probabilistic.lone_votes import without_lone_votes
 
 #: Items, best first. A set, list or tuple within it is a tie.
 Order: TypeAlias = Sequence[Hashable | Iterable[Hashable]]
@@ -57,15 +58,17 @@ class Observations:
             rows = np.flatnonzero(lengths == length)
             first, is_all = ballots.starts[rows, np.newaxis], len(rows) * length == len(ballots.item)
             position = ballots.position.reshape(-1, length) if is_all else ballots.position[first + np.arange(length)]
-            entry = first + np.argsort(position, axis=1, kind="stable")
-            position, tier = ballots.position.take(entry), np.arange(length, dtype=np.int32)
-            if not (is_step := position[:, 1:] > position[:, :-1]).all():
-                tier = np.pad(np.cumsum(is_step, axis=1, dtype=np.int32), ((0, 0), (1, 0)))
-            item = ballots.item.take(entry)
+            item = ballots.item.reshape(-1, length) if is_all else ballots.item[first + np.arange(length)]
+            item, tier = _best_first(item, position)
             blocks.append(
-                Block(rows, item if items is ballots.items else code[item], np.broadcast_to(tier, entry.shape))
+                Block(rows, item if items is ballots.items else code[item], np.broadcast_to(tier, item.shape))
             )
         return cls(items, weight, tuple(blocks), is_last)
+
+    @classmethod
+    def of_compared(cls, data: Instance, items: pd.Index | None = None) -> "Observations":
+        """The same, without the items that were never compared. A model is fitted to these."""
+        return cls.of(without_lone_votes(data), items)
 
     @classmethod
     def of_orders(cls, items: pd.Index, orders: Codes, weight: Floats | None = None) -> "Observations":
@@ -155,6 +158,22 @@ class Observations:
         ]
 
 
+def _best_first(item: Codes, position: Floats) -> tuple[Codes, Codes]:
+    """Rows of items in the order of their positions; and their tiers, as one row if there are no ties."""
+    length = item.shape[1]
+    first, tier = np.arange(0, item.size, length)[:, np.newaxis], np.arange(length, dtype=np.int32)
+    if position.min() == 1 and position.max() == length:  # the ranks 1, 2, ... need no sorting
+        ordered = np.full(item.size, -1, dtype=item.dtype)
+        ordered[position.astype(np.intp) + (first - 1)] = item
+        if ordered.min() >= 0:  # no two have the same place
+            return ordered.reshape(item.shape), tier
+    entry = first + np.argsort(position, axis=1, kind="stable")
+    position = position.take(entry)
+    if not (is_step := position[:, 1:] > position[:, :-1]).all():
+        tier = np.pad(np.cumsum(is_step, axis=1, dtype=np.int32), ((0, 0), (1, 0)))
+    return item.take(entry), tier
+
+
 def agrees(tiers: Codes, rankings: Codes) -> Mask:
     """Per ranking, given as each item's place: whether it bears out one ballot's row of tiers."""
     listed = np.flatnonzero(tiers >= 0)
@@ -165,13 +184,6 @@ def agrees(tiers: Codes, rankings: Codes) -> Mask:
     places = rankings[:, listed]
     best, worst = np.minimum.reduceat(places, starts, axis=1), np.maximum.reduceat(places, starts, axis=1)
     return np.asarray((worst[:, :-1] < best[:, 1:]).all(axis=1))
-
-
-def checked_instance(data: Instance) -> Instance:
-    """The data, if it is an instance in memory."""
-    if not isinstance(data, Instance):
-        raise InputError(f"A model takes Ratings, Ballots or Comparisons, not {type(data).__name__}. See rankopt.read.")
-    return data
 
 
 def observed_as(data: Instance) -> str:

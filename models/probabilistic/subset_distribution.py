@@ -8,7 +8,6 @@ import numpy as np
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError
 from rankopt.models.probabilistic.distribution import Figures, Sampling
-from rankopt.models.probabilistic.lone_votes import IgnoresLoneVotes
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
@@ -36,7 +35,7 @@ def refuse_many_items(n_items: int, name: str) -> None:
     refuse_past(MAX_SUBSET_ITEMS, n_items, f"{name} sums over all subsets of the items, and so", instead)
 
 
-class SubsetDistribution(IgnoresLoneVotes, DistributionWithMode):
+class SubsetDistribution(DistributionWithMode):
     """A subclass sets ``items``, names its parameters, and gives :meth:`log_factors`."""
 
     @abstractmethod

@@ -1,7 +1,6 @@
 """The exact likelihood of any ballots under p(order) ∝ exp(x · T), where T adds up step by step."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,6 +11,7 @@ from rankopt.models.probabilistic.observations import Observations
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods.climbing import Expansion, Likelihood, newton
+from rankopt.solvers.once import once
 from rankopt.solvers.permutations.statistics import Statistics
 from rankopt.solvers.permutations.subset_sums import Lattice, PathSums, steps_needed, subsets_before
 
@@ -62,7 +62,7 @@ class SubsetLikelihood:
         def information(v: Floats) -> Floats:
             return -statistics.totals(usage.covariance_with(statistics.log_factors(v)))
 
-        @cache
+        @once
         def matrix() -> Sparse:
             return csr_array(-usage.covariance(statistics.of_steps, len(x)))
 
@@ -76,7 +76,7 @@ class SubsetLikelihood:
 def bent_down(here: Expansion) -> Expansion:
     """The same, with every upward curvature turned down, so that Newton's step goes uphill."""
 
-    @cache
+    @once
     def matrix() -> Floats:
         curvature, axes = np.linalg.eigh(here.dense())
         return np.asarray((axes * np.maximum(np.abs(curvature), 1e-12 * here.diagonal.max())) @ axes.T)

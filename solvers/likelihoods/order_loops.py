@@ -3,18 +3,19 @@
 Tables have a row for each item and a column for each point of the grid. A ballot lists rows, worst first.
 """
 
-import numba
+from functools import partial
+
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
+from rankopt.solvers.compiling import compiled
 
-# Sums may be regrouped, which lets them run as vectors.
-_compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+_compiled = partial(compiled, regroups_sums=True)
 #: Smaller numbers count as 0, since processors are very slow near the end of the range.
 _TINY = 1e-280
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def _integrate(values: Floats) -> None:
     """In place, from the first point to each."""
     total = 0.0
@@ -24,7 +25,7 @@ def _integrate(values: Floats) -> None:
         total += here
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def _forward(below: Floats, item: Codes, n_last: int, steps: Codes, mass: Floats, cdf: Floats) -> float:
     """Fill ``below[state]``: the chance that the state's items keep the ballot's order and lie below each point."""
     size = below.shape[1]
@@ -42,7 +43,7 @@ def _forward(below: Floats, item: Codes, n_last: int, steps: Codes, mass: Floats
     return float(below[-1, -1])
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def chances(ballots: Codes, n_last: int, steps: Codes, mass: Floats, cdf: Floats) -> Floats:
     """Each ballot's chance."""
     found, below = np.empty(len(ballots)), np.empty((steps[-1, 1] + 1, mass.shape[1]))
@@ -51,7 +52,7 @@ def chances(ballots: Codes, n_last: int, steps: Codes, mass: Floats, cdf: Floats
     return found
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def _backward(above: Floats, item: Codes, steps: Codes, mass: Floats) -> None:
     """Fill ``above[state]``: the chance that the other items keep the order above each point; at 0, its fall."""
     above.fill(0.0)
@@ -68,7 +69,7 @@ def _backward(above: Floats, item: Codes, steps: Codes, mass: Floats) -> None:
             source[j] += own[j] * target[j]
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def _summed(a: Floats, b: Floats, c: Floats, d: Floats) -> float:
     total = 0.0
     for j in range(len(a)):
@@ -76,7 +77,7 @@ def _summed(a: Floats, b: Floats, c: Floats, d: Floats) -> float:
     return total
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def _carried(source: Floats, target: Floats, mass: Floats, noise: Floats, above: Floats) -> float:
     """Take one step, and give the derivative in that step's mean."""
     for j in range(len(source)):
@@ -84,7 +85,7 @@ def _carried(source: Floats, target: Floats, mass: Floats, noise: Floats, above:
     return float(_summed(source, mass, noise, above))
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def derivatives(
     ballots: Codes, n_last: int, steps: Codes, mass: Floats, cdf: Floats, noise: Floats, drop: Floats, out: Floats
 ) -> None:

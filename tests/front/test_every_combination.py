@@ -4,6 +4,7 @@ The suite tries each option on one kind of data that the method takes. RANKOPT_E
 """
 
 import os
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -160,3 +161,12 @@ def test_weights_in_the_data_count_or_are_refused(method):
         weighted = replace(KINDS[kind], judge_weight=np.arange(len(KINDS[kind].judges)) ** 3 + 1.0)
         found = outcome(weighted, method)
         assert found is None or found != outcome(KINDS[kind], method)
+
+
+@pytest.mark.parametrize("method", [name for name, model in METHODS.items() if hasattr(model, "fit")])
+def test_a_fit_can_pass_to_another_process(method):
+    quick = {"groups": 1, "starts": 1} if "groups" in options_of(method) else {}
+    fit = rankopt.fit(KINDS["full ballots"], method, **quick)
+    again = pickle.loads(pickle.dumps(fit))
+    assert (again.loglik, again.ranking.order) == (fit.loglik, fit.ranking.order)
+    assert repr(again.standard_errors) == repr(fit.standard_errors)

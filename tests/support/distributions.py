@@ -38,6 +38,8 @@ def check_distribution(distribution, tolerance=1e-9, size=20_000):
     """It sums to 1; its events and marginals are the sums over orders; and its samples follow it."""
     items, table = list(distribution.items), chances(distribution)
     assert sum(table.values()) == pytest.approx(1, abs=tolerance)
+    if hasattr(distribution, "most_likely_order"):
+        assert table[tuple(distribution.most_likely_order())] == pytest.approx(max(table.values()), abs=tolerance)
     for order, unlisted in some_events(items):
         expected = sum(chance for full, chance in table.items() if bears_out(full, order, unlisted))
         found = distribution.log_probability(order, unlisted=unlisted)

@@ -14,11 +14,11 @@ from rankopt.errors import InputError, TooLargeError, listed
 from rankopt.instances import Ballots, Instance
 from rankopt.instances.ballots import Unlisted
 from rankopt.instances.labels import positions
-from rankopt.models.options import number, whole_number
+from rankopt.models.options import checked_instance, number, whole_number
 from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
 from rankopt.models.probabilistic.estimate import Estimate
-from rankopt.models.probabilistic.observations import Block, Observations, Order, checked_instance
+from rankopt.models.probabilistic.observations import Block, Observations, Order
 from rankopt.solvers.permutations.decompositions import from_v, v_of
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, refuse_past
 from rankopt.solvers.permutations.unbounded import draw_skips, log_stop, places_from, skips_from

@@ -43,7 +43,7 @@ class Mallows(ProbabilisticModel):
         super().__init__(data)
         one_of(distance or "", "The distance", get_args(Distance))
         self.distance, self.prior = distance, checked_prior(prior)
-        self.ballots = Observations.of(data)
+        self.ballots = Observations.of_compared(data)
         refuse_past(MAX_ITEMS, len(self.ballots.items), "mallows", "plackett-luce takes any number.")
         tiers, weight, _ = self.ballots.distinct()
         if not (says := (tiers.max(axis=1, initial=0) > 0) & (weight > 0)).any():

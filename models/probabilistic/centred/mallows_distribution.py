@@ -9,8 +9,9 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats
 from rankopt.models.options import number, one_of
 from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code
-from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.subset_distribution import SubsetDistribution
 from rankopt.solvers.permutations import spread
@@ -49,7 +50,7 @@ def has_closed_form(distance: str, tiers: Codes) -> bool:
     return bool((tiers >= 0).all() if distance == "kendall" else (tiers.max(axis=1) == tiers.shape[1] - 1).all())
 
 
-class MallowsDistribution(Distribution):
+class MallowsDistribution(DistributionWithMode):
     r"""p(σ) = exp(−θ d(σ, centre)) / Z(θ).
 
     Args:
@@ -116,6 +117,9 @@ class MallowsDistribution(Distribution):
             kept = self._spread.kept_in_order(self.theta)[np.abs(gap := np.subtract.outer(self.centre, self.centre))]
             return Figures(np.where(gap > 0, 1 - kept, kept))
         return super().precedences(sampling) if self._by_subsets is None else self._by_subsets.precedences(sampling)
+
+    def mode(self) -> Mode:
+        return Mode(np.argsort(self.centre), is_shared=not self.theta)
 
     def merits(self) -> Floats | None:
         return None if self.distance in ("cayley", "hamming", "ulam") else -1.0 * self.centre

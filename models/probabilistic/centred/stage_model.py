@@ -36,7 +36,7 @@ class StageModel(ProbabilisticModel):
     def __init__(self, data: Instance, prior: float | None) -> None:
         super().__init__(data)
         self.prior = checked_prior(prior)
-        self.ballots = Observations.of(data)
+        self.ballots = Observations.of_compared(data)
         self.items, self.notes = self.ballots.items, self.ballots.notes(data)
         if not (self.ballots.is_informative & (self.ballots.weight > 0)).any():
             remedy = "" if self.ballots.unlisted_last else " With --unlisted last, items left out count as below."

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -17,7 +17,6 @@ from rankopt.models.options import number
 from rankopt.models.probabilistic.distribution import Parameters
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.from_pairs.existence import items_in, one_sided_pairs, shared_face
-from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import NOT_CONVERGED, without_errors
 from rankopt.models.probabilistic.subset_distribution import SubsetDistribution, refuse_many_items
@@ -30,6 +29,7 @@ from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import pseudo_games
 from rankopt.solvers.likelihoods.climbing import Expansion, newton
+from rankopt.solvers.once import once
 from rankopt.solvers.permutations.listing import inverse
 from rankopt.solvers.permutations.statistics import PairStatistics
 from rankopt.solvers.permutations.subset_sums import best_order
@@ -89,7 +89,7 @@ class BabingtonSmith(ProbabilisticModel):
     def __init__(self, data: Instance, *, prior: float | None = None) -> None:
         super().__init__(data)
         self._given_prior = checked_prior(prior)
-        self.ballots = Observations.of(without_lone_votes(data))
+        self.ballots = Observations.of_compared(data)
         self.items = self.ballots.items
         if len(self.items) < 2:
             raise InputError(f"{self.method} needs votes, with a weight above 0, on two items or more.")
@@ -179,7 +179,7 @@ class BabingtonSmith(ProbabilisticModel):
         if not is_concave and unsettled(top) is not None:
             return without_errors(found, NO_PEAK)
 
-        @cache
+        @once
         def covariance() -> pd.DataFrame:
             """Of the p_ij with i < j, by the delta method."""
             slope, sides = expit(x) * expit(-x), [self.items[self._pairs.first], self.items[self._pairs.second]]

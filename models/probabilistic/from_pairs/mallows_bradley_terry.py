@@ -14,7 +14,6 @@ from rankopt.models.model import Request
 from rankopt.models.probabilistic.distribution import Distribution, Parameters, by_item
 from rankopt.models.probabilistic.existence import wins_in
 from rankopt.models.probabilistic.fit import Fit
-from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions, without_errors
 from rankopt.models.probabilistic.subset_distribution import PlaceDistribution, refuse_many_items
@@ -68,7 +67,7 @@ class MallowsBradleyTerry(ScoreModel):
     method = "mallows-bradley-terry"
 
     def __init__(self, data: Instance, **options: Unpack[ScoreOptions]) -> None:
-        self.ballots = Observations.of(without_lone_votes(data))
+        self.ballots = Observations.of_compared(data)
         refuse_many_items(n_items := len(self.ballots.items), self.method)
         self.observed, self.n_observations = observed_as(data), float(self.ballots.weight.sum())
         if not self.ballots.is_full[self.ballots.is_informative].all():

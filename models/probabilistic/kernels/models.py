@@ -33,7 +33,7 @@ class KernelModel(ProbabilisticModel):
     def __init__(self, data: Instance, *, bandwidth: float | None = None) -> None:
         super().__init__(data)
         self.bandwidth = None if bandwidth is None else number(bandwidth, "The bandwidth", least=1e-6, most=1e12)
-        self.ballots = Observations.of(self.data)
+        self.ballots = Observations.of_compared(self.data)
         self.n_items = len(self.ballots.items)
         self._check_items()
         self.votes = Votes.of(self.data, self.ballots)

@@ -15,7 +15,6 @@ from rankopt.models.model import Request
 from rankopt.models.options import number, whole_number
 from rankopt.models.probabilistic.existence import groups_that_met, obstacle, wins_in
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
-from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.models.probabilistic.luce.choices import ChoiceLikelihood
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
 from rankopt.models.probabilistic.luce.worth_sampler import measured_variance, sample_worths
@@ -83,7 +82,7 @@ class BayesianPlackettLuce(ProbabilisticModel):
         super().__init__(data)
         self.prior_shape = number(prior_shape, "The prior's shape", least=0.1, most=1e6)
         self.sweeps = None if sweeps is None else whole_number(sweeps, "The number of sweeps", least=100, most=10**7)
-        self.seed, self.ballots = whole_number(seed, "The seed"), Observations.of(without_lone_votes(data))
+        self.seed, self.ballots = whole_number(seed, "The seed"), Observations.of_compared(data)
         self.items = self.ballots.items
         if not len(self.items) or not self.ballots.weight.any():
             raise InputError("There are no votes with a weight above 0.")

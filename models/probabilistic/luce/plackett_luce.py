@@ -12,8 +12,8 @@ from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling, by_item
 from rankopt.models.probabilistic.existence import wins_in
-from rankopt.models.probabilistic.lone_votes import IgnoresLoneVotes, without_lone_votes
 from rankopt.models.probabilistic.luce.choices import WIDEST, ChoiceLikelihood
+from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import ScoreOptions
 from rankopt.models.probabilistic.stated_model import StatedScoreModel
@@ -22,7 +22,7 @@ from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.likelihoods.climbing import Expansion, minorise_maximise
 
 
-class PlackettLuceDistribution(IgnoresLoneVotes):
+class PlackettLuceDistribution(DistributionWithMode):
     """The Plackett-Luce distribution with these log-worths, by item."""
 
     def __init__(self, log_worth: "Mapping[Hashable, float] | pd.Series[Any]") -> None:
@@ -43,6 +43,9 @@ class PlackettLuceDistribution(IgnoresLoneVotes):
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
         """Adding Gumbel noise to the log-worths, and sorting, makes all the choices at once."""
         return np.argsort(-(self.scores + rng.gumbel(size=(size, len(self.items)))), axis=1)
+
+    def mode(self) -> Mode:
+        return Mode.by_merit(self.scores)
 
     def merits(self) -> Floats | None:
         return self.scores
@@ -85,7 +88,7 @@ class PlackettLuce(StatedScoreModel):
     iterative = ("newton", "mm")
 
     def __init__(self, data: Instance, **options: Unpack[ScoreOptions]) -> None:
-        self.ballots = Observations.of(without_lone_votes(data))
+        self.ballots = Observations.of_compared(data)
         self.observed, self.n_observations = observed_as(data), float(self.ballots.weight.sum())
         self._choices = ChoiceLikelihood(self.ballots)
         self._expand = self._choices.weighted(self.ballots.weight)

@@ -15,7 +15,6 @@ from rankopt.instances import Instance
 from rankopt.instances.labels import locate
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling, by_item
 from rankopt.models.probabilistic.estimate import Estimate
-from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.models.probabilistic.skill.rules import DRIFT, NOISE, Rules
 from rankopt.solvers.likelihoods.gaussian_chains import GaussianChains
@@ -62,7 +61,7 @@ class GaussianSkillDistribution(Distribution):
     def log_likelihood(self, data: Instance, *, samples: int | None = None, seed: int = 0) -> Estimate[float]:
         """That of the data's games, each as if it were the next. A tie is a draw, and a win must clear the margin."""
         Sampling.of(len(self.items), samples, seed)  # only to check them: nothing here is sampled
-        observed = Observations.of(without_lone_votes(data), self.items)
+        observed = Observations.of_compared(data, self.items)
         value, error, margin = 0.0, 0.0, self.rules.margin * math.sqrt(2)
         for rows, item, tier in observed.blocks:
             drew = np.diff(tier, axis=1) == 0

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -28,6 +27,7 @@ from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.solvers.once import once
 from rankopt.solvers.permutations import max_entropy as program
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.statistics import PlaceStatistics, by_step
@@ -76,7 +76,7 @@ class MaxEntropy(ProbabilisticModel):
     def __init__(self, data: Instance, *, prior: float | None = None) -> None:
         super().__init__(data)
         self.prior = checked_prior(prior)
-        self.ballots = Observations.of(data)
+        self.ballots = Observations.of_compared(data)
         self.items, says = self.ballots.items, self.ballots.is_informative & (self.ballots.weight > 0)
         if not says.any():
             raise InputError(f"{self.method} needs a ballot, with a weight above 0, that puts one item above another.")
@@ -180,7 +180,7 @@ class MaxEntropy(ProbabilisticModel):
             why = "There are no standard errors, since the likelihood does not fall in every direction from this fit."
             return replace(fit, find_uncertainty=lambda: Uncertainty({}, (why,)))
 
-        @cache
+        @once
         def covariance() -> pd.DataFrame:
             """Of the weights above 0, by the delta method."""
             slope, (item, place) = np.exp(top.free @ top.z)[:, np.newaxis] * top.free, np.nonzero(top.is_open)

@@ -12,7 +12,7 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.models.options import number, one_of
 from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling, by_item
-from rankopt.models.probabilistic.lone_votes import IgnoresLoneVotes
+from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.paired.links import Probit
 from rankopt.models.probabilistic.paired.model import PairedDistribution
@@ -36,7 +36,7 @@ SAMPLES_PER_ORDER = 20
 LEAST_ORDERS = 32
 
 
-class ThurstoneDistribution(IgnoresLoneVotes):
+class ThurstoneDistribution(DistributionWithMode):
     """Each item's value is its mean plus independent noise of variance 1. The largest ranks first.
 
     Args:
@@ -60,6 +60,9 @@ class ThurstoneDistribution(IgnoresLoneVotes):
         if orders.shape[1] < 2:
             return np.zeros(len(orders))
         return log_chances(self._centred, orders[:, ::-1], Shape((1,) * orders.shape[1]), self._noise)[0]
+
+    def mode(self) -> Mode:
+        return Mode.by_merit(self.means)
 
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
         shape = (size, len(self.items))

@@ -4,7 +4,6 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from typing import Unpack
 
 import numpy as np
@@ -29,6 +28,7 @@ from rankopt.progress import progress
 from rankopt.solvers.likelihoods import latent_gibbs, pseudo_games
 from rankopt.solvers.likelihoods.climbing import Expansion
 from rankopt.solvers.likelihoods.order_integral import Shape, gaussian_derivatives
+from rankopt.solvers.once import once
 
 BATCH_CELLS = 2_000_000
 SWEEPS = 2_000
@@ -149,7 +149,7 @@ class LimitedInformation(_OtherEstimate):
         found = super()._checked(request, x, top, **fields)
         if found.find_covariance is None:
             return found
-        sandwich = cache(lambda: self._sandwich(x, top))
+        sandwich = once(lambda: self._sandwich(x, top))
         notes = ["The standard errors are sandwich estimates, which allow for the subsets of one ballot overlapping."]
         if self.n_observations < 10 * len(self.items):
             notes.append("With so few ballots for each item, they tend to be too small.")

@@ -12,7 +12,6 @@ from rankopt.models.locks import EarlierRanking, Lock
 from rankopt.models.model import Request
 from rankopt.models.options import switch, whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
-from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
 from rankopt.models.probabilistic.thurstone.ballots import Group, filled, grouped, subsets
@@ -175,7 +174,7 @@ class Thurstone(ProbabilisticModel):
 
     @cached_property
     def _ballots(self) -> Observations:
-        return Observations.of(without_lone_votes(self.data))
+        return Observations.of_compared(self.data)
 
     @cached_property
     def _lists(self) -> list[Group]:

@@ -15,6 +15,7 @@ from rankopt.models import (
     BradleyTerry,
     Davidson,
     GaussianSkill,
+    Mallows,
     MallowsBradleyTerry,
     PlackettLuce,
     PlackettLuceMixture,
@@ -33,7 +34,7 @@ def test_an_unknown_option_is_refused(model):
         model(BALLOTS, priro=1)
 
 
-@pytest.mark.parametrize("model", [*CLIMBED, BayesianPlackettLuce, GaussianSkill])
+@pytest.mark.parametrize("model", [*CLIMBED, BayesianPlackettLuce, GaussianSkill, PlackettLuceMixture, Mallows])
 def test_an_item_that_was_never_compared_is_unscored_and_changes_nothing(model):
     options = {"sweeps": 100} if model is BayesianPlackettLuce else {}
     data = Ballots.from_orders([*ORDERS, ["aa"], ["b"]], count=[*BALLOTS.count, 1, 1])
