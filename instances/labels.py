@@ -1,5 +1,6 @@
 """Users' labels as integer codes. Labels are sorted, so no result depends on the order of the rows."""
 
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes
-from rankopt.errors import InputError, quoted
+from rankopt.errors import InputError, did_you_mean, listed, quoted
 from rankopt.instances.columns import place
 from rankopt.threads import on_threads, slices
 
@@ -46,10 +47,20 @@ def label_list(labels: Iterable[Hashable]) -> list[Hashable]:
 def positions(labels: pd.Index, wanted: Iterable[Hashable]) -> Codes:
     """Where each wanted label stands, or -1. The number 7 and the text "7" name the same thing."""
     index = wanted if isinstance(wanted, pd.Index) else pd.Index(list(wanted), dtype=object, tupleize_cols=False)
-    found = labels.get_indexer(index)
+    try:
+        found = labels.get_indexer(index)
+    except TypeError:
+        raise InputError(f"A label is a text or a number, and not all of these are: {listed(index)}.") from None
     if (found < 0).any():
         found = np.where(found < 0, labels.map(str).get_indexer(index.map(str)), found)
     return found
+
+
+def with_words(labels: pd.Index, words: object) -> Codes:
+    """Where the labels stand that hold these whole words, in any case."""
+    text = str(words).strip()
+    pattern = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)", re.IGNORECASE)
+    return np.flatnonzero([bool(text and pattern.search(str(label))) for label in labels])
 
 
 def locate(labels: pd.Index, wanted: Iterable[Hashable], *, noun: str, named_by: str) -> Codes:
@@ -57,11 +68,9 @@ def locate(labels: pd.Index, wanted: Iterable[Hashable], *, noun: str, named_by:
     wanted = list(wanted)
     found = positions(labels, wanted)
     if (found < 0).any():
-        from difflib import get_close_matches
-
         unknown = wanted[int(np.argmin(found))]
-        near = get_close_matches(str(unknown), [str(label) for label in labels[:20_000]], n=1)
-        hint = f" Did you mean {quoted(near[0])}?" if near else ""
+        holding = labels[with_words(labels, unknown)]
+        hint = did_you_mean(unknown, labels[:20_000]) if holding.empty else f" It is part of {listed(holding, 3)}."
         raise InputError(f"{named_by} names the {noun} {quoted(unknown)}, which is not in the data.{hint}")
     return found
 

@@ -13,6 +13,8 @@ from rankopt.instances.labels import label_list, locate
 
 def without(data: Instance, judges: Iterable[Hashable]) -> Instance:
     """The same data without these judges' votes. The items and the scale stay as they were."""
+    if not isinstance(data, Instance):
+        raise InputError("without takes votes that are held in memory. Give it what rankopt.read returns.")
     if data.judges is None:
         raise InputError("These comparisons do not say who judged them. Name the judges' column with --judge.")
     stays = np.ones(len(data.judges), dtype=bool)

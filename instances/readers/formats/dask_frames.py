@@ -43,7 +43,7 @@ def read_partitions(frame: DaskFrame, asked: Asked) -> PartitionedRatings:
     asked.refuse_unused("a Dask frame of scores")
     ratings, survey = partitioned(frame[list(dict.fromkeys(named.values()))], plan)
 
-    details = [size_of(ratings), *blanks_taken(survey.unscored)]
+    details = [size_of(ratings, is_scale_guessed=scale is None and not notation.grades), *blanks_taken(survey.unscored)]
     details += [f"leaving out the rows of {listed(survey.totals)}"] if survey.totals else []
     notes = [f"Read as a long table: {'; '.join([described(named), *details])}."]
     notes += lookalike_notes(ratings.items, "item")

@@ -10,6 +10,7 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, listed, quoted
 from rankopt.instances.columns import column, refuse
+from rankopt.instances.long_table import checked_scale
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, texts, trimmed
 from rankopt.instances.readers.options import Asked
@@ -166,6 +167,9 @@ def _votes(
         raise InputError(f"More than one column is named {quoted(header[header.duplicated()][0])}.")
     if "scale" not in asked:
         _refuse_stray_column(grid, values)
+    else:  # once the grid is melted, an error could no longer name the column
+        for scores, (_, cells) in zip(values.T, grid.items(), strict=True):
+            checked_scale(asked.peek("scale"), scores, cells)
 
     row, place = np.nonzero(is_vote)
     frame = pd.DataFrame({down: labels, **{role: column(table, name) for role, name in facts.items()}}).iloc[row]

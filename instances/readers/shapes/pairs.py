@@ -69,6 +69,9 @@ def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
         frame["(home)"], options["home"] = 1 - _truth(column(table, neutral[0])) if neutral else 1, "(home)"
         unless = f" unless {quoted(neutral[0])}" if neutral else ""
         said.append(f"the {'first' if at_home[0] else 'second'} at home{unless}")
+    elif tuple(sides) == ("first", "second") and "home" in free:  # as Comparisons.to_frame writes it
+        frame["(home)"], options["home"] = _truth(column(table, "home")), "(home)"
+        said.append('the first at home where "home" says so')
     is_played = np.any([~np.isnan(margin * count) for margin, count in results.records], axis=0)
     records = _records(frame, is_played, results, facts.get("count"))
     if at_home == [False, True]:  # in Comparisons, only the first can be at home

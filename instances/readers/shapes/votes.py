@@ -66,10 +66,11 @@ def blanks_taken(number: int, noun: str = "score") -> list[str]:
     return [f"{counted(number, f'blank {noun}')} taken as no vote"] if number else []
 
 
-def size_of(data: Ballots | Ratings | PartitionedRatings) -> str:
+def size_of(data: Ballots | Ratings | PartitionedRatings, *, is_scale_guessed: bool = False) -> str:
     if isinstance(data, Ballots):
         return f"{counted(round(data.count.sum()), 'ballot')} on {counted(len(data.items), 'item')}"
-    return f"{counted(int(data.votes_per_item.sum()), 'vote')}, scale {data.scale[0]:g} to {data.scale[1]:g}"
+    scale = f"scale {data.scale[0]:g} to {data.scale[1]:g}" + " (guessed; --scale sets it)" * is_scale_guessed
+    return f"{counted(int(data.votes_per_item.sum()), 'vote')}, {scale}"
 
 
 def unused_weights(unused: Iterable[Hashable], flags: str = "--vote-weight or --judge-weight") -> list[str]:
@@ -108,7 +109,7 @@ def instance_of(votes: Votes, asked: Asked) -> Read:
         voted = np.diff(ratings.starts) > 0
         counts = weights_by_judge(ratings.judges, voted, frame, options["judge"], count, "count")
         ratings = replace(ratings, count=counts)
-    return Read(ratings, votes.shape, [size_of(ratings), *votes.details], notes)
+    return Read(ratings, votes.shape, [size_of(ratings, is_scale_guessed=scale is None), *votes.details], notes)
 
 
 def _typed(votes: Votes, asked: Asked) -> pd.DataFrame:

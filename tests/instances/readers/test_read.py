@@ -37,7 +37,8 @@ def test_the_same_votes_however_they_are_saved(read, content):
 def test_one_note_says_how_the_file_was_read(read):
     ratings = read(LONG + "Bob,Unseen,\n")
     assert ratings.notes == (
-        'Read as a long table: judge = "Reviewer ID", item = "proposal", score = "Rating"; 4 votes, scale 2 to 8; '
+        'Read as a long table: judge = "Reviewer ID", item = "proposal", score = "Rating"; 4 votes, '
+        "scale 2 to 8 (guessed; --scale sets it); "
         "1 blank score taken as no vote.",
     )
     assert "Unseen" in ratings.items

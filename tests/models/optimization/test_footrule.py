@@ -49,7 +49,7 @@ def test_edge_cases():
     ranking = Footrule(Ballots.from_orders([["b", "a"], ["c", "d"], ["e"]], items=["f"])).solve()
     assert ranking.ranks[["e", "f"]].tolist() == [5, 5]
     assert ranking.groups.nunique() == 2
-    assert Footrule(Ballots.from_orders([["b"]], items="ac", unlisted="last")).solve().objective == 1
+    assert Footrule(Ballots.from_orders([["b"]], items=["a", "c"], unlisted="last")).solve().objective == 1
 
 
 def test_a_users_constraint():
