@@ -15,7 +15,7 @@ from rankopt.instances.labels import positions
 from rankopt.models.options import number, whole_number
 from rankopt.models.ranking import Ranking
 from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import EXTRAS, ProblemClass, installed_solvers
+from rankopt.solvers.catalog import ProblemClass, extra_that_would_help, installed_solvers
 
 Scores: TypeAlias = "Ranking | pd.Series | Mapping[Any, float]"
 
@@ -143,10 +143,11 @@ class Model(ABC):
             if names and (solver is None or solver.lower() in names):
                 return candidate, names[0] if solver is None else solver.lower()
             able.append(f"{', '.join(names) or 'none'} ({candidate})")
-        extra = EXTRAS.get(str(solver).lower())
-        if extra and not any(str(solver).lower() in installed_solvers("cvxpy", kind) for kind in ("LP", "QP")):
+        name = str(solver).lower()
+        if backend in ("auto", "cvxpy") and (extra := extra_that_would_help(name, self.routes.get("cvxpy"))):
             raise missing_extra(f"Installed are {'; '.join(able)}. The solver {quoted(solver)}", extra)
+        hint = " The solvers of OR-Tools are glop and pdlp, for linear programs." * (name in ("ortools", "or-tools"))
         raise InputError(
             f"The solver {quoted(solver)} is not installed, or cannot take {self.method}"
-            f"{'' if backend == 'auto' else f' through {backend}'}. These can: {'; '.join(able)}."
+            f"{'' if backend == 'auto' else f' through {backend}'}. These can: {'; '.join(able)}.{hint}"
         )

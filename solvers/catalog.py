@@ -18,6 +18,8 @@ SCIP_QP_OPTIONS: dict[str, float] = {
 
 #: Solvers that an extra of rankopt installs.
 EXTRAS = {"scip": "scip", "piqp": "piqp", "glop": "ortools", "pdlp": "ortools"}
+#: The problems that each of them takes.
+_TAKES = {"scip": ("LP", "QP", "MILP"), "piqp": ("LP", "QP"), "glop": ("LP",), "pdlp": ("LP",)}
 
 
 @cache
@@ -28,6 +30,11 @@ def installed_solvers(backend: str, problem_class: ProblemClass) -> tuple[str, .
     else:
         from rankopt.solvers.pyomo_runner import able_solvers
     return able_solvers(problem_class)
+
+
+def extra_that_would_help(solver: str, problem_class: object) -> str | None:
+    """The extra that brings this solver, unless it is installed or could not take the problem anyway."""
+    return missing_solvers().get(solver) if problem_class in _TAKES.get(solver, ()) else None
 
 
 def missing_solvers() -> dict[str, str]:

@@ -105,20 +105,26 @@ class Benchmark:
         """Dolan and Moré's profile: the share of instances that a route solves within a factor of the fastest."""
         from rankopt.benchmarking import plots
 
-        seconds = self.seconds()[self.summary()["route"]]
-        fastest = seconds.T.groupby(self._methods()).transform("min").T
-        return plots.profile(seconds / fastest.replace(np.inf, np.nan))
+        return plots.profile(self._seconds_by_method())
 
     def plot_scaling(self) -> "Figure":
         """Time against the number of items."""
         from rankopt.benchmarking import plots
 
-        return plots.scaling(self.seconds()[self.summary()["route"]], self.runs.groupby("instance")["items"].first())
+        return plots.scaling(self._seconds_by_method(), self.runs.groupby("instance")["items"].first())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the runs as CSV or Parquet, by the file's extension."""
         path = check_path(Path(path))
         replace_file(path, csv_text(self.runs) if path.suffix.lower() == ".csv" else self.runs.to_parquet())
+
+    def _seconds_by_method(self) -> dict[str, pd.DataFrame]:
+        """For each method, its own instances and routes, the fastest route first."""
+        seconds, methods, found = self.seconds(), self._methods()[self.summary()["route"]], {}
+        for method, routes in methods.groupby(methods):
+            names = routes.index.str.removeprefix(f"{method}: ")
+            found[str(method)] = seconds[routes.index].dropna(how="all").set_axis(names, axis=1)
+        return found
 
     def _methods(self) -> pd.Series:
         """Each route's method. Routes compete only within one."""

@@ -10,7 +10,7 @@ import pandas as pd
 from rankopt.errors import EXTRA_PACKAGES, InputError, install_command, missing_extra, quoted
 from rankopt.methods import METHODS
 from rankopt.models import Model
-from rankopt.solvers.catalog import missing_solvers
+from rankopt.solvers.catalog import extra_that_would_help, missing_solvers
 
 #: The package that carries each solver, where the names differ.
 _PACKAGES = {"highs": "highspy", "scip": "pyscipopt", "glop": "ortools", "pdlp": "ortools", "gurobi": "gurobipy"}
@@ -45,7 +45,7 @@ def routes_of(model: type[Model], wanted: Iterable[str] | None, own: Mapping[str
         ]
         if not fitting:
             solver = name.lower().rpartition("/")[2]
-            if "cvxpy" in model.routes and (extra := missing_solvers().get(solver)):
+            if extra := extra_that_would_help(solver, model.routes.get("cvxpy")):
                 raise missing_extra(f"The solver {quoted(solver)}", extra)
             able = ", ".join(f"{each.backend}/{each.solver}" for each in every)
             raise InputError(f"No installed route of {model.method} is {quoted(name)}. These are: {able}.")

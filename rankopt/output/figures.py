@@ -19,12 +19,19 @@ class NotebookFigure(Figure):
 
 
 def new_figure(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = NotebookFigure(figsize=(width, height), layout="constrained")
-    axes = figure.add_subplot()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="0.92")
-    axes.set_axisbelow(True)
+    figure, (axes,) = stacked_figure(width, height, 1)
     return figure, axes
+
+
+def stacked_figure(width: float, height: float, panels: int) -> tuple[Figure, list[Axes]]:
+    """Panels of this size, one below the other."""
+    figure = NotebookFigure(figsize=(width, height * panels), layout="constrained")
+    for place in range(panels):
+        axes = figure.add_subplot(panels, 1, place + 1)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="0.92")
+        axes.set_axisbelow(True)
+    return figure, figure.axes
 
 
 def as_text(label: object, longest: int = 40) -> str:

@@ -140,6 +140,11 @@ def test_the_summary_and_the_profile_follow_their_definitions():
     assert (slower.get_xdata()[1], slower.get_ydata()[-1]) == (pytest.approx(2), 0.5)
     assert picture(result.plot_scaling(), "png").startswith(b"\x89PNG")
 
+    other = rows[0] | {"method": "n", "instance": "c", "solve_seconds": 50}
+    first, second = Benchmark.of([*rows, other]).plot_profile().axes
+    assert [line.get_ydata()[-1] for line in first.lines] == [1, 0.5]
+    assert [(line.get_label(), line.get_xdata()[1], line.get_ydata()[-1]) for line in second.lines] == [("p/x", 1, 1)]
+
 
 def test_a_dask_cluster():
     from distributed import LocalCluster
