@@ -15,13 +15,19 @@ import tempfile
 from pathlib import Path
 from typing import get_args
 
+import pandas as pd
+
 import rankopt
+from rankopt.benchmarking.results import COLUMNS
+from rankopt.benchmarking.routes import solvers
 from rankopt.cli import main
 from rankopt.cli.app import app
+from rankopt.errors import InputError
 from rankopt.instances import examples, generators
 from rankopt.methods import METHODS, options_of
 from rankopt.models import Model
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm
+from rankopt.models.optimization.formulas import Mathematics, Size
 from rankopt.models.probabilistic import Distribution
 from rankopt.models.ranking import Trace
 from rankopt.models.reversals import Reversals
@@ -40,13 +46,17 @@ MODULES = (
     "rankopt.errors",
 )
 #: Users get these from a call, and do not make them. Those that a public function returns are found by themselves.
-RESULTS = (CvxpyForm, PyomoForm, Evaluation, Trace, Reversals, generators.Generated)
+RESULTS = (CvxpyForm, PyomoForm, Evaluation, Trace, Reversals, generators.Generated, Mathematics, Size)
 #: Models and distributions have further members, on item codes, for their subclasses.
-OF_MODELS = {"evaluate", "fit", "method", "routes", "solve", "solvers", "to_cvxpy", "to_networkx", "to_pyomo"}
+OF_MODELS = {
+    *("evaluate", "fit", "mathematics", "method", "routes", "solve", "solvers"),
+    *("to_cvxpy", "to_networkx", "to_pyomo"),
+}
 OF_DISTRIBUTIONS = {
     *("entropy", "game_probabilities", "given", "hierarchy", "items", "log_likelihood", "log_normaliser"),
     *("log_probability", "log_weight", "mean_distance", "memberships", "most_likely_order", "next_item"),
     *("pairwise_marginals", "parameters", "position_marginals", "sample", "sample_games"),
+    *("error", "lost_share", "negative_mass", "spectrum"),
 }
 INNER = {
     "Ballots": {"starts", "item", "judge", "position"},
@@ -55,6 +65,7 @@ INNER = {
     "CvxpyForm": {"model", "values"},
     "Fit": {"find_covariance", "find_uncertainty", "uncertainty", "with_notes"},
     "LabelRanker": {"set_score_request"},
+    "Mathematics": {"constraints", "legend", "objective", "parameters", "size_in_words", "symbols", "title"},
     "PartitionedRatings": {"parts", "judge_count", "most_votes", "newest"},
     "PyomoForm": {"model", "values"},
     "Ranking": {"from_scores", "heading", "with_columns", "with_notes"},
@@ -139,10 +150,8 @@ def python_lines():
                 yield from of_call(f"{name}.{member}", method)
     for method, model in METHODS.items():
         yield f"method {method}"
-        for backend, solvers in model.routes.items():
-            yield from (
-                f"method {method}: {backend}/{each}" for each in (["*"] if isinstance(solvers, str) else solvers)
-            )
+        for backend, own in model.routes.items():
+            yield from (f"method {method}: {backend}/{each}" for each in (["*"] if isinstance(own, str) else own))
 
 
 def commands():
@@ -152,8 +161,36 @@ def commands():
 def flag_lines():
     for command in commands():
         yield f"rankopt {command}"
-        for argument in app[command].assemble_argument_collection().filter_by(show=True):
-            yield from (f"rankopt {command} {name}" for name in argument.names if name[0] == "-" and "*" not in name)
+        flags = app[command].assemble_argument_collection(default_parameter=app.default_parameter)
+        for argument in flags.filter_by(show=True):
+            for name in (name for name in argument.names if name[0] == "-" and "*" not in name):
+                yield f"rankopt {command} {name}"
+                yield from (f"rankopt {command} {name} {choice}" for choice in argument.get_choices() or ())
+
+
+def result_lines():
+    """The keys of each method's details and parameters, and the columns of the solver comparison's tables."""
+    ballots = rankopt.Ballots.from_orders([list("abc"), list("bac"), list("cba"), list("acb")], count=[4, 2, 1, 1])
+    ratios = rankopt.Comparisons.from_ratios([[1, 2, 3], [1 / 2, 1, 2], [1 / 3, 1 / 2, 1]])
+    games = rankopt.Comparisons.from_frame(pd.DataFrame({"winner": list("abca"), "loser": list("bcac")}))
+
+    def first_ranking(method, **options):
+        for data in (ballots, ratios):
+            with contextlib.suppress(InputError):
+                return rankopt.rank(data, method, **options)
+        return rankopt.rank(games, method, **options)
+
+    for method, model in METHODS.items():
+        quick = {"groups": 1, "starts": 1} if "groups" in options_of(method) else {}
+        if hasattr(model, "fit"):
+            fit = rankopt.fit(ballots, method, **quick)
+            yield from (f"method {method}: parameters.{name}" for name in fit.parameters if name.isidentifier())
+            ranking = fit.ranking
+        else:
+            ranking = first_ranking(method, **{"optima": 2} if method == "kemeny" else {})
+        yield from (f"method {method}: details.{name}" for name in ranking.details)
+    yield from (f"json bench.runs.{name}" for name in COLUMNS)
+    yield from (f"json solvers.solvers.{name}" for name in solvers())
 
 
 def json_lines():
@@ -193,7 +230,7 @@ def json_lines():
 
 
 def surface():
-    return {*python_lines(), *flag_lines(), *json_lines()}
+    return {*python_lines(), *flag_lines(), *result_lines(), *json_lines()}
 
 
 def reference():

@@ -24,20 +24,22 @@ class BandLimitedDistribution(Distribution):
         band: From 0 to n − 1.
     """
 
+    spectrum: Spectrum  #: its inverse is the approximation as it comes, negative values and all
+    negative_mass: float
+    error: float  #: the total variation distance from the original: the most by which the chance of any event differs
+    lost_share: float  #: the share of the original's sum of squares that lies in the bands left out
+
     def __init__(self, data: Analysed | Spectrum, band: int) -> None:
         whole = fourier_transform(data)
         if not whole.total > 0:
             raise InputError("This spectrum has no positive total, so it is not that of a distribution.")
         scaled = {shape: matrix / whole.total for shape, matrix in whole.coefficients.items()}
         self.items, self.band = whole.items, band
-        #: Its inverse is the approximation as it comes, negative values and all.
         self.spectrum = Spectrum(whole.items, scaled, whole.notes).truncated(band)
         target, raw = whole.values() / whole.total, self.spectrum.values()
         self.table = nearest_chances(raw)
         self.negative_mass = float(np.abs(raw[raw < -1e-15]).sum())  # less than that is rounding
-        #: The total variation distance from the original: the most by which the chance of any event differs.
         self.error = float(np.abs(self.table - target).sum() / 2)
-        #: The share of the original's sum of squares that lies in the bands left out.
         self.lost_share = float(np.sum((raw - target) ** 2) / np.sum(target**2))
         self.notes = (*whole.notes, *self._own_notes())
 
