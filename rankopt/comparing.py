@@ -21,6 +21,7 @@ from rankopt.methods import (
     reusable,
 )
 from rankopt.models import Ranking
+from rankopt.solvers.budget import several_solves
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +39,7 @@ class SideBySide:
         return "\n".join(["\n\n".join(tables), *(f"Note: {note}" for note in self.notes)])
 
 
+@several_solves()
 def compare(
     data: Data, methods: Iterable[str] | None = None, *, time_limit: float | None = None, **options: Any
 ) -> SideBySide:

@@ -41,10 +41,10 @@ class SolverError(RankoptError):
     """A solver gave no usable answer, or none in time."""
 
 
-def quoted(value: object) -> str:
+def quoted(value: object, longest: int = 80) -> str:
     """Show a user's text in a message: quoted, short and on one line."""
-    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value)[:81])
-    return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}..."'
+    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value)[: longest + 1])
+    return f'"{text}"' if len(text) <= longest else f'"{text[: longest - 3]}..."'
 
 
 def listed(values: Iterable[object], most: int = 8) -> str:
@@ -52,6 +52,14 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     labels = list(values)
     shown = ", ".join(quoted(label) for label in labels[:most])
     return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
+
+
+def did_you_mean(unknown: object, known: Iterable[object]) -> str:
+    """A hint to end a message with, if a name is near. It is given in full, so that it can be pasted."""
+    from difflib import get_close_matches
+
+    near = get_close_matches(str(unknown), [str(name) for name in known], n=1)
+    return f" Did you mean {quoted(near[0], 400)}?" if near else ""
 
 
 def counted(number: int, noun: str) -> str:

@@ -16,6 +16,7 @@ from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.progress import progress
+from rankopt.solvers.budget import several_solves
 
 MAX_FOLDS = 100
 
@@ -64,6 +65,7 @@ def fit(
     return built.fit(backend, solver, time_limit, start=start, max_iterations=max_iterations, trace=trace)
 
 
+@several_solves()
 def compare_fits(
     data: Data,
     models: Iterable[str | tuple[str, Mapping[str, Any]]],

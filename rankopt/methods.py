@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, get_args
 import numpy as np
 
 from rankopt import models
-from rankopt.errors import InputError, listed, quoted
+from rankopt.errors import InputError, did_you_mean, listed, quoted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
 from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import is_dask_frame, not_on_partitions
@@ -107,7 +107,8 @@ def default_method(instance: Instance | PartitionedRatings) -> str:
 def options_of(method: str) -> set[str]:
     """The options that a method takes, read from its model's signature."""
     if not isinstance(method, str) or method not in METHODS:
-        raise InputError(f"There is no method {quoted(method)}. The methods are {', '.join(METHODS)}.")
+        hint = did_you_mean(method, METHODS)
+        raise InputError(f"There is no method {quoted(method)}.{hint} The methods are {', '.join(METHODS)}.")
     names = set()
     for parameter in inspect.signature(METHODS[method]).parameters.values():
         if parameter.kind is parameter.KEYWORD_ONLY:

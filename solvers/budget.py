@@ -4,12 +4,25 @@ import math
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import current_thread, main_thread
 from time import perf_counter
 
 from rankopt.arrays import Floats
 from rankopt.progress import progress
+
+_is_one_of_several = ContextVar("is_one_of_several", default=False)
+
+
+@contextmanager
+def several_solves() -> Iterator[None]:
+    """Within this, Ctrl-C ends all the work. A search that merely handed back its best would let the next one start."""
+    token = _is_one_of_several.set(True)
+    try:
+        yield
+    finally:
+        _is_one_of_several.reset(token)
 
 
 @dataclass
@@ -57,6 +70,8 @@ class Budget:
             yield
         finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+            if self.interrupted and _is_one_of_several.get():
+                raise KeyboardInterrupt
 
     def step(self, point: Callable[[], Floats]) -> None:
         """Count an iteration. The point is computed only if someone listens."""

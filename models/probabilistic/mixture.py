@@ -19,7 +19,7 @@ from rankopt.models.probabilistic.merging import merged
 from rankopt.models.probabilistic.mixture_distribution import MixtureDistribution
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import Budget, several_solves
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.listing import MAX_LISTED
 
@@ -116,6 +116,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         loglik = float((self.ballots.weight * (top + np.log(total := chance.sum(axis=0)))).sum())
         return Climb(components, weights, chance / total, loglik, loglik + sum(map(self.log_prior, components)))
 
+    @several_solves()
     def _fit(self, request: Request) -> Fit:
         budget, found = request.budget, dict[int, list[Climb[Component]]]()
         pooled = self._climbed(self.evaluated([self.fit_component(self.ballots, None, budget)], np.ones(1)), budget)

@@ -12,6 +12,16 @@ from rankopt.cli.fit import fit
 from rankopt.cli.predict import predict
 from rankopt.cli.rank import rank
 
+HELP = """Turn many judges' votes into one ranking, by a stated optimization model.
+
+```
+rankopt rank votes.csv --top 20
+rankopt report votes.xlsx --top 20 -o report.html
+rankopt explain votes.csv "Proposal 21" --top 20
+rankopt rank ballots.soc --method kemeny --lock A B
+```
+"""
+
 
 def _version() -> str:
     from importlib.metadata import version
@@ -21,7 +31,7 @@ def _version() -> str:
 
 app = App(
     name="rankopt",
-    help="Turn many judges' votes into one ranking, by a stated optimization model.",
+    help=HELP,
     version=_version,
     suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),

@@ -35,8 +35,8 @@ def explain(
 
     Args:
         source: A file of votes, - for standard input, or a database's URL.
-        item: The item to explain.
-        above: Ask what would put it above this item. With --top, ask what would put it in the top K.
+        item: The item to explain, or words of its name that no other has.
+        above: Ask what would put it above this item. Or give --top, to ask what would put it in the top K.
         method: By default, the one that suits the data.
         time_limit: In seconds, for each solve.
     """
@@ -64,7 +64,7 @@ def judges(
     Args:
         source: A file of votes, - for standard input, or a database's URL.
         method: The method whose top K is meant.
-        time_limit: In seconds, for each solve.
+        time_limit: In seconds, for the ranking, and again for all those without a judge, where it is 60 by default.
     """
     from rankopt.defence import judging
 
@@ -122,7 +122,7 @@ def report(
         title: The page's heading.
         hide_judges: Number the judges instead of naming them.
         method: By default, the one that suits the data.
-        time_limit: In seconds, for each solve.
+        time_limit: In seconds, for each of three steps: the ranking, its intervals, and the judges.
     """
     from rankopt.defence import reporting
 

@@ -8,12 +8,13 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from rankopt.cli.terminal import say, show
-from rankopt.errors import InputError, counted, listed
+from rankopt.errors import InputError
 from rankopt.instances.readers import addresses
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
 from rankopt.output.files import format_of, replace_file
 from rankopt.output.formats import Format, Output
+from rankopt.output.rankings import tie_notes
 
 
 def refuse_to_overwrite(source: str | Path, output: Path) -> None:
@@ -32,7 +33,7 @@ def refuse_to_overwrite(source: str | Path, output: Path) -> None:
 @dataclass(frozen=True, kw_only=True)
 class OutputFlags:
     top: Annotated[int | None, Parameter(metavar="K")] = None
-    """Draw a line below the first K items. Only the table is shortened."""
+    """The cut line lies below the first K items. A table of ranks ends near it; CSV and JSON keep every item."""
     format: Format | None = None
     """By default a table, or what the output file's extension says."""
     output: Annotated[Path | None, Parameter(alias="-o")] = None
@@ -56,10 +57,7 @@ class OutputFlags:
 
     def tie_notes(self, ranking: Ranking) -> list[str]:
         """A note on the items that are tied across the line, if any are."""
-        if self.top is None or not (tied := ranking.tied_across(self.top)):
-            return []
-        places = counted(self.top - int(ranking.ranks[ranking.ranks <= self.top].max()) + 1, "place")
-        return [f"{len(tied):,} items are tied for {places} in the top {self.top}: {listed(tied)}."]
+        return [] if self.top is None else tie_notes(ranking, self.top)
 
     def deliver(self, result: Output, format: Format) -> None:
         """Send the notes and the result where they belong. Notes go first, so that a closed pipe cannot lose them."""

@@ -7,6 +7,7 @@ from rankopt.errors import InputError, RankoptError, quoted
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions
 from rankopt.output.formats import Output, panels_output
+from rankopt.solvers.budget import several_solves
 
 
 def whole_file_options(by: str | None, options: dict[str, Any], command: str) -> dict[str, Any]:
@@ -61,7 +62,8 @@ def on_each_panel(
     results = {}
     for panel, data in panels.items():
         try:
-            results[panel] = work(data, own[panel])
+            with several_solves():
+                results[panel] = work(data, own[panel])
         except RankoptError as error:
             raise type(error)(f"{by} {quoted(panel)}: {error}") from None
     return panels_output(by, results)

@@ -15,12 +15,17 @@ from rankopt.instances import Instance
 from rankopt.output.formats import Output
 from rankopt.output.rankings import ranking_output
 
+METHOD_HELP = (
+    "By default close-rankings for ratings and margins, kemeny for ballots, bradley-terry for wins and losses, and "
+    f"eigenvector for ratios. All: {', '.join(methods.METHODS)}."
+)
+
 
 def rank(
     source: SourcePath,
     /,
     *,
-    method: Annotated[str | None, Parameter(help=f"One of {', '.join(methods.METHODS)}.")] = None,
+    method: Annotated[str | None, Parameter(help=METHOD_HELP)] = None,
     backend: str = "auto",
     solver: str | None = None,
     time_limit: float | None = None,

@@ -9,7 +9,7 @@ from rankopt.cli.panels import on_each_panel
 from rankopt.cli.reading_flags import ReadingFlags
 from rankopt.cli.terminal import showing_progress
 from rankopt.instances import Instance
-from rankopt.instances.labels import positions
+from rankopt.instances.labels import positions, with_words
 from rankopt.output.formats import Output
 
 
@@ -27,6 +27,10 @@ def run(
     with showing_progress():
         panels = reading.read(source)
         if item is not None:  # where none has it, the work raises the error that names it
-            panels = {name: data for name, data in panels.items() if positions(data.items, [item])[0] >= 0} or panels
+            panels = (
+                {name: data for name, data in panels.items() if positions(data.items, [item])[0] >= 0}
+                or {name: data for name, data in panels.items() if len(with_words(data.items, item))}
+                or panels
+            )
         result = on_each_panel(reading.by, panels, options, work)
     out.deliver(result, format)

@@ -87,6 +87,10 @@ def diagnosis_of(
         reviews = _further_reviews(data, ranking, effects, top)
         firm = f"Further reviews of {listed(reviews['item'])} would do most to firm up the top {top}."
         sentences.append(firm if len(reviews) else f"No single further review is likely to change the top {top}.")
+        if len(reviews) and "judge" in reviews:
+            sentences.append(
+                "Check for conflicts of interest first: a judge who stood aside counts as not having seen the item."
+            )
     return Diagnosis(fields.get("groups"), data.items[side].tolist(), link, shares, reviews, tuple(sentences))
 
 

@@ -12,11 +12,12 @@ from rankopt.defence.one_vote import Change, smallest_change
 from rankopt.defence.options import plain_panel
 from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.instances import Comparisons, Instance, Ratings
-from rankopt.instances.labels import locate
+from rankopt.instances.labels import locate, positions, with_words
 from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
 from rankopt.models import Ranking
 from rankopt.models.options import listed_option, whole_number
 from rankopt.models.say import say_of_judges
+from rankopt.solvers.budget import several_solves
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +38,7 @@ class Explanation:
         return "\n".join([*self.sentences, "", self.votes.to_string(index=False, max_rows=30)])
 
 
+@several_solves()
 def explain(
     data: Data,
     item: Hashable,
@@ -52,9 +54,7 @@ def explain(
     if top is not None and above is not None:
         raise InputError("Give --top or --above, not both.")
     top = None if top is None else whole_number(top, "The number of top items", least=1)
-    code, *rival = locate(
-        data.items, [item] if above is None else [item, above], noun="item", named_by="The question"
-    ).tolist()
+    code, *rival = (_meant(data.items, each) for each in ([item] if above is None else [item, above]))
     if rival == [code]:
         raise InputError("An item cannot stand above itself.")
     item, ranking = data.items[code], rank(data, method, time_limit=time_limit, **options)
@@ -88,12 +88,16 @@ def explain(
     if succeeds(ranking):
         return Explanation(item, ranking, votes, (*said, f"It is already {goal}."))
     behind = [each for each in ranking.order if each != item][top - 1 :] if top is not None else [other]
+    nearest: Any = behind[0]
+    if not np.isnan(to_beat := float(ranking.scores[nearest])):
+        role = "" if top is None else f", the last in the top {top},"
+        said.append(f"{quoted(nearest)}{role} has the score {to_beat:.4g}.")
     forced, cost, moves = _forced(data, item, behind, top, ranking, goal, time_limit, options, said)
     change = None
     if ranking.method == "close-rankings" and isinstance(data, Ratings):
         pair = code, int(data.items.get_indexer(pd.Index(behind[:1]))[0])
         change, tried = smallest_change(data, options_for(ranking.method, options), ranking, pair, top, succeeds)
-        scope = "" if tried is None else f" among {tried} on it and on {quoted(behind[0])}"
+        scope = "" if tried is None else f" among {tried} on it and on {quoted(nearest)}"
         said.append(
             f"No change to one vote{scope}, within the scale, would put it {goal}."
             if change is None
@@ -101,6 +105,13 @@ def explain(
             f"{quoted(change.item)} {change.new_score:g} instead of {change.score:g}."
         )
     return Explanation(item, ranking, votes, tuple(said), forced, cost, moves, change)
+
+
+def _meant(items: pd.Index, name: Hashable) -> int:
+    """A long title may be named by words that only it has. The answer gives its name, so a slip shows."""
+    if isinstance(name, str) and positions(items, [name])[0] < 0 and len(holding := with_words(items, name)) == 1:
+        return int(holding[0])
+    return int(locate(items, [name], noun="item", named_by="The question")[0])
 
 
 def _votes_on(data: Ratings, code: int, method: str, options: Mapping[str, Any], said: list[str]) -> pd.DataFrame:
@@ -197,7 +208,7 @@ def _forced(
         return None, None, None
     assert forced.objective is not None
     cost = (forced.objective - ranking.objective) * (-1 if ranking.sense == "max" else 1)
-    share = f" ({cost / ranking.objective:.3%})" if ranking.objective else ""
+    share = f" ({100 * cost / ranking.objective:.3g}%)" if ranking.objective else ""
     proof = "" if forced.status == ranking.status == "optimal" else " That figure is not proven to be the least."
     said.append(
         f"Forcing it {goal.replace('in the', 'into the')}{proviso} worsens the objective by {cost:.6g}{share}.{proof}"

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
-from rankopt.defence.options import age_options, plain_panel, sets_method
-from rankopt.errors import InputError, TooLargeError, counted
+from rankopt.defence.options import REPEATS_TIME_LIMIT, age_options, plain_panel, sets_method
+from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.subsets import without
 from rankopt.methods import Data, instance_of, rank, reusable
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
+from rankopt.solvers.budget import Budget, several_solves
 
 #: Up to these sizes, the model is solved again without each judge. Past them, one step from the full fit stands in.
 MOST_JUDGES, MOST_JUDGES_TIMES_VOTES = 300, 30_000_000
@@ -33,10 +34,14 @@ class Judges:
         return "\n".join([self.table.to_string(max_rows=30), *(f"Note: {note}" for note in self.notes)])
 
 
+@several_solves()
 def judges(
     data: Data, method: str | None = None, *, top: int | None = None, time_limit: float | None = None, **options: Any
 ) -> Judges:
-    """Measure each judge. Given ``top``, count the items that would enter the top K without them, under ``method``."""
+    """Measure each judge. Given ``top``, count the items that would enter the top K without them, under ``method``.
+
+    ``time_limit`` is for the ranking, and again for all those without a judge together, where it is 60 s by default.
+    """
     data, options = instance_of(data), reusable(options)
     if (reason := why_not_judged(data)) is not None or data.judges is None:
         raise InputError(reason)
@@ -51,8 +56,9 @@ def judges(
     is_exact = isinstance(data, Comparisons) or (
         len(votes) <= MOST_JUDGES and len(votes) * votes.sum() <= MOST_JUDGES_TIMES_VOTES
     )
-    spread, changes = np.full(len(votes), np.nan), np.zeros(len(votes), dtype=int)
+    spread, changes = np.full(len(votes), np.nan), np.zeros(len(votes))
     full = rank(data, method, time_limit=time_limit, **options) if top is not None and is_exact else None
+    budget, unproven = Budget(REPEATS_TIME_LIMIT if time_limit is None else time_limit), 0
     ratings = None if isinstance(data, Comparisons) else data.to_ratings()
     for judge, others, fit in (
         _solved_without(data, votes, options) if is_exact else _stepped_without(data, scores, options)
@@ -60,7 +66,9 @@ def judges(
         progress.info("Measuring judges: %d of %d", judge, len(votes))
         spread[judge] = _spread(ratings or data, judge, fit)
         if top is not None and full is not None and others is not None:
-            changes[judge] = _newcomers(full, rank(others, full.method, time_limit=time_limit, **options), top)
+            again = _ranked_again(others, full, budget, int(np.count_nonzero(votes[judge:])), options)
+            changes[judge] = np.nan if again is None else _newcomers(full, again, top)
+            unproven += again is not None and "feasible" in (full.status, again.status)
         elif top is not None:
             changes[judge] = np.count_nonzero(_in_top(fit, top) & ~_in_top(scores, top))
 
@@ -71,8 +79,12 @@ def judges(
         {"votes": votes, "leniency": lenient, "spread": spread, "agreement": 1 - spread / width},
         data.judges.rename("judge"),
     )
-    table = (table if top is None else table.assign(top_changes=changes))[votes > 0]
+    missing = int(np.isnan(changes).sum())
+    table = (table if top is None else table.assign(top_changes=changes if missing else changes.astype(int)))[votes > 0]
     notes = list(data.notes)
+    for number, fault in ((missing, "is missing"), (unproven, "rests on rankings that are not proven")):
+        if number:
+            notes.append(f"For {counted(number, 'judge')}, the change of the top {top} {fault}. Raise --time-limit.")
     if not is_exact:
         notes.append(
             "With so many judges, each fit without one is a single step from the full Close Rankings "
@@ -155,6 +167,20 @@ def _spread(data: Instance, judge: int, fit: Floats) -> float:
     votes = slice(ratings.starts[judge], ratings.starts[judge + 1])
     residual = ratings.score[votes] - fit[ratings.item[votes]]
     return float(np.nanstd(residual, ddof=1)) if np.count_nonzero(~np.isnan(residual)) > 2 else np.nan
+
+
+def _ranked_again(
+    others: Instance, full: Ranking, budget: Budget, solves_left: int, options: Mapping[str, Any]
+) -> Ranking | None:
+    """The ranking without one judge, or None if time is up. Some proven answers are worth more than many rough ones."""
+    if budget.spent:
+        return None
+    likely_need = 0.0 if full.status == "feasible" else 3 * full.seconds
+    seconds = min(max(budget.seconds_left / solves_left, likely_need), budget.seconds_left)
+    try:
+        return rank(others, full.method, time_limit=max(seconds, 0.1), **options)
+    except SolverError:
+        return None
 
 
 def _newcomers(before: Ranking, after: Ranking, top: int) -> int:

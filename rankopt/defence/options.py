@@ -6,6 +6,9 @@ from typing import Any
 from rankopt.instances import Instance
 from rankopt.models.panel import Panel, draws_judges
 
+#: The default seconds for all the rankings of resampled judges together, and for all those without one judge.
+REPEATS_TIME_LIMIT = 60.0
+
 
 def plain_panel(data: Instance, options: Mapping[str, Any]) -> Panel:
     """The votes with their weights and ages, but without the remedies that would change or add to them."""

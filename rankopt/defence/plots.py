@@ -18,18 +18,18 @@ MOST_ITEMS = 40
 
 def plot_intervals(ranking: Ranking, top: int | None = None) -> Figure:
     """Each item's rank and its interval, for the 40 items around the cut line, or else the first 40."""
-    if ranking.extra is None or "rank_low" not in ranking.extra:
+    if not isinstance(ranking, Ranking) or ranking.extra is None or "rank_low" not in ranking.extra:
         raise InputError("This ranking has no intervals. Get one from rankopt.intervals.")
     top = None if top is None else whole_number(top, "The number of top items", least=1)
     first = int(np.clip((top or 0) - MOST_ITEMS // 2, 0, max(len(ranking) - MOST_ITEMS, 0)))
     rows = ranking.to_frame().assign(standing="in" if top is None else standings(ranking, top).to_numpy())
     rows = rows.iloc[first : first + MOST_ITEMS]
     figure, axes = new_figure(6.5, 1.4 + 0.17 * len(rows))
-    for standing, label in {"in": "sure", "contested": "contested", "out": "surely out"}.items():
+    for standing, label in {"in": "surely in", "contested": "contested", "out": "surely out"}.items():
         if len(own := rows[rows["standing"] == standing]):
             axes.hlines(own.index, own["rank_low"], own["rank_high"], color=COLOURS[standing], linewidth=2, alpha=0.55)
             axes.plot(own["rank"], own.index, "o", color=COLOURS[standing], markersize=4, label=label)
-    axes.set_yticks(rows.index, [as_text(label, 28) for label in rows["item"]], fontsize=8)
+    axes.set_yticks(rows.index, [as_text(f"{row.rank}. {row.item}", 42) for row in rows.itertuples()], fontsize=8)
     axes.set(xlabel="Rank, with its 95% interval", ylim=(rows.index[-1] + 0.8, first - 0.8))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlim(left=max(rows["rank_low"].min() - 1, 0.3))
@@ -42,6 +42,8 @@ def plot_intervals(ranking: Ranking, top: int | None = None) -> Figure:
 
 def plot_judges(judges: Judges) -> Figure:
     """Agreement against leniency, or against the number of votes where there is no leniency. Outliers are named."""
+    if not isinstance(judges, Judges):
+        raise InputError("plot_judges takes the whole result of rankopt.judges.")
     table = judges.table.dropna(subset="agreement")
     across = "leniency" if table["leniency"].notna().any() else "votes"
     figure, axes = new_figure(6.5, 3.8)

@@ -23,7 +23,9 @@ from rankopt.models import Ranking
 from rankopt.output.figures import picture
 from rankopt.output.files import replace_file
 from rankopt.output.pages import template
+from rankopt.output.rankings import score_style, tie_notes
 from rankopt.progress import progress
+from rankopt.solvers.budget import several_solves
 
 MAX_ITEMS = 50_000
 #: Each method set beside the chosen one gets this many seconds.
@@ -72,6 +74,7 @@ def write_page(path: Path, title: str, sections: Mapping[Hashable, Mapping[str, 
     )
 
 
+@several_solves()
 def section(
     data: Instance,
     method: str | None,
@@ -111,7 +114,8 @@ def section(
         "rows": rows.to_dict("records"),
         "top": top,
         "verdict": None if top is None else standing_in_words(ranking, top),
-        "tied": [] if top is None else ranking.tied_across(top),
+        "ties": [] if top is None else tie_notes(ranking, top),
+        "score_style": score_style(ranking.scores, digits=4, least=0),
         "interval_plot": _embedded(plots.plot_intervals(ranking, top)),
         "judges": judges and judges.table.reset_index().to_dict("records"),
         "judge_plot": judges and _embedded(plots.plot_judges(judges)),

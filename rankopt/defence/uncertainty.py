@@ -9,14 +9,14 @@ import pandas as pd
 
 from rankopt.arrays import Floats
 from rankopt.defence.effects import Effects, sample_effects
-from rankopt.defence.options import plain_panel, with_seed
+from rankopt.defence.options import REPEATS_TIME_LIMIT, plain_panel, with_seed
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
 from rankopt.methods import Data, instance_of, rank, reusable
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import Budget, several_solves
 
 LEVEL = 0.95
 MODEL_SAMPLES, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40
@@ -48,6 +48,7 @@ def intervals(
     return ranking_and_effects(instance_of(data), method, top, seed, samples, time_limit, reusable(options))[0]
 
 
+@several_solves()
 def ranking_and_effects(
     data: Instance,
     method: str | None,
@@ -103,8 +104,10 @@ def _resampled(
     noun = "comparison" if isinstance(data, Comparisons) and judge is None else "judge"
     if copies.sum() < 2:
         raise InputError(f"There is only one {noun}, so nothing tells how much another would differ.")
-    budget, found = Budget(60.0 if time_limit is None else time_limit), list[Floats]()
-    while len(found) < samples and not budget.spent:
+    limit = REPEATS_TIME_LIMIT if time_limit is None else time_limit
+    budget, found, unproven = Budget(limit), list[Floats](), 0
+    # Each solve passes its share a little, and that must not cost the whole result.
+    while len(found) < samples and budget.seconds_used < (limit if len(found) >= FEWEST_RESAMPLES else 2 * limit + 10):
         progress.info("Ranking resampled %ss: %d of %d", noun, len(found), samples)
         weight = rng.gamma(copies).clip(min=1e-6 * copies)
         # A judge's weight, not the counts: giving each judge equal say would undo a change of the counts.
@@ -113,13 +116,18 @@ def _resampled(
             sample = replace(data, judge_weight=weight * (1 if data.judge_weight is None else data.judge_weight))
         try:
             again = rank(sample, method, time_limit=max(budget.seconds_left / FEWEST_RESAMPLES, 0.1), **options)
+            unproven += again.status == "feasible"
         except InputError as error:  # the data itself was ranked, so the fault is not in what the user gave
             raise InputError(f"Intervals put random weights on the {noun}s, which {method} refuses: {error}") from None
         found.append(-again.ranks.where(again.scores.notna()).reindex(data.items).to_numpy(dtype=float))
     if len(found) < FEWEST_RESAMPLES:
-        raise SolverError(f"Only {counted(len(found), 'resample')} could be ranked in time. Raise --time-limit.")
+        raise SolverError(
+            f"Intervals need {FEWEST_RESAMPLES} resamples, and only {len(found)} could be ranked in time. "
+            f"Raise --time-limit to about {budget.seconds_used * FEWEST_RESAMPLES / max(len(found), 1):.0f}."
+        )
     notes = [f"Intervals and chances come from {len(found):,} resamples of the {noun}s."]
     notes += ["The time limit cut them short."] * (len(found) < samples)
+    notes += [f"For {counted(unproven, 'resample')}, the ranking is not proven."] * bool(unproven)
     notes += ["No judge is named, so the comparisons are taken as independent."] * (noun == "comparison")
     notes += [f"With so few {noun}s, they are likely too narrow."] * bool(copies.sum() < FEW_JUDGES)
     return np.array(found), notes
@@ -153,6 +161,6 @@ def standings(ranking: Ranking, top: int) -> pd.Series:
 
 def standing_in_words(ranking: Ranking, top: int) -> str:
     count = standings(ranking, top).value_counts()
-    return "Sure of the top {}: {:,}. Contested: {:,}. Surely out: {:,}.".format(
+    return "Surely in the top {}: {:,}. Contested: {:,}. Surely out: {:,}.".format(
         top, *(count.get(standing, 0) for standing in ("in", "contested", "out"))
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankopt.errors import counted
+from rankopt.errors import counted, listed
 from rankopt.models import Ranking
 from rankopt.output.formats import Output, labelled
 from rankopt.output.text import aligned, printable
@@ -39,6 +39,17 @@ def ranking_output(ranking: Ranking, top: int | None = None) -> Output:
         ranking.notes,
         (ranking.heading,),
     )
+
+
+def tie_notes(ranking: Ranking, top: int) -> list[str]:
+    """A note on the items that are tied across the line, if any are."""
+    if not (tied := ranking.tied_across(top)):
+        return []
+    places = counted(top - int(ranking.ranks[tied[0]]) + 1, "place")  # type: ignore[call-overload]
+    note, locks = f"{len(tied):,} items are tied for {places} in the top {top}: {listed(tied, 20)}.", ranking.locks
+    if locks is not None and (locks["binding"] & locks["above"].isin(tied) & locks["below"].isin(tied)).any():
+        note += " A lock holds them level, where one with a gap (--lock-gap) would part them."
+    return [note]
 
 
 def _ranking_table(ranking: Ranking, top: int | None) -> str:
@@ -86,12 +97,16 @@ def with_cut(lines: list[str], top: int | None, total: int) -> list[str]:
     return [*lines[: top + 1], f" top {top} ".center(len(lines[0]), "-"), *lines[top + 1 :], *rest]
 
 
-def _figures(scores: pd.Series) -> list[str]:
-    """Scores with the same number of decimals: six, more where all are small, none where all are whole."""
+def score_style(scores: pd.Series, *, digits: int = 5, least: int = 6) -> str:
+    """One format for all: ``digits`` for the largest, at ``least`` so many decimals, but none where all are whole."""
     largest = scores.abs().max()
-    decimals = max(6, 4 - math.floor(math.log10(largest))) if largest > 0 else 6
+    decimals = max(least, digits - 1 - math.floor(math.log10(largest))) if largest > 0 else least
     decimals *= bool((scores.dropna() % 1).any())
-    style = f"z.{decimals}f" if decimals <= 12 and not largest >= 1e12 else ".6e"
+    return f"z.{decimals}f" if decimals <= 12 and not largest >= 1e12 else ".6e"
+
+
+def _figures(scores: pd.Series) -> list[str]:
+    style = score_style(scores)
     return ["-" if math.isnan(score) else format(score, style) for score in scores.tolist()]
 
 

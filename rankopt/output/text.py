@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 LABEL_COLUMNS = ("item", "judge", "rival", "panel", "above", "below")
+#: Titles of proposals fit. One label longer than this must not push every row apart.
+LONGEST_ALIGNED = 150
 #: Control characters, line separators, and the marks that turn the direction of the text after them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 #: What a spreadsheet would run as a formula. Leading apostrophes count too, so that guarding can be undone.
@@ -27,7 +29,7 @@ def aligned(columns: Mapping[str, Iterable[object]], *, left: Sequence[str] = ()
     for name, values in columns.items():
         cells = [printable(value) for value in (name, *values)]
         widths = [_width(cell) for cell in cells]
-        full = max(width for width in widths if width <= 60)  # one very long label must not push every row apart
+        full = max(width for width in widths if width <= LONGEST_ALIGNED)
         gaps = (" " * (full - width) for width in widths)
         padded.append([cell + gap if name in left else gap + cell for cell, gap in zip(cells, gaps, strict=True)])
     return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
