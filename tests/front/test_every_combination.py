@@ -1,6 +1,6 @@
 """Every method on every kind of data with every option: each works and has an effect, or is refused with a reason.
 
-The suite tries each option on one kind of data that the method takes. RANKOPT_EVERY=1 tries it on all, in some minutes.
+The suite tries each option on one kind of data that the method takes. RANKOPT_EVERY=1, as in CI, tries it on all.
 """
 
 import os
