@@ -61,9 +61,9 @@ class LiveRanking:
         first = _first_votes(data, scale)
         self.method, self.scale, self._lower_is_better = method, first.scale, first.lower_is_better
         self._ledger, self._lock = Ledger(first), Lock()
-        options = reusable(options) | (
-            {"locks": listed_option(options["locks"], "locks")} if "locks" in options else {}
-        )
+        options = reusable(options)
+        if "locks" in options:
+            options["locks"] = listed_option(options["locks"], "locks")
         self._rerankers = {name: Reranker(name, options, self._judge_labels) for name in LIVE_METHODS}
         self._try_options(options)
         if as_of is None and first.time is not None and age_discount is not False:

@@ -29,6 +29,8 @@ def test_a_ranking_to_keep_is_an_order_or_ranks_by_item(earlier):
         lambda locks: rankopt.explain(contest(), 2, top=1, locks=locks).forced.to_frame(),
         lambda locks: rankopt.judges(contest(), top=2, locks=locks).table,
         lambda locks: rankopt.rank(contest(), "ali-cook-kress", refine=True, locks=locks).to_frame(),
+        lambda locks: rankopt.LiveRanking(contest(), locks=locks).ranking().to_frame(),
+        lambda locks: rankopt.rank(contest(), "thurstone", locks=locks).to_frame(),
     ],
 )
 def test_locks_from_an_iterator_hold_in_every_solve(call):
