@@ -105,6 +105,12 @@ class Fit:
         return f"log-likelihood {self.loglik:.10g}, {self.n_parameters:,} parameters\n{self.ranking!r}"
 
 
+def without_errors(found: Fit, cause: str) -> Fit:
+    """The same fit with no standard errors and no covariance, and a note that gives the cause."""
+    why = Uncertainty({}, (f"There are no standard errors, since {cause}.",))
+    return replace(found, find_uncertainty=lambda: why, find_covariance=None)
+
+
 class ProbabilisticModel(Model):
     """A model that gives every ranking a probability. A subclass writes ``_fit``; ``solve`` gives the fit's ranking."""
 

@@ -14,7 +14,7 @@ from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.distribution import Distribution, Sampling
-from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
+from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty, without_errors
 from rankopt.models.probabilistic.merging import merged
 from rankopt.models.probabilistic.mixture_distribution import MixtureDistribution
 from rankopt.models.probabilistic.observations import Observations, observed_as
@@ -155,8 +155,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         )
         fit = Fit(mixture, ranking, best.loglik, self._size(chosen), self.n_observations, observed_as(self.data))
         if not best.converged:
-            why = ("There are no standard errors, since EM did not converge.",)
-            return replace(fit, find_uncertainty=lambda: Uncertainty({}, why))
+            return without_errors(fit, "EM did not converge")
         return replace(fit, find_uncertainty=lambda: self.uncertainty(best))
 
     def _runs(self, groups: int, pooled: Component, budget: Budget) -> list[Climb[Component]]:

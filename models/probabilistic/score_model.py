@@ -17,8 +17,8 @@ from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.probabilistic.existence import groups_that_met, obstacle
-from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
-from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
+from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty, without_errors
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.models.ranking import Trace
 from rankopt.solvers.active_set import PROOF
 from rankopt.solvers.budget import Budget
@@ -43,12 +43,6 @@ def origin_of(items: pd.Index, reference: Hashable | None) -> Floats:
     if reference is None:
         return np.full(len(items), 1 / len(items))
     return np.asarray(np.eye(1, len(items), locate(items, [reference], noun="item", named_by="The reference")[0])[0])
-
-
-def without_errors(found: Fit, cause: str) -> Fit:
-    """The same fit with no standard errors and no covariance, and a note that gives the cause."""
-    why = Uncertainty({}, (f"There are no standard errors, since {cause}.",))
-    return replace(found, find_uncertainty=lambda: why, find_covariance=None)
 
 
 class ScoreModel(ProbabilisticModel):
@@ -213,7 +207,7 @@ class ScoreModel(ProbabilisticModel):
         if not reasons:
             return prior or 0.0
         meaning = "each item also won and lost {} games against an average one"
-        prior, note = fallback_prior(prior, f"{self.verdict}: {reasons}.", meaning, weak_prior_for(self.data))
+        prior, note = fallback_prior(self.data, prior, f"{self.verdict}: {reasons}.", meaning)
         self.notes.append(note)
         return prior
 

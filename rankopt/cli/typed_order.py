@@ -1,8 +1,8 @@
 """An order as it is typed after ``--given`` or ``--event``."""
 
-import csv
 import re
 
+from rankopt.cli.flags import comma_list
 from rankopt.errors import InputError, quoted
 from rankopt.output.queries import TypedOrder
 
@@ -18,7 +18,7 @@ def typed_order(text: str) -> TypedOrder:
             break
         tiers += [[]] * (found[3] == ">")
     if "," in (bare := re.sub('"[^"]*"', "", text)) and not {">", "="} & set(bare):
-        tiers = [[label.strip()] for label in next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])]
+        tiers = [[label.strip()] for label in comma_list(text)]
     is_top = tiers[-1:] in ([["..."]], [["…"]])
     tiers = tiers[: len(tiers) - is_top]
     if not tiers or not all(map(all, tiers)):

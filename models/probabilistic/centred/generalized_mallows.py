@@ -14,7 +14,7 @@ from rankopt.models.options import switch
 from rankopt.models.probabilistic.centred.stage_distributions import GeneralizedMallowsDistribution, ThetaBy, form_of
 from rankopt.models.probabilistic.centred.stage_model import GIVEN_THE_CENTRE, StageModel
 from rankopt.models.probabilistic.fit import Fit, Uncertainty
-from rankopt.models.probabilistic.weak_prior import fallback_prior, weak_prior_for
+from rankopt.models.probabilistic.weak_prior import fallback_prior
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.listing import inverse
 from rankopt.solvers.permutations.stage_laws import CayleyLaw, KendallLaw, SpreadLaw
@@ -80,9 +80,7 @@ class GeneralizedMallows(StageModel):
                 "No maximum-likelihood fit exists at the best centre: all ballots agree at "
                 f"{'stage' if self.form == 'stage' else 'place'} {numbers}, so θ would be infinite."
             )
-            prior, note = fallback_prior(
-                self.prior, claim, "{} more ballots were cast at random", weak_prior_for(self.data)
-            )
+            prior, note = fallback_prior(self.data, self.prior, claim, "{} more ballots were cast at random")
             law, notes = self._law(prior), [note]
             found = self._search(request, law, found.orders[0])
         return self._with_spreads(request, found, law, notes)

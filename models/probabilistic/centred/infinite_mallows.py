@@ -13,7 +13,7 @@ from rankopt.instances import Ballots, Instance
 from rankopt.models.model import Request
 from rankopt.models.probabilistic.centred.infinite_mallows_distribution import InfiniteMallowsDistribution, top_lists
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
-from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.progress import progress
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
@@ -99,9 +99,7 @@ class InfiniteMallows(ProbabilisticModel):
             if not prior and not (skips := self._skips(centre.place)).all():
                 where = f" at stage {listed(np.flatnonzero(skips == 0) + 1)}".replace('"', "") * self._is_by_stage
                 claim = f"No maximum-likelihood fit exists: no list leaves the centre{where}, so θ would be infinite."
-                prior, note = fallback_prior(
-                    self.prior, claim, "{} more choices passed over one item", weak_prior_for(self.data)
-                )
+                prior, note = fallback_prior(self.data, self.prior, claim, "{} more choices passed over one item")
                 centre, notes = self._centre(shared, prior, budget), [note]
         if not centre.is_proven and budget.spent:
             cause = "Interrupted" if budget.interrupted else "The time limit was reached"

@@ -14,7 +14,7 @@ from rankopt.models.probabilistic.centred.mallows_distribution import MAX_ITEMS,
 from rankopt.models.probabilistic.centred.mallows_likelihood import Dispersion, ListedLikelihood, MallowsLikelihood
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.observations import Observations, observed_as
-from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.centres import Centre
 from rankopt.solvers.permutations.distances import Distance
@@ -94,9 +94,7 @@ class Mallows(ProbabilisticModel):
         if not is_unanimous:
             return self.prior or 0.0
         reason = "No maximum-likelihood fit exists: one ranking bears out every ballot, so theta would be infinite."
-        prior, note = fallback_prior(
-            self.prior, reason, "{} more ballots were cast at random", weak_prior_for(self.data)
-        )
+        prior, note = fallback_prior(self.data, self.prior, reason, "{} more ballots were cast at random")
         notes.append(note)
         return prior
 

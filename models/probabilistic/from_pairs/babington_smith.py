@@ -15,13 +15,13 @@ from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.options import number
 from rankopt.models.probabilistic.distribution import Parameters
-from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
+from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty, without_errors
 from rankopt.models.probabilistic.from_pairs.existence import items_in, one_sided_pairs, shared_face
 from rankopt.models.probabilistic.observations import Observations, observed_as
-from rankopt.models.probabilistic.score_model import NOT_CONVERGED, without_errors
+from rankopt.models.probabilistic.score_model import NOT_CONVERGED
 from rankopt.models.probabilistic.subset_distribution import SubsetDistribution, refuse_many_items
 from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, NO_PEAK, SubsetLikelihood, local_top, unsettled
-from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.models.ranking import Trace
 from rankopt.solvers.active_set import PROOF
 from rankopt.solvers.budget import Budget
@@ -113,7 +113,7 @@ class BabingtonSmith(ProbabilisticModel):
         is_exact = self._likelihood.is_concave
         claim = "No maximum-likelihood fit exists" if is_exact else "The votes do not settle a maximum-likelihood fit"
         meaning = "each pair also went {} times each way"
-        return fallback_prior(self._given_prior, f"{claim}: {reason}.", meaning, weak_prior_for(self.data))
+        return fallback_prior(self.data, self._given_prior, f"{claim}: {reason}.", meaning)
 
     def _fit(self, request: Request) -> Fit:
         pairs, budget = self._pairs, request.budget

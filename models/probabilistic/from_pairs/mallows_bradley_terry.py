@@ -13,9 +13,9 @@ from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.probabilistic.distribution import Distribution, Parameters, by_item
 from rankopt.models.probabilistic.existence import wins_in
-from rankopt.models.probabilistic.fit import Fit
+from rankopt.models.probabilistic.fit import Fit, without_errors
 from rankopt.models.probabilistic.observations import Observations, observed_as
-from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions, without_errors
+from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
 from rankopt.models.probabilistic.subset_distribution import PlaceDistribution, refuse_many_items
 from rankopt.models.probabilistic.subset_likelihood import (
     LOCAL_NOTE,

@@ -25,7 +25,7 @@ def analysed(data: Analysed, asker: str) -> Instance | Distribution:
     return data.distribution if isinstance(data, Fit) else data
 
 
-def label_list(named: Iterable[Hashable], named_by: str, noun: str = "item") -> list[Hashable]:
+def checked_labels(named: Iterable[Hashable], named_by: str, noun: str = "item") -> list[Hashable]:
     """A set is sorted as text, so that no result depends on hashing. ``named_by`` begins the sentence of an error."""
     if isinstance(named, str) or not isinstance(named, Iterable):
         raise InputError(f"{named_by} must be a list, with a label for each {noun}, not {quoted(named)}.")
@@ -37,7 +37,7 @@ def label_list(named: Iterable[Hashable], named_by: str, noun: str = "item") -> 
 
 def distinct_codes(labels: pd.Index, named: Iterable[Hashable], named_by: str, noun: str = "item") -> Codes:
     """Where each of the named stands in ``labels``. None may be named twice."""
-    codes = locate(labels, label_list(named, named_by, noun), noun=noun, named_by=named_by)
+    codes = locate(labels, checked_labels(named, named_by, noun), noun=noun, named_by=named_by)
     if len(twice := np.flatnonzero(np.bincount(codes, minlength=1) > 1)):
         raise InputError(f"{named_by} names the {noun} {quoted(labels[twice[0]])} twice.")
     return codes

@@ -11,7 +11,7 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError, quoted
 from rankopt.models.options import number, whole_number
 from rankopt.models.probabilistic.estimate import Estimate
-from rankopt.models.probabilistic.structure.arguments import distinct_codes, label_list
+from rankopt.models.probabilistic.structure.arguments import checked_labels, distinct_codes
 from rankopt.models.probabilistic.structure.spectrum import by_order
 from rankopt.solvers.permutations import fourier, fourier_filter
 from rankopt.solvers.permutations.listing import all_orders, refuse_past
@@ -192,7 +192,7 @@ def _checked_band(band: int | None, n: int) -> int:
 
 
 def _labels(labels: Iterable[Hashable], named_by: str, noun: str) -> pd.Index:
-    index = pd.Index(label_list(labels, named_by, noun), name=noun, tupleize_cols=False)
+    index = pd.Index(checked_labels(labels, named_by, noun), name=noun, tupleize_cols=False)
     if index.has_duplicates:
         raise InputError(f"The {noun} {quoted(index[index.duplicated()][0])} is named twice.")
     return index

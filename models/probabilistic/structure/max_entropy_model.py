@@ -13,7 +13,7 @@ from rankopt.errors import InputError, counted
 from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.probabilistic.distribution import by_rank
-from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
+from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty, without_errors
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.structure.max_entropy_distribution import (
     MATCH,
@@ -21,8 +21,8 @@ from rankopt.models.probabilistic.structure.max_entropy_distribution import (
     refuse_to_state,
 )
 from rankopt.models.probabilistic.subset_distribution import refuse_many_items
-from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, SubsetLikelihood, local_top, unsettled
-from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior, weak_prior_for
+from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, NO_PEAK, SubsetLikelihood, local_top, unsettled
+from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.solvers.budget import Budget
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.differences import Differences
@@ -168,17 +168,14 @@ class MaxEntropy(ProbabilisticModel):
             is_settled = False
         if not is_settled:
             claim = "The votes do not settle a maximum-likelihood fit: it has no peak in some weights."
-            prior, note = fallback_prior(
-                self.prior, claim, "each item also stood {} times at each rank", weak_prior_for(self.data)
-            )
+            prior, note = fallback_prior(self.data, self.prior, claim, "each item also stood {} times at each rank")
             (z, here), notes = climb(prior), [note]
         miss = float(np.abs(here.gradient / here.diagonal).max())
         return _Top(is_open, free, z, here.value, miss, here.dense if unsettled(here) is None else None, prior, notes)
 
     def _with_errors(self, fit: Fit, top: _Top) -> Fit:
         if (information := top.information) is None:
-            why = "There are no standard errors, since the likelihood does not fall in every direction from this fit."
-            return replace(fit, find_uncertainty=lambda: Uncertainty({}, (why,)))
+            return without_errors(fit, NO_PEAK)
 
         @once
         def covariance() -> pd.DataFrame:

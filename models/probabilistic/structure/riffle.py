@@ -12,7 +12,7 @@ from rankopt.models.probabilistic.structure.full_rankings import FullRankings
 from rankopt.models.probabilistic.structure.hierarchies import MAX_RIFFLE_ITEMS, Hierarchy, as_text, tree_of
 from rankopt.models.probabilistic.structure.riffle_distribution import RiffleDistribution
 from rankopt.models.probabilistic.structure.riffle_search import SEARCHES, divergence_of, search_for, searched_hierarchy
-from rankopt.models.probabilistic.weak_prior import WEAK_PRIOR, checked_prior, weak_prior_for
+from rankopt.models.probabilistic.weak_prior import checked_prior, mean_judge_weight
 from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.riffles import Tree
@@ -67,7 +67,7 @@ class Riffle(ProbabilisticModel):
         prior = self.prior or 0.0
         fitted = RiffleDistribution.counted(self.items, tree, rankings.places, rankings.weight, prior)
         if self.prior is None and any(len(each.patterns) < each.size for each in fitted.shuffles.values()):
-            prior = SMOOTHING * (weak_prior_for(self.data) / WEAK_PRIOR)
+            prior = SMOOTHING * mean_judge_weight(self.data)
             fitted = RiffleDistribution.counted(self.items, tree, rankings.places, rankings.weight, prior)
             notes.append(
                 "Some interleavings were never seen. So that they keep a chance, one judge who ranks at random is "

@@ -10,7 +10,7 @@ from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Comparisons, Instance
 from rankopt.models.locks import EarlierRanking, Lock
 from rankopt.models.model import Request
-from rankopt.models.options import switch, whole_number
+from rankopt.models.options import listed_option, switch, whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
@@ -75,7 +75,7 @@ class Thurstone(ProbabilisticModel):
         super().__init__(data)
         if switch(home_advantage, "home_advantage") and not isinstance(data, Comparisons):
             raise InputError("A home advantage needs comparisons that say who played at home.")
-        locks = list(locks) if isinstance(locks, Iterable) else locks  # each solve reads them anew
+        locks = listed_option(locks, "locks")  # each solve reads them anew
         self.home_advantage = home_advantage
         self.options = ScoreOptions(prior=checked_prior(prior), reference=reference, locks=locks, lock_to=lock_to)
         self.subset_size = (
