@@ -18,8 +18,8 @@ from scipy.sparse import csr_array
 
 import rankopt
 from rankopt.models import Kemeny
-from rankopt.models.panel import Panel
-from rankopt.models.preferences import preferences
+from rankopt.models.votes.preferences import preferences
+from rankopt.models.votes.tally import Panel
 
 TARGET = 10
 #: Past these sizes a peer's n³ rows do not fit in memory, or take minutes merely to state.
@@ -39,7 +39,7 @@ def by_igraph(data, wins):
 def by_full_ilp(data, wins):
     import highspy
 
-    from rankopt.solvers import highs_runner
+    from rankopt.solvers.runners import highs_runner
 
     yield
     upper, column = np.triu_indices(len(wins), 1), np.zeros(wins.shape, dtype=np.int32)

@@ -8,39 +8,39 @@ from scipy.sparse import csr_array, diags_array
 
 from rankopt.arrays import Codes, Floats, Mask, Sparse
 from rankopt.errors import listed
-from rankopt.models.panel import Panel
-from rankopt.solvers.active_set import minimise_subject_to
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.descent import conjugate_gradients
+from rankopt.models.votes.tally import Tally
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
-from rankopt.solvers.face import joined_groups
 from rankopt.solvers.graphs import components
-from rankopt.solvers.quadratic import Quadratic
+from rankopt.solvers.quadratic.active_set import minimise_subject_to
+from rankopt.solvers.quadratic.descent import conjugate_gradients
+from rankopt.solvers.quadratic.face import joined_groups
+from rankopt.solvers.quadratic.function import Quadratic
 
 
-def connected_groups(panel: Panel) -> Codes:
+def connected_groups(tally: Tally) -> Codes:
     """Number the groups of items that votes of some weight connect."""
-    if (long_rows := panel.real_relevances.long_rows) is not None:
-        group = long_rows.column_groups(panel.judge_weight[: len(panel.ratings.judges)])
+    if (long_rows := tally.real_relevances.long_rows) is not None:
+        group = long_rows.column_groups(tally.judge_weight[: len(tally.ratings.judges)])
     else:
-        group = _joined_by_real_votes(panel)
-    for caster in np.flatnonzero(panel.casts_defaults):
+        group = _joined_by_real_votes(tally)
+    for caster in np.flatnonzero(tally.casts_defaults):
         if not group.any():
             break
-        reached = panel.relevances.transposed_times(1.0 * (np.arange(len(panel.judge_weight)) == caster)) > 0
+        reached = tally.relevances.transposed_times(1.0 * (np.arange(len(tally.judge_weight)) == caster)) > 0
         met = np.unique(group[reached])
         group = components(int(group.max()) + 1, met[1:], met[:-1])[group]
     return group
 
 
-def _joined_by_real_votes(panel: Panel) -> Codes:
-    ratings = panel.ratings
+def _joined_by_real_votes(tally: Tally) -> Codes:
+    ratings = tally.ratings
     group: Codes = np.arange(len(ratings.items))
     for judges, votes in ratings.blocks():
         judge = np.repeat(np.arange(judges.start, judges.stop), np.diff(ratings.starts[judges.start : judges.stop + 1]))
-        counts = panel.judge_weight[judge] > 0
-        if panel.relevance is not None:
-            counts &= panel.relevance[votes] > 0
+        counts = tally.judge_weight[judge] > 0
+        if tally.relevance is not None:
+            counts &= tally.relevance[votes] > 0
         judge, met = judge[counts], group[ratings.item[votes][counts]]
         joins = (judge[1:] == judge[:-1]) & (met[1:] != met[:-1])
         group = components(int(group.max()) + 1, met[1:][joins], met[:-1][joins])[group]
@@ -90,7 +90,7 @@ class Anchoring:
             squares = Quadratic(
                 size.__mul__, lambda: csr_array(diags_array(size)), size, size * shift, 0, np.full(n_groups, -1), unit
             )
-            shift = minimise_subject_to(squares, between, shift, conjugate_gradients, Budget()).x
+            shift = minimise_subject_to(squares, between, shift, conjugate_gradients, TimeBudget()).x
         return np.asarray(scores + members @ shift)
 
 

@@ -14,8 +14,8 @@ from rankopt.instances import columns
 from rankopt.instances.labels import positions
 from rankopt.models.options import number, whole_number
 from rankopt.models.ranking import Ranking
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass, extra_that_would_help, installed_solvers
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.runners.catalog import ProblemClass, extra_that_would_help, installed_solvers
 
 Scores: TypeAlias = "Ranking | pd.Series | Mapping[Any, float]"
 
@@ -36,7 +36,7 @@ class Request:
 
     backend: str
     solver: str
-    budget: Budget
+    budget: TimeBudget
     start: "Scores | None"
     trace: bool
     is_auto: bool  #: the model chose the route itself, and so may change its mind
@@ -105,7 +105,7 @@ class Model(ABC):
         max_iterations: int | None,
         trace: bool,
     ) -> Request:
-        budget = Budget(
+        budget = TimeBudget(
             self.default_time_limit if time_limit is None else number(time_limit, "The time limit"),
             None if max_iterations is None else whole_number(max_iterations, "The iteration limit"),
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.models.options import number
-from rankopt.models.panel import Panel
+from rankopt.models.votes.tally import Tally
 
 #: The defaults, chosen on a validation split by benchmarks/prediction.py.
 SHARPNESS, CAUTION, SHRINKAGE = 2.0, 2.0, 1.0
@@ -44,34 +44,34 @@ class PersonalScores:
     weights s are scaled to a mean of 1. No constant depends on the unit of the scores or of the weights.
 
     Args:
-        panel: The votes, with their relevances and the judges' weights.
+        tally: The votes, with their relevances and the judges' weights.
         sharpness: p, how much more a like-minded judge counts. At 0, agreement plays no part.
         caution: k, the overlap at which a measured agreement is half believed.
         shrinkage: λ, the pull toward the judge's own mean, in unrelated judges who scored all the same items.
     """
 
     def __init__(
-        self, panel: Panel, *, sharpness: float = SHARPNESS, caution: float = CAUTION, shrinkage: float = SHRINKAGE
+        self, tally: Tally, *, sharpness: float = SHARPNESS, caution: float = CAUTION, shrinkage: float = SHRINKAGE
     ) -> None:
         self.sharpness = number(sharpness, "The sharpness", most=10)
         self.caution = number(caution, "The caution", least=0.001, most=1e9)
         self.shrinkage = number(shrinkage, "The shrinkage", most=1e9)
-        self.ratings = ratings = panel.ratings
+        self.ratings = ratings = tally.ratings
 
-        relevance = np.ones(len(ratings)) if panel.relevance is None else panel.relevance
+        relevance = np.ones(len(ratings)) if tally.relevance is None else tally.relevance
         mass = self._by_judge(relevance)
         #: Per judge: whether any vote of theirs tells of their taste.
         self.has_votes = mass > 0
-        weight = panel.judge_weight * self.has_votes
+        weight = tally.judge_weight * self.has_votes
         people = (weight > 0) * (1.0 if ratings.count is None else ratings.count)
         self._weight = weight * (people.sum() / weight.sum())
-        self._is_weighted = panel.relevance is not None
+        self._is_weighted = tally.relevance is not None
         if self._is_weighted:
             unit = (self._weight @ mass) / (self._weight @ self._by_judge(np.sign(relevance)))
             relevance, mass = relevance / unit, mass / unit
         self._relevance, self._mass = relevance, mass
 
-        self._weighted_score = panel.ratings.score * relevance if self._is_weighted else ratings.score
+        self._weighted_score = tally.ratings.score * relevance if self._is_weighted else ratings.score
         self._mean = self._by_judge(self._weighted_score) / np.where(self.has_votes, mass, 1)
         #: The weighted mean of all votes.
         self.mean_vote = float(np.clip(np.average(self._mean, weights=self._weight * mass), *ratings.scale))

@@ -70,7 +70,7 @@ def safe_names(labels: list[Hashable]) -> dict[Hashable, str]:
 
 def _solver_file(problem: Any, names: dict[Hashable, str], extension: str) -> bytes:
     """Pyomo names the parts, and HiGHS writes the file: SCIP cannot read the way that Pyomo writes quadratics."""
-    from rankopt.solvers.highs_runner import new_highs
+    from rankopt.solvers.runners.highs_runner import new_highs
 
     holds_labels = [getattr(problem, name, None) for name in ("item", "thing", "placed")]
 

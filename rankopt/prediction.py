@@ -17,8 +17,8 @@ from rankopt.instances.readers.cells import lookalike_notes
 from rankopt.instances.readers.questions import read_questions
 from rankopt.methods import Data, instance_of
 from rankopt.models import CloseRankings, Ranking
-from rankopt.models.panel import Panel
 from rankopt.models.personal import PersonalScores
+from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
 
 
@@ -50,9 +50,9 @@ class Predictor:
         constants: dict[str, Any] = dict(options)
         self._age = {name: constants.pop(name) for name in ("age_discount", "as_of") if name in constants}
         progress.info("Preparing to predict")
-        self._panel = Panel(votes, **self._age)
-        self._ratings, self._model = self._panel.ratings, PersonalScores(self._panel, **constants)
-        self._notes = list(self._panel.notes)
+        self._tally = Tally(votes, **self._age)
+        self._ratings, self._model = self._tally.ratings, PersonalScores(self._tally, **constants)
+        self._notes = list(self._tally.notes)
         if isinstance(votes, Ballots):
             self._notes.append(f"Scores stand for places on a ballot: {self._ratings.scale[1]:g} is first place.")
         if self._ratings.categories is not None:
@@ -67,7 +67,7 @@ class Predictor:
         """
         asked = read_questions(pairs, judge=judge, item=item).reset_index(drop=True)
         judges, items = _codes(self._ratings.judges, asked["judge"]), _codes(self._ratings.items, asked["item"])
-        is_judged = (items >= 0) & self._panel.is_judged[items]
+        is_judged = (items >= 0) & self._tally.is_judged[items]
         is_stranger = (judges < 0) | ~self._model.has_votes[judges]
         scores, is_vote = np.full(len(asked), self._model.mean_vote), np.zeros(len(asked), dtype=bool)
         if (is_for_group := is_stranger & is_judged).any():
@@ -112,7 +112,7 @@ class Predictor:
         code = int(positions(ratings.judges, [judge])[0])
         is_seen = np.zeros(len(ratings.items), dtype=bool)
         if code >= 0 and self._model.has_votes[code]:
-            scores = np.where(self._panel.is_judged, self._model.of_all_items(code), np.nan)
+            scores = np.where(self._tally.is_judged, self._model.of_all_items(code), np.nan)
         else:
             scores = self._group[0].copy()
             notes += [f"The judge {quoted(judge)} has no votes that count, and gets the group's ranking."]
@@ -131,7 +131,7 @@ class Predictor:
         return Ranking.from_scores(
             ratings.items[shown],
             np.clip(scores[shown], *ratings.scale),
-            self._panel.data.votes_per_item[shown],
+            self._tally.data.votes_per_item[shown],
             listing=_places(scores[shown], ratings.scale),
             method="personal",
             backend="native",
@@ -158,7 +158,7 @@ class Predictor:
     @cached_property
     def _group(self) -> tuple[Floats, list[str]]:
         """Close Rankings' scores by item code, drawn toward the mean vote until all fit the scale; and its notes."""
-        data, mean, (low, high) = self._panel.data, self._model.mean_vote, self._ratings.scale
+        data, mean, (low, high) = self._tally.data, self._model.mean_vote, self._ratings.scale
         ranking = CloseRankings(data, **self._age).solve()
         level = 0 if isinstance(data, Ballots) else mean  # the scores of ballots lie around 0
         spread = ranking.scores.reindex(data.items).to_numpy() - level

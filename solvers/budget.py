@@ -26,7 +26,7 @@ def several_solves() -> Iterator[None]:
 
 
 @dataclass
-class Budget:
+class TimeBudget:
     """The time and the iterations left to one solve. The clock starts when it is made."""
 
     time_limit: float | None = None

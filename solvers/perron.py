@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from rankopt.arrays import Floats
 from rankopt.errors import SolverError
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 
 #: How nearly the ratios (Ax)_i / x_i must agree. The eigenvalue lies between the least and the greatest of them.
 TOLERANCE = 1e-12
@@ -13,7 +13,7 @@ POWER_STEPS = 1_000
 INVERSE_STEPS = 100
 
 
-def perron(matrix: Floats, budget: Budget) -> tuple[float, Floats]:
+def perron(matrix: Floats, budget: TimeBudget) -> tuple[float, Floats]:
     """The largest eigenvalue and its vector, which sums to 1.
 
     Power steps are cheap and usually enough. Where they are slow, inverse iteration takes over, shifted just past

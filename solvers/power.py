@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankopt.arrays import Floats
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 
 #: The sum of absolute errors at which to stop: small enough for true ties to come out tied.
 TOLERANCE = 1e-12
@@ -37,7 +37,7 @@ class Walk:
         return self.residual(x) / (1 - self.damping)
 
 
-def power_method(walk: Walk, start: Floats, budget: Budget) -> Floats:
+def power_method(walk: Walk, start: Floats, budget: TimeBudget) -> Floats:
     """Step from a distribution until it stands still, or the budget is spent."""
     x, previous = start, math.inf
     while not budget.spent:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class RatioFit:
         pull = self._net(self.weight * np.log(self.forward / self.backward) / 2)
         return np.linalg.lstsq(self._laplacian(self.weight), pull)[0]
 
-    def descend(self, start: Floats, budget: Budget) -> Floats:
+    def descend(self, start: Floats, budget: TimeBudget) -> Floats:
         """A nearby stationary point, by a trust-region method."""
         from scipy.optimize import minimize
 

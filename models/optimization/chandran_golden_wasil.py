@@ -16,9 +16,9 @@ from rankopt.models.options import number
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass
-from rankopt.solvers.report import wrongly_infeasible
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.runners.catalog import ProblemClass
+from rankopt.solvers.runners.report import wrongly_infeasible
 
 MAX_ITEMS = 1_000
 MAX_TERMS = 10_000
@@ -96,10 +96,10 @@ class ChandranGoldenWasil(StatedModel):
         return self._ranking(*self._two_stages(request.solver, request.budget), request.backend, request.solver)
 
     def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
-        _, bounds = self._two_stages(self.solvers("cvxpy")[0], Budget())
+        _, bounds = self._two_stages(self.solvers("cvxpy")[0], TimeBudget())
         return self._ranking(scores[self.ratios.judged], bounds, backend, "user")
 
-    def _two_stages(self, solver: str, budget: Budget) -> tuple[Floats, Errors]:
+    def _two_stages(self, solver: str, budget: TimeBudget) -> tuple[Floats, Errors]:
         """The log weights, and a lower bound on each stage.
 
         Both bounds rest on a circulation y, for which yᵀ log a = yᵀ miss whatever the weights. With confidences c
@@ -116,9 +116,9 @@ class ChandranGoldenWasil(StatedModel):
         excess = np.maximum(np.abs(y) - price * confidence, 0).sum()
         return x, Errors(float(total_bound), float((y @ log_ratio - price * total) / max(excess, 1)))
 
-    def _stage(self, total_error: float | None, solver: str, budget: Budget) -> tuple[Floats, Floats, Any]:
+    def _stage(self, total_error: float | None, solver: str, budget: TimeBudget) -> tuple[Floats, Floats, Any]:
         """Solve one stage. Returns the log weights, the duals made into an exact circulation, and the problem."""
-        from rankopt.solvers.cvxpy_runner import run_cvxpy
+        from rankopt.solvers.runners.cvxpy_runner import run_cvxpy
 
         progress.info("Solving stage %d with %s", 1 if total_error is None else 2, solver)
         form, incidence = self.to_cvxpy(total_error=total_error), self.ratios.incidence()[:, 1:]

@@ -15,13 +15,13 @@ from rankopt.models.model import Request
 from rankopt.models.optimization import formulas
 from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
 from rankopt.models.optimization.formulas import Mathematics, Size
-from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
-from rankopt.models.results import panel_ranking
+from rankopt.models.results import tally_ranking
+from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.progress import progress
 from rankopt.solvers.assignment import certify
-from rankopt.solvers.catalog import ProblemClass
-from rankopt.solvers.report import wrongly_infeasible
+from rankopt.solvers.runners.catalog import ProblemClass
+from rankopt.solvers.runners.report import wrongly_infeasible
 
 MAX_ITEMS = {"native": 5_000, "cvxpy": 500}
 #: The gap to the dual bound, as a share of the largest cost, that counts as none.
@@ -38,23 +38,23 @@ class Footrule(StatedModel):
 
     Args:
         data: Ballots or ratings.
-        options: Default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+        options: Default votes and age, as for :class:`~rankopt.models.votes.tally.Tally`.
     """
 
     method = "footrule"
     routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {"native": ("assignment",), "cvxpy": "LP"}
 
-    def __init__(self, data: Instance, **options: Unpack[PanelOptions]) -> None:
+    def __init__(self, data: Instance, **options: Unpack[TallyOptions]) -> None:
         if isinstance(data, Comparisons):
             raise InputError("footrule needs the positions that judges give, and comparisons have none. Use kemeny.")
-        self.panel, self.items = Panel(data, orders_only=True, **options), data.items
-        ratings = self.panel.written_out()
+        self.tally, self.items = Tally(data, orders_only=True, **options), data.items
+        ratings = self.tally.written_out()
         weight = ratings.per_vote(np.asarray(ratings.judge_weight))
         weight = weight if ratings.vote_weight is None else weight * ratings.vote_weight
         votes = pd.DataFrame({"judge": ratings.judge, "item": ratings.item, "score": ratings.score, "weight": weight})
-        votes = votes[(weight > 0) & self.panel.is_judged[ratings.item]]
+        votes = votes[(weight > 0) & self.tally.is_judged[ratings.item]]
         votes = votes.assign(length=votes.groupby("judge")["item"].transform("size"))
-        self._votes = votes[votes["length"] >= min(2, self.panel.is_judged.sum())]
+        self._votes = votes[votes["length"] >= min(2, self.tally.is_judged.sum())]
         #: The codes of the items that take a position. They are the rows of ``cost``.
         self.placed: Codes = np.unique(self._votes["item"])
         if not len(self.placed):
@@ -130,7 +130,7 @@ class Footrule(StatedModel):
     def _solve(self, request: Request) -> Ranking:
         if request.backend == "native":
             return self._ranking(_assigned(self.cost), request.backend, request.solver)
-        from rankopt.solvers.cvxpy_runner import run_cvxpy
+        from rankopt.solvers.runners.cvxpy_runner import run_cvxpy
 
         problem = self.to_cvxpy().problem
         if run_cvxpy(problem, request.solver, request.budget).claim == "infeasible":
@@ -146,7 +146,7 @@ class Footrule(StatedModel):
         return self._ranking(position.round().astype(int), backend, "user")
 
     def _ranking(self, position: Codes, backend: str, solver: str) -> Ranking:
-        cost, rows, panel = self.cost, np.arange(len(position)), self.panel
+        cost, rows, tally = self.cost, np.arange(len(position)), self.tally
         objective = float(cost[rows, position].sum())
         progress.info("Proving the order optimal")
         bound, movable = certify(cost, position if backend == "native" else _assigned(cost))
@@ -154,16 +154,16 @@ class Footrule(StatedModel):
         scores = np.full(len(self.items), np.nan)
         scores[self.placed] = len(self.items) - 1 - position
         notes = []
-        if len(alone := self.items[panel.is_judged & np.isnan(scores)]):
+        if len(alone := self.items[tally.is_judged & np.isnan(scores)]):
             notes.append(f"An item that is only ever listed alone counts as not judged: {listed(alone)}.")
         if is_optimal and len(movable):
             moved = self.items[self.placed[movable]]
             notes.append(f"Other orders are as good, and move {counted(len(moved), 'item')}: {listed(moved)}.")
-        return panel_ranking(
-            panel,
+        return tally_ranking(
+            tally,
             scores,
             *notes,
-            group=connected_groups(panel),
+            group=connected_groups(tally),
             method=self.method,
             backend=backend,
             solver=solver,

@@ -15,7 +15,7 @@ from rankopt.models.model import Model, Request, Scores, scores_by_item
 from rankopt.models.optimization.formulas import Mathematics
 from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
-from rankopt.solvers.report import Report
+from rankopt.solvers.runners.report import Report
 
 
 class Evaluation(NamedTuple):
@@ -81,11 +81,11 @@ class StatedModel(OptimizationModel):
         form: CvxpyForm | PyomoForm
         started = request.budget.seconds_used
         if request.backend == "cvxpy":
-            from rankopt.solvers.cvxpy_runner import run_cvxpy
+            from rankopt.solvers.runners.cvxpy_runner import run_cvxpy
 
             form, run = self.to_cvxpy(), run_cvxpy
         else:
-            from rankopt.solvers.pyomo_runner import run_pyomo
+            from rankopt.solvers.runners.pyomo_runner import run_pyomo
 
             form, run = (in_pyomo or self.to_pyomo)(), run_pyomo  # type: ignore[assignment]
         request.budget.build_seconds += request.budget.seconds_used - started

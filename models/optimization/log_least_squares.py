@@ -10,16 +10,16 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.models.locks import EarlierRanking, Lock
 from rankopt.models.model import Request
 from rankopt.models.optimization import formulas
-from rankopt.models.optimization.close_rankings import CloseRankings
+from rankopt.models.optimization.close_rankings.model import CloseRankings
 from rankopt.models.optimization.forms import Evaluation
 from rankopt.models.optimization.formulas import Mathematics
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios, weights_of
 from rankopt.models.results import newcomer_notes
-from rankopt.models.say import EqualSay
+from rankopt.models.rules.locks import EarlierRanking, Lock
+from rankopt.models.votes.say import EqualSay
 
 
 class LogLeastSquares(CloseRankings):
@@ -68,5 +68,5 @@ class LogLeastSquares(CloseRankings):
     def _ranking(self, scores: Floats, prices: Floats | None, backend: str, solver: str, **fields: Any) -> Ranking:
         logs = super()._ranking(scores, prices, backend, solver, **fields)
         weights = pd.Series(weights_of(logs.scores.to_numpy()), logs.scores.index, name="score")
-        advice = newcomer_notes(self.panel, logs)  # it names control judges, which ratios do not have
+        advice = newcomer_notes(self.tally, logs)  # it names control judges, which ratios do not have
         return replace(logs, scores=weights, notes=tuple(note for note in logs.notes if note not in advice))

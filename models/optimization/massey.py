@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from rankopt.errors import InputError
 from rankopt.instances import Comparisons, Instance
-from rankopt.models.locks import EarlierRanking, Lock
-from rankopt.models.optimization.close_rankings import CloseRankings
-from rankopt.models.say import EqualSay
+from rankopt.models.optimization.close_rankings.model import CloseRankings
+from rankopt.models.rules.locks import EarlierRanking, Lock
+from rankopt.models.votes.say import EqualSay
 
 
 class Massey(CloseRankings):

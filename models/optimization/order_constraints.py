@@ -12,11 +12,11 @@ from scipy.sparse.csgraph import shortest_path
 from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InfeasibleError, InputError, listed, quoted
 from rankopt.instances.labels import locate
-from rankopt.models.locks import Locks
 from rankopt.models.options import listed_option, whole_number
+from rankopt.models.rules.locks import Locks
 from rankopt.progress import progress
 from rankopt.solvers import graphs
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.ordering.problem import Count, OrderingProblem
 
@@ -113,7 +113,7 @@ class OrderConstraints:
             np.pad(price, (0, len(line))) if line else price, forced, tuple(counts), constant, self.allows_ties
         )
 
-    def start(self, problem: OrderingProblem, budget: Budget) -> Codes | None:
+    def start(self, problem: OrderingProblem, budget: TimeBudget) -> Codes | None:
         """An order to begin from. Raises if the constraints are seen to contradict each other."""
         if not self.ranges and not self.shares:
             return None
@@ -128,7 +128,7 @@ class OrderConstraints:
             raise self.contradiction(budget)
         return np.insert(np.lexsort((wish, segment)), self.tops, size + np.arange(len(self.tops)))
 
-    def contradiction(self, budget: Budget) -> InfeasibleError:
+    def contradiction(self, budget: TimeBudget) -> InfeasibleError:
         """Name constraints that cannot all hold, leaving out each that is not needed for that, as time allows."""
         needed = self
         for field in ("shares", "ranges", "locks"):
@@ -154,13 +154,13 @@ class OrderConstraints:
         """The k of each cut line, in the order in which they follow the items in the problem."""
         return sorted({share.top for share in self.shares})
 
-    def _segments(self, wish: Codes, budget: Budget) -> Codes | None:
+    def _segments(self, wish: Codes, budget: TimeBudget) -> Codes | None:
         from rankopt.solvers.ordering.segments import Window, segments_meeting
 
         windows = [Window(np.array([item]), best - 1, worst, 1, 1) for item, best, worst in self.ranges]
         windows += [Window(members, 0, top, low, high) for members, top, low, high in self.shares]
         # This step is short, and without it a search that is out of time might have no order to give.
-        unhurried = Budget(max(budget.seconds_left, 1.0))
+        unhurried = TimeBudget(max(budget.seconds_left, 1.0))
         return segments_meeting(windows, (self.locks.above, self.locks.below), wish, unhurried)
 
     def _lock_defies_ranges(self) -> bool:
@@ -170,7 +170,7 @@ class OrderConstraints:
         pushed = self.locks.mirrored().repaired(best)
         return any(pushed[item] > worst for item, _, worst in self.ranges)
 
-    def _is_impossible(self, budget: Budget) -> bool:
+    def _is_impossible(self, budget: TimeBudget) -> bool:
         """Whether it is proven that no order meets the constraints."""
         from rankopt.solvers.ordering.solve import solve_ordering
 

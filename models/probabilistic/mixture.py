@@ -19,9 +19,9 @@ from rankopt.models.probabilistic.merging import merged
 from rankopt.models.probabilistic.mixture_distribution import MixtureDistribution
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget, several_solves
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.budget import TimeBudget, several_solves
 from rankopt.solvers.permutations.listing import MAX_LISTED
+from rankopt.solvers.runners.catalog import ProblemClass
 
 Component = TypeVar("Component", bound=Distribution)
 
@@ -74,7 +74,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
             raise InputError(f"{counted(len(self.ballots), 'distinct ballot')} cannot fill {self.groups} groups.")
 
     @abstractmethod
-    def fit_component(self, ballots: Observations, start: Component | None, budget: Budget) -> Component:
+    def fit_component(self, ballots: Observations, start: Component | None, budget: TimeBudget) -> Component:
         """The M-step for one group. It need not reach the top, but must do no worse than ``start``."""
 
     @abstractmethod
@@ -93,9 +93,9 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
     def centre(self, component: Component) -> Codes:
         """The group's most likely order, or one near it."""
         few = len(self.items) <= MAX_LISTED
-        return MixtureDistribution([component], [1]).mode(budget=None if few else Budget(0.0)).order
+        return MixtureDistribution([component], [1]).mode(budget=None if few else TimeBudget(0.0)).order
 
-    def leap(self, climb: Climb[Component], budget: Budget) -> Climb[Component]:
+    def leap(self, climb: Climb[Component], budget: TimeBudget) -> Climb[Component]:
         """A short cut where EM crawls, made by :meth:`evaluated`. It is taken only if it gains."""
         return climb
 
@@ -158,7 +158,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
             return without_errors(fit, "EM did not converge")
         return replace(fit, find_uncertainty=lambda: self.uncertainty(best))
 
-    def _runs(self, groups: int, pooled: Component, budget: Budget) -> list[Climb[Component]]:
+    def _runs(self, groups: int, pooled: Component, budget: TimeBudget) -> list[Climb[Component]]:
         """Best first. In turn, a start gives each group a ballot to gather round, or shares all ballots at random."""
         rng, weight, runs = np.random.default_rng([self.seed, groups]), self.ballots.weight, list[Climb[Component]]()
         while len(runs) < self.starts and not (runs and budget.spent):
@@ -172,7 +172,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
             runs.append(self._climbed(self._stepped([pooled] * groups, shares, budget), budget))
         return sorted(runs, key=lambda run: -run.objective)
 
-    def _stepped(self, components: list[Component], shares: Floats, budget: Budget) -> Climb[Component]:
+    def _stepped(self, components: list[Component], shares: Floats, budget: TimeBudget) -> Climb[Component]:
         """The M-step for these weights by group and ballot, and then the E-step. An empty group stays as it is."""
         fitted = [
             self.fit_component(self.ballots.weighted(share), component, budget) if share.sum() > 1e-12 else component
@@ -180,7 +180,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         ]
         return self.evaluated(fitted, shares.sum(axis=1))
 
-    def _climbed(self, climb: Climb[Component], budget: Budget) -> Climb[Component]:
+    def _climbed(self, climb: Climb[Component], budget: TimeBudget) -> Climb[Component]:
         path, converged = [climb.objective], False
         while not converged and len(path) <= MOST_STEPS and not budget.spent:
             if len(path) % STEPS_BETWEEN_LEAPS == 0:
@@ -198,7 +198,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         components = [climb.components[k] for k in order]
         return replace(climb, components=components, weights=climb.weights[order], memberships=climb.memberships[order])
 
-    def _search_notes(self, found: dict[int, list[Climb[Component]]], chosen: int, budget: Budget) -> list[str]:
+    def _search_notes(self, found: dict[int, list[Climb[Component]]], chosen: int, budget: TimeBudget) -> list[str]:
         runs, notes = found[chosen], []
         if self.groups is None:
             notes.append(f"BIC chose {counted(chosen, 'group')}, of 1 to {max(found)} tried. --groups sets the number.")

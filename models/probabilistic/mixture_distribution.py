@@ -15,7 +15,7 @@ from rankopt.models.options import checked_instance, number
 from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
 from rankopt.models.probabilistic.mode import Mode
 from rankopt.models.probabilistic.observations import Observations
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 from rankopt.solvers.permutations.moves import climbed
 
@@ -102,7 +102,7 @@ class MixtureDistribution(Distribution):
     def precedences(self, sampling: Sampling) -> Figures:
         return self._averaged([component.precedences(sampling) for component in self._aligned])
 
-    def mode(self, starts: Iterable[Codes] = (), budget: Budget | None = None) -> Mode:
+    def mode(self, starts: Iterable[Codes] = (), budget: TimeBudget | None = None) -> Mode:
         """Exact up to 8 items. Beyond, a local search from these orders, or else from each group's best sampled one."""
         if len(self.items) <= MAX_LISTED:
             best = np.flatnonzero(self.log_table >= self.log_table.max() - 1e-9)
@@ -110,7 +110,7 @@ class MixtureDistribution(Distribution):
         if not (starts := list(starts)):
             samples = (component.draw(100, np.random.default_rng(0)) for component in self._aligned)
             starts = [sample[self.log_orders(sample).argmax()] for sample in samples]
-        budget, cells = budget or Budget(), MOST_SEARCHED_CELLS / len(self.weights) ** 2
+        budget, cells = budget or TimeBudget(), MOST_SEARCHED_CELLS / len(self.weights) ** 2
         ends = np.array([climbed(start, self.log_orders, budget, reach=REACH, most_cells=cells) for start in starts])
         return Mode(ends[self.log_orders(ends).argmax()], False)
 

@@ -15,7 +15,7 @@ from rankopt.models.probabilistic.distribution import Distribution, Sampling, by
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.observations import Observations, Order, agrees
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 from rankopt.solvers.permutations.moves import climbed, insertions
 
@@ -83,7 +83,9 @@ class Conditional:
         else:
             starts = inverse(self._population[0][:CHAINS])
             start, is_exact = starts[self._whole.log_orders(starts).argmax()], False
-            order = climbed(start, lambda orders: self._log_chances(orders)[0], Budget(MOST_SECONDS), reach=len(start))
+            order = climbed(
+                start, lambda orders: self._log_chances(orders)[0], TimeBudget(MOST_SECONDS), reach=len(start)
+            )
         found = self._whole.log_events(Observations.of_orders(self.items, order[np.newaxis]), self._sampling)
         chance = min(float(np.exp(found.value[0] - self.log_probability.value)), 1.0)
         error = chance * (float(np.max(found.error)) + self.log_probability.error)
@@ -141,7 +143,7 @@ class Conditional:
 
     def _by_chains(self) -> tuple[Codes, str]:
         """Independent Metropolis chains, which move one item at a time. Only the last state of each is used."""
-        size, rng, budget = len(self.items), self._sampling.rng, Budget(MOST_SECONDS)
+        size, rng, budget = len(self.items), self._sampling.rng, TimeBudget(MOST_SECONDS)
         orders = self._whole.draw(CHAINS, rng)
         is_listed = self._tiers[orders] >= 0
         listed = orders[is_listed].reshape(CHAINS, -1)

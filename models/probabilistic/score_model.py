@@ -13,18 +13,18 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, counted
 from rankopt.instances import Instance
 from rankopt.instances.labels import locate
-from rankopt.models.locks import EarlierRanking, Lock, Locks
 from rankopt.models.model import Request
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.probabilistic.existence import groups_that_met, obstacle
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty, without_errors
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.models.ranking import Trace
-from rankopt.solvers.active_set import PROOF
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.models.rules.locks import EarlierRanking, Lock, Locks
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods import covariance, pseudo_games
 from rankopt.solvers.likelihoods.climbing import Expansion, newton, shortfall
+from rankopt.solvers.quadratic.active_set import PROOF
+from rankopt.solvers.runners.catalog import ProblemClass
 
 NOT_CONVERGED = "the fit did not converge"
 
@@ -119,7 +119,7 @@ class ScoreModel(ProbabilisticModel):
             return here
         return pseudo_games.added_to(here, x, self.prior * self.is_score)
 
-    def _climb(self, solver: str, start: Floats, budget: Budget) -> tuple[Floats, Expansion]:
+    def _climb(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
         return newton(self.posterior, start, self.flat_group, self.lock_rows, budget)
 
     def _fit(self, request: Request) -> Fit:

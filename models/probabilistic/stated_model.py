@@ -14,10 +14,10 @@ from rankopt.models.optimization.forms import CvxpyForm
 from rankopt.models.probabilistic.fit import Fit
 from rankopt.models.probabilistic.score_model import ScoreModel
 from rankopt.models.ranking import Ranking
-from rankopt.solvers.active_set import snapped
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods.climbing import Expansion, newton
+from rankopt.solvers.quadratic.active_set import snapped
+from rankopt.solvers.runners.catalog import ProblemClass
 
 #: An answer from cvxpy is polished by Newton's method only if no parameter has further than this to go.
 POLISH_REACH = 1e-2
@@ -59,7 +59,7 @@ class StatedScoreModel(ScoreModel):
         return self._by_cvxpy(request) if request.backend == "cvxpy" else self.climbed(request)
 
     def _by_cvxpy(self, request: Request) -> Fit:
-        from rankopt.solvers.cvxpy_runner import run_cvxpy
+        from rankopt.solvers.runners.cvxpy_runner import run_cvxpy
 
         problem, variable = self._problem()
         problem = type(problem)(problem.objective / self.n_observations, problem.constraints)  # solvers like it near 1
@@ -78,7 +78,7 @@ class StatedScoreModel(ScoreModel):
 
     def _polished(self, x: Floats) -> tuple[Floats, Expansion]:
         start = snapped(self.lock_rows, x, 1e-7) if len(self.lock_rows) else x
-        return newton(self.posterior, start, self.flat_group, self.lock_rows, Budget())
+        return newton(self.posterior, start, self.flat_group, self.lock_rows, TimeBudget())
 
     def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
         """Check and rank the scores of a user's own solve, to which they may have added anything."""

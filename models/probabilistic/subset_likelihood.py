@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.observations import Observations
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods.climbing import Expansion, Likelihood, newton
 from rankopt.solvers.once import once
@@ -85,7 +85,7 @@ def bent_down(here: Expansion) -> Expansion:
 
 
 def local_top(
-    likelihood: Likelihood, start: Floats, flat_group: Codes, locks: Differences, budget: Budget
+    likelihood: Likelihood, start: Floats, flat_group: Codes, locks: Differences, budget: TimeBudget
 ) -> tuple[Floats, Expansion]:
     """Newton's method where the likelihood need not be concave. Without locks, it steps off any saddle."""
 

@@ -8,11 +8,11 @@ import numpy as np
 from rankopt.instances import Instance
 from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.models.model import Request
-from rankopt.models.panel import PanelOptions
-from rankopt.models.partitioned_panel import panel_of
 from rankopt.models.ranking import Ranking
 from rankopt.models.results import newcomer_notes
 from rankopt.models.scoring.scorer import Scorer
+from rankopt.models.votes.partitioned import tally_of
+from rankopt.models.votes.tally import TallyOptions
 
 
 class Average(Scorer):
@@ -24,18 +24,18 @@ class Average(Scorer):
 
     Args:
         data: The votes, in memory or in the partitions of a Dask frame.
-        options: Normalization, default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+        options: Normalization, default votes and age, as for :class:`~rankopt.models.votes.tally.Tally`.
     """
 
     method = "average"
     routes: ClassVar[Mapping[str, tuple[str, ...]]] = {"native": ("mean",)}
 
-    def __init__(self, data: Instance | PartitionedRatings, **options: Unpack[PanelOptions]) -> None:
-        self.panel = panel_of(data, **options)
+    def __init__(self, data: Instance | PartitionedRatings, **options: Unpack[TallyOptions]) -> None:
+        self.tally = tally_of(data, **options)
 
     def _solve(self, request: Request) -> Ranking:
-        ratings, mean = self.panel.ratings, self.panel.average
+        ratings, mean = self.tally.ratings, self.tally.average
         # Ties are judged against the largest score, so means that all cancel must not be ranked by their rounding.
         is_rounding = np.abs(mean) < 1e-14 * -ratings.scale[0]
-        ranking = self._ranking(request, np.where(is_rounding, 0.0, mean), scale=self.panel.scale)
-        return ranking.with_notes(*newcomer_notes(self.panel, ranking))
+        ranking = self._ranking(request, np.where(is_rounding, 0.0, mean), scale=self.tally.scale)
+        return ranking.with_notes(*newcomer_notes(self.tally, ranking))

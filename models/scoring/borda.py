@@ -10,10 +10,10 @@ from rankopt.instances import Instance
 from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
 from rankopt.models.options import switch
-from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking
-from rankopt.models.say import EqualSay, say_of_judges
 from rankopt.models.scoring.scorer import Scorer
+from rankopt.models.votes.say import EqualSay, say_of_judges
+from rankopt.models.votes.tally import Tally, TallyOptions
 
 
 class Borda(Scorer):
@@ -27,20 +27,20 @@ class Borda(Scorer):
         data: Ballots, ratings or comparisons.
         net: Count wins less losses instead, so that an item gains nothing by being listed more often.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
-        options: Default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+        options: Default votes and age, as for :class:`~rankopt.models.votes.tally.Tally`.
     """
 
     method = "borda"
     routes: ClassVar[Mapping[str, tuple[str, ...]]] = {"native": ("count",)}
 
     def __init__(
-        self, data: Instance, *, net: bool = False, equal_say: EqualSay | None = None, **options: Unpack[PanelOptions]
+        self, data: Instance, *, net: bool = False, equal_say: EqualSay | None = None, **options: Unpack[TallyOptions]
     ) -> None:
-        self.panel, self.net = Panel(data, orders_only=True, **options), switch(net, "net")
-        self._say = say_of_judges(self.panel, equal_say)
+        self.tally, self.net = Tally(data, orders_only=True, **options), switch(net, "net")
+        self._say = say_of_judges(self.tally, equal_say)
 
     def _solve(self, request: Request) -> Ranking:
-        panel, ratings = self.panel, self.panel.written_out()
+        tally, ratings = self.tally, self.tally.written_out()
         relevance = np.ones(len(ratings)) if ratings.vote_weight is None else ratings.vote_weight
         order = np.lexsort((ratings.score, ratings.judge))  # this moves votes only within their judge's run
         judge, item, score, relevance = ratings.judge, ratings.item[order], ratings.score[order], relevance[order]
@@ -56,8 +56,8 @@ class Borda(Scorer):
         scores = np.where(np.abs(scores) <= 1e-12 * at_stake, 0.0, scores)  # near 0, rounding would pass for an order
 
         notes = []
-        if self.net and panel.control_judges:
+        if self.net and tally.control_judges:
             notes.append("Control judges tie every pair, which adds no net points.")
-        if not self.net and np.ptp(at_stake[panel.is_judged]) > 1e-9 * at_stake.max():
+        if not self.net and np.ptp(at_stake[tally.is_judged]) > 1e-9 * at_stake.max():
             notes.append("Some items were compared more often, and so could win more points. Net points allow for it.")
-        return self._ranking(request, scores, *notes, group=connected_groups(panel))
+        return self._ranking(request, scores, *notes, group=connected_groups(tally))

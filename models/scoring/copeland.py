@@ -10,11 +10,11 @@ from rankopt.instances import Instance
 from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
 from rankopt.models.options import number
-from rankopt.models.panel import Panel, PanelOptions
-from rankopt.models.preferences import preferences
 from rankopt.models.ranking import Ranking
-from rankopt.models.say import EqualSay
 from rankopt.models.scoring.scorer import Scorer
+from rankopt.models.votes.preferences import preferences
+from rankopt.models.votes.say import EqualSay
+from rankopt.models.votes.tally import Tally, TallyOptions
 
 #: A majority smaller than this share of the weight on a pair is rounding.
 ROUNDING = 1e-11
@@ -31,7 +31,7 @@ class Copeland(Scorer):
         data: Ballots, ratings or comparisons.
         tie_points: α, from 0 to 1.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
-        options: Default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+        options: Default votes and age, as for :class:`~rankopt.models.votes.tally.Tally`.
     """
 
     method = "copeland"
@@ -43,23 +43,23 @@ class Copeland(Scorer):
         *,
         tie_points: float = 0.5,
         equal_say: EqualSay | None = None,
-        **options: Unpack[PanelOptions],
+        **options: Unpack[TallyOptions],
     ) -> None:
-        self.panel = Panel(data, orders_only=True, **options)
+        self.tally = Tally(data, orders_only=True, **options)
         self.tie_points = number(tie_points, "The points for a tie", most=1)
-        self.preferences = preferences(self.panel, equal_say)
+        self.preferences = preferences(self.tally, equal_say)
 
     def _solve(self, request: Request) -> Ranking:
-        panel, items, is_judged = self.panel, self.panel.data.items, self.panel.is_judged
+        tally, items, is_judged = self.tally, self.tally.data.items, self.tally.is_judged
         wins = self.preferences.wins[np.ix_(is_judged, is_judged)]
         beats = wins * (1 - ROUNDING) > wins.T
         won, lost, rivals = beats.sum(axis=1), beats.sum(axis=0), len(wins) - 1
         scores = np.full(len(items), np.nan)
         scores[is_judged] = won + self.tie_points * (rivals - won - lost)
 
-        notes = ["Control judges tie every pair, which changes no majority."] * bool(panel.control_judges)
+        notes = ["Control judges tie every pair, which changes no majority."] * bool(tally.control_judges)
         winner = next(iter(items[is_judged][won == rivals]), None)
         if winner is not None and rivals:
             notes.append(f"{quoted(winner)} beats every other item by a majority: it is the Condorcet winner.")
         details = {"condorcet_winner": None if winner is None else str(winner)}
-        return self._ranking(request, scores, *notes, group=connected_groups(panel), details=details)
+        return self._ranking(request, scores, *notes, group=connected_groups(tally), details=details)

@@ -8,11 +8,11 @@ import numpy as np
 from rankopt.instances import Comparisons, Instance
 from rankopt.models.model import Request
 from rankopt.models.options import switch
-from rankopt.models.panel import Panel, PanelOptions
-from rankopt.models.preferences import preferences
 from rankopt.models.ranking import Ranking
-from rankopt.models.say import EqualSay
 from rankopt.models.scoring.scorer import Scorer
+from rankopt.models.votes.preferences import preferences
+from rankopt.models.votes.say import EqualSay
+from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.solvers.graphs import components
 from rankopt.solvers.perron import perron
 
@@ -29,20 +29,20 @@ class Keener(Scorer):
         data: Comparisons; or ratings or ballots, where each of a judge's pairs is a game.
         skew: Apply h, which makes a narrow lead count for more and a rout for less.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
-        options: Default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+        options: Default votes and age, as for :class:`~rankopt.models.votes.tally.Tally`.
     """
 
     method = "keener"
     routes: ClassVar[Mapping[str, tuple[str, ...]]] = {"native": ("power",)}
 
     def __init__(
-        self, data: Instance, *, skew: bool = True, equal_say: EqualSay | None = None, **options: Unpack[PanelOptions]
+        self, data: Instance, *, skew: bool = True, equal_say: EqualSay | None = None, **options: Unpack[TallyOptions]
     ) -> None:
-        self.panel, self.skew = Panel(data, orders_only=True, **options), switch(skew, "skew")
-        self.preferences = preferences(self.panel, equal_say)
+        self.tally, self.skew = Tally(data, orders_only=True, **options), switch(skew, "skew")
+        self.preferences = preferences(self.tally, equal_say)
 
     def _solve(self, request: Request) -> Ranking:
-        data, is_judged, (wins, ties) = self.panel.data, self.panel.is_judged, self.preferences
+        data, is_judged, (wins, ties) = self.tally.data, self.tally.is_judged, self.preferences
         played = wins + wins.T + ties
         lead = (wins - wins.T) / (played + 2)  # 2p − 1
         lead[np.abs(lead) < 1e-13] = 0  # the square root would blow rounding up into a lead

@@ -13,10 +13,10 @@ from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.options import number
-from rankopt.models.panel import Panel, PanelOptions
 from rankopt.models.ranking import Ranking, Trace, shared_ranks
 from rankopt.models.results import newcomer_notes
 from rankopt.models.scoring.scorer import Scorer
+from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.solvers.power import TOLERANCE, Walk, power_method
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class PageRank(Scorer):
         damping: d, the chance of following an edge and not jumping.
         big_brother: The share of each item's flow that goes to one further node, which hands it to the judges by
             their weights. An item without an owner gives it all. By default ½ if judges have weights, else no node.
-        options: Normalization, default votes and age, as for :class:`~rankopt.models.panel.Panel`.
+        options: Normalization, default votes and age, as for :class:`~rankopt.models.votes.tally.Tally`.
     """
 
     method = "pagerank"
@@ -57,10 +57,10 @@ class PageRank(Scorer):
         *,
         damping: float = 0.85,
         big_brother: float | None = None,
-        **options: Unpack[PanelOptions],
+        **options: Unpack[TallyOptions],
     ) -> None:
-        self.panel = Panel(data, **options)
-        ratings = self.panel.ratings
+        self.tally = Tally(data, **options)
+        ratings = self.tally.ratings
         self.damping = number(damping, "The damping", most=MAX_DAMPING)
         if big_brother is None and ratings.judge_weight is not None:
             big_brother = 0.5
@@ -70,19 +70,19 @@ class PageRank(Scorer):
         #: Flow cannot be negative, so on a scale that reaches below 0 scores count from its low end.
         self._floor = min(ratings.scale[0], 0.0)
         # The nodes are the judges, then the control judges, then the items, then the big brother.
-        self._judges = slice(0, len(self.panel.judge_weight))
+        self._judges = slice(0, len(self.tally.judge_weight))
         self._items = slice(self._judges.stop, self._judges.stop + len(data.items))
 
     @cached_property
     def walk(self) -> Walk:
         """The random walk. Each step takes time linear in the real votes."""
-        panel, judges, items = self.panel, self._judges, self._items
-        per_vote = panel.weighted(panel.ratings.score - self._floor if self._floor else panel.ratings.score)
-        per_default = np.maximum(panel.default_score - self._floor, 0)
-        votes = panel.matrix(per_vote, per_default)
-        total = per_default * panel.default_count
-        total[: len(panel.ratings.judges)] += panel.real_matrix(per_vote).times(np.ones(len(panel.ratings.items)))
-        total = np.where((total > 0) & (panel.judge_weight > 0), total, np.inf)  # the others pass nothing on
+        tally, judges, items = self.tally, self._judges, self._items
+        per_vote = tally.weighted(tally.ratings.score - self._floor if self._floor else tally.ratings.score)
+        per_default = np.maximum(tally.default_score - self._floor, 0)
+        votes = tally.matrix(per_vote, per_default)
+        total = per_default * tally.default_count
+        total[: len(tally.ratings.judges)] += tally.real_matrix(per_vote).times(np.ones(len(tally.ratings.items)))
+        total = np.where((total > 0) & (tally.judge_weight > 0), total, np.inf)  # the others pass nothing on
         owned = np.flatnonzero(self._owner >= 0)
         owner, to_owner = self._owner[owned], 1 - (self.big_brother or 0)
 
@@ -92,33 +92,33 @@ class PageRank(Scorer):
             moved[judges] = np.bincount(owner, to_owner * x[items][owned], judges.stop)
             if self.big_brother is not None:
                 moved[-1] = x[items].sum() - moved[judges].sum()
-                moved[judges] += x[-1] * panel.judge_weight / panel.judge_weight.sum()
+                moved[judges] += x[-1] * tally.judge_weight / tally.judge_weight.sum()
             return moved
 
         nodes = np.ones(items.stop + (self.big_brother is not None))
-        if (count := panel.ratings.count) is not None:  # a ballot cast twice stands for two nodes
+        if (count := tally.ratings.count) is not None:  # a ballot cast twice stands for two nodes
             nodes[: len(count)] = count
         return Walk(len(nodes), follow, self.damping, nodes / nodes.sum())
 
     def to_networkx(self) -> "nx.DiGraph[tuple[str, Hashable]]":
         """The weighted graph, with every default vote an edge. Nodes are ``("judge", label)``, ``("item", label)``."""
-        panel = self.panel
-        if (total := len(panel.ratings) + int(panel.default_count.sum())) > MAX_GRAPH_VOTES:
+        tally = self.tally
+        if (total := len(tally.ratings) + int(tally.default_count.sum())) > MAX_GRAPH_VOTES:
             raise TooLargeError(
                 f"networkx takes an edge for each of {total:,} votes, past the limit of {MAX_GRAPH_VOTES:,}. "
                 "Use the default route (--backend auto)."
             )
         import networkx as nx
 
-        ratings = panel.written_out()
-        judges: list[tuple[str, Hashable]] = [("judge", label) for label in panel.ratings.judges]
-        judges += [("control judge", k + 1) for k in range(panel.control_judges)]
+        ratings = tally.written_out()
+        judges: list[tuple[str, Hashable]] = [("judge", label) for label in tally.ratings.judges]
+        judges += [("control judge", k + 1) for k in range(tally.control_judges)]
         items = [("item", label) for label in ratings.items]
         flow = (ratings.score - self._floor) * (1 if ratings.vote_weight is None else ratings.vote_weight)
         graph: nx.DiGraph[tuple[str, Hashable]] = nx.DiGraph()
         graph.add_nodes_from([*judges, *items])
         for u, i, weight in zip(ratings.judge.tolist(), ratings.item.tolist(), flow.tolist(), strict=True):
-            if weight > 0 and panel.judge_weight[u] > 0:
+            if weight > 0 and tally.judge_weight[u] > 0:
                 graph.add_edge(judges[u], items[i], weight=weight)
         for item, u in zip(items, self._owner, strict=True):
             if u >= 0:
@@ -126,7 +126,7 @@ class PageRank(Scorer):
             if self.big_brother is not None:
                 graph.add_edge(item, BIG_BROTHER, weight=self.big_brother if u >= 0 else 1)
         if self.big_brother is not None:
-            for judge, weight in zip(judges, panel.judge_weight, strict=True):
+            for judge, weight in zip(judges, tally.judge_weight, strict=True):
                 graph.add_edge(BIG_BROTHER, judge, weight=weight)
         return graph
 
@@ -147,7 +147,7 @@ class PageRank(Scorer):
                 f"power did not converge in {counted(budget.iterations, 'iteration')}: "
                 f"the errors of the scores sum to at most {min(error, 2):.2g}."
             )
-        ratings = self.panel.ratings
+        ratings = self.tally.ratings
         judge_scores = pd.Series(x[: len(ratings.judges)], ratings.judges.rename("judge"), name="score")
         ranking = self._ranking(
             request,
@@ -155,13 +155,13 @@ class PageRank(Scorer):
             *notes,
             status="computed" if error <= PROOF else "feasible",
             iterations=budget.iterations if path else None,
-            scale=self.panel.scale,
+            scale=self.tally.scale,
             judge_scores=judge_scores.iloc[np.argsort(shared_ranks(judge_scores.to_numpy()), kind="stable")],
             trace=self._trace(path) if request.trace else None,
             details={"damping": self.damping, "big_brother": self.big_brother, "error_bound": error},
         )
         remedy = "Judge weights (--judge-weight)" if self._all_cast_defaults else "Default votes (--default-votes all)"
-        return ranking.with_notes(*self._popularity_notes(ranking), *newcomer_notes(self.panel, ranking, remedy))
+        return ranking.with_notes(*self._popularity_notes(ranking), *newcomer_notes(self.tally, ranking, remedy))
 
     def _by_networkx(self) -> Floats:
         graph = self.to_networkx()
@@ -179,7 +179,7 @@ class PageRank(Scorer):
     def _start(self, request: Request) -> Floats:
         """Where jumps land, or a distribution that agrees with the warm start."""
         x: Floats = self.walk.landing.copy()
-        if (given := request.start_scores(self.panel.ratings.items)) is None:
+        if (given := request.start_scores(self.tally.ratings.items)) is None:
             return x
         if (given < 0).any():
             raise InputError("A warm start for pagerank cannot have negative scores.")
@@ -202,7 +202,7 @@ class PageRank(Scorer):
 
     def _trace(self, path: list[Floats]) -> Trace:
         steps = pd.RangeIndex(len(path), name="iteration")
-        scores = pd.DataFrame([x[self._items] for x in path], steps, self.panel.ratings.items)
+        scores = pd.DataFrame([x[self._items] for x in path], steps, self.tally.ratings.items)
         return Trace(scores, pd.Series([self.walk.residual(x) for x in path], steps, name="residual"))
 
     def _notes(self) -> list[str]:
@@ -211,7 +211,7 @@ class PageRank(Scorer):
             notes.append(f"Flow cannot be negative, so scores count from the low end of the scale, {self._floor:g}.")
         if self.big_brother == 0 and (self._owner >= 0).all():
             notes.append("The big brother takes no share of any item's flow, so judge weights count for little.")
-        if self.panel.control_judges:
+        if self.tally.control_judges:
             notes.append("In PageRank control judges give every item the same flow, and so hardly change the order.")
         return notes
 

@@ -1,4 +1,4 @@
-"""What the models that compute scores from a panel share."""
+"""What the models that compute scores from a tally share."""
 
 from typing import Any
 
@@ -6,20 +6,20 @@ import numpy as np
 
 from rankopt.arrays import Floats
 from rankopt.models.model import Model, Request
-from rankopt.models.panel import Panel
 from rankopt.models.ranking import Ranking, Status
-from rankopt.models.results import panel_ranking
+from rankopt.models.results import tally_ranking
+from rankopt.models.votes.tally import Tally
 
 
 class Scorer(Model):
     """A model with no objective."""
 
-    panel: Panel
+    tally: Tally
 
     def _ranking(
         self, request: Request, scores: Floats, *notes: str, status: Status = "computed", **fields: Any
     ) -> Ranking:
         """The result for scores by item code. An item that nobody judged loses its score."""
         route: dict[str, Any] = {"method": self.method, "backend": request.backend, "solver": request.solver}
-        scores = np.where(self.panel.is_judged, scores, np.nan)
-        return panel_ranking(self.panel, scores, *notes, status=status, **route | fields)
+        scores = np.where(self.tally.is_judged, scores, np.nan)
+        return tally_ranking(self.tally, scores, *notes, status=status, **route | fields)

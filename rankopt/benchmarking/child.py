@@ -79,7 +79,7 @@ def main(folder: Path) -> None:
 
 def _warm_up(job: Job) -> None:
     """Imports are not the solver's work, so the route solves a tiny instance before the clock starts."""
-    for module in ("scipy.optimize", "rankopt.solvers.highs_runner", "rankopt.solvers.ordering.solve"):
+    for module in ("scipy.optimize", "rankopt.solvers.runners.highs_runner", "rankopt.solvers.ordering.solve"):
         import_module(module)
     tiny = Comparisons.from_ratios([[1, 2, 0.5], [0.5, 1, 3], [2, 1 / 3, 1]])
     with suppress(RankoptError):

@@ -10,7 +10,7 @@ import pandas as pd
 from rankopt.errors import EXTRA_PACKAGES, InputError, install_command, missing_extra, quoted
 from rankopt.methods import METHODS
 from rankopt.models import Model
-from rankopt.solvers.catalog import extra_that_would_help, missing_solvers
+from rankopt.solvers.runners.catalog import extra_that_would_help, missing_solvers
 
 #: The package that carries each solver, where the names differ.
 _PACKAGES = {"highs": "highspy", "scip": "pyscipopt", "glop": "ortools", "pdlp": "ortools", "gurobi": "gurobipy"}

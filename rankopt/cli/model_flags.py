@@ -9,7 +9,7 @@ from cyclopts import Group, Parameter
 from rankopt import models
 from rankopt.cli.flags import Range, comma_list, given
 from rankopt.errors import InputError
-from rankopt.models.panel import DefaultVotes
+from rankopt.models.votes.tally import DefaultVotes
 from rankopt.saved import read_rankings
 from rankopt.solvers.permutations.distances import Distance
 

@@ -68,7 +68,7 @@ def diagnosis_of(
     """See :func:`diagnose`. The ranking with its intervals, and the effects, are needed only with ``top``."""
     progress.info("Examining the data")
     model = CloseRankings(data, direction=0, **age_options(options))
-    fields, sentences = group_report(data.items, model.quadratic.flat_group, model.panel.is_judged)
+    fields, sentences = group_report(data.items, model.quadratic.flat_group, model.tally.is_judged)
     sentences = sentences or ["The judges' comparisons connect all the judged items."]
     side, link = _weakest_link(model)
     if len(side):
@@ -96,7 +96,7 @@ def diagnosis_of(
 
 def _weakest_link(model: CloseRankings) -> tuple[Codes, int]:
     """Sort the largest group by its Fiedler vector, and find the cut across that order which the fewest judges span."""
-    f, ratings = model.quadratic, model.panel.ratings
+    f, ratings = model.quadratic, model.tally.ratings
     members = np.flatnonzero(f.flat_group == np.bincount(f.flat_group).argmax())
     if (size := len(members)) < 4:
         return members[:0], 0
@@ -132,12 +132,12 @@ def _weakest_link(model: CloseRankings) -> tuple[Codes, int]:
 
 def _shares(model: CloseRankings) -> dict[str, float] | None:
     """Split Σ R D² in three, as HodgeRank does: each pair's mean difference is a flow, and scores take its gradient."""
-    panel, total = model.panel, model.quadratic.constant
-    ratings, n_items = panel.ratings, len(panel.ratings.items)
+    tally, total = model.tally, model.quadratic.constant
+    ratings, n_items = tally.ratings, len(tally.ratings.items)
     if total <= 0 or min(count_pairs(np.diff(ratings.starts)), n_items * (n_items - 1) // 2) > MOST_ITEM_PAIRS:
         return None
-    relevance = panel.weighted(np.ones(len(ratings)))
-    weighted = ratings.matrix(relevance * ratings.per_vote(panel.judge_weight))
+    relevance = tally.weighted(np.ones(len(ratings)))
+    weighted = ratings.matrix(relevance * ratings.per_vote(tally.judge_weight))
     pair_weight = ratings.matrix(relevance).T @ weighted
     lead = ratings.matrix(relevance * (ratings.score - ratings.scale[0])).T @ weighted
     pair_weight.eliminate_zeros()

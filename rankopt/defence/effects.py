@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankopt.arrays import Floats
-from rankopt.models.panel import Panel
+from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
 
 #: The prior on each variance is worth this many observations, of a third of the scores' variance.
@@ -26,10 +26,10 @@ class Effects:
     noise: float  #: the standard deviation of a typical vote, in the same units
 
 
-def sample_effects(panel: Panel, samples: int, rng: np.random.Generator) -> Effects:
+def sample_effects(tally: Tally, samples: int, rng: np.random.Generator) -> Effects:
     """Samples of each item's quality. A vote's weight is its precision."""
-    ratings, n_judges = panel.ratings, len(panel.ratings.judges)
-    weight = panel.weighted(ratings.per_vote(panel.judge_weight[:n_judges]))
+    ratings, n_judges = tally.ratings, len(tally.ratings.judges)
+    weight = tally.weighted(ratings.per_vote(tally.judge_weight[:n_judges]))
     weight = weight / weight[weight > 0].mean()
     centred = ratings.score - np.average(ratings.score, weights=weight)
     score = centred / (np.sqrt(np.average(centred**2, weights=weight)) or 1)

@@ -9,14 +9,14 @@ import pandas as pd
 
 from rankopt.defence.judging import fitted_scores, leniency
 from rankopt.defence.one_vote import Change, smallest_change
-from rankopt.defence.options import plain_panel
+from rankopt.defence.options import plain_tally
 from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import locate, positions, with_words
 from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
 from rankopt.models import Ranking
 from rankopt.models.options import listed_option, whole_number
-from rankopt.models.say import say_of_judges
+from rankopt.models.votes.say import say_of_judges
 from rankopt.solvers.budget import several_solves
 
 
@@ -116,12 +116,12 @@ def _meant(items: pd.Index, name: Hashable) -> int:
 
 def _votes_on(data: Ratings, code: int, method: str, options: Mapping[str, Any], said: list[str]) -> pd.DataFrame:
     """An item's votes. Where a method compares pairs, a vote weighs by how many others its judge set against it."""
-    panel, own = plain_panel(data, options), np.flatnonzero(data.item == code)
-    judge, relevance = data.judge[own], panel.weighted(np.ones(len(data)))
-    weight = panel.judge_weight[judge] * relevance[own]
+    tally, own = plain_tally(data, options), np.flatnonzero(data.item == code)
+    judge, relevance = data.judge[own], tally.weighted(np.ones(len(data)))
+    weight = tally.judge_weight[judge] * relevance[own]
     if "equal_say" in options_of(method):
         others = np.bincount(data.judge, relevance)[judge] - relevance[own]
-        weight = say_of_judges(panel, options.get("equal_say"))[judge] * relevance[own] * others
+        weight = say_of_judges(tally, options.get("equal_say"))[judge] * relevance[own] * others
     weight = weight if weight.any() else np.ones(len(own))
     is_known = np.diff(data.starts)[judge] > 1  # from one vote, leniency cannot be told from the item's merit
     lenient = np.where(is_known, leniency(data, fitted_scores(data, options), options)[judge], np.nan)
@@ -154,7 +154,7 @@ def _record_of(data: Instance, code: int, ranking: Ranking, said: list[str]) -> 
     own[ratings.judge[ratings.item == code]] = ratings.score[ratings.item == code]
     lead, weight = (
         ratings.per_vote(own) - ratings.score,
-        ratings.per_vote(plain_panel(data, {}).judge_weight) * (ratings.item != code),
+        ratings.per_vote(plain_tally(data, {}).judge_weight) * (ratings.item != code),
     )
     outcomes = {"wins": lead > 0, "draws": lead == 0, "losses": lead < 0}
     record = pd.DataFrame(

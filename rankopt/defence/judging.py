@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
-from rankopt.defence.options import REPEATS_TIME_LIMIT, age_options, plain_panel, sets_method
+from rankopt.defence.options import REPEATS_TIME_LIMIT, age_options, plain_tally, sets_method
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.subsets import without
@@ -16,7 +16,7 @@ from rankopt.methods import Data, instance_of, rank, reusable
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget, several_solves
+from rankopt.solvers.budget import TimeBudget, several_solves
 
 #: Up to these sizes, the model is solved again without each judge. Past them, one step from the full fit stands in.
 MOST_JUDGES, MOST_JUDGES_TIMES_VOTES = 300, 30_000_000
@@ -58,7 +58,7 @@ def judges(
     )
     spread, changes = np.full(len(votes), np.nan), np.zeros(len(votes))
     full = rank(data, method, time_limit=time_limit, **options) if top is not None and is_exact else None
-    budget, unproven = Budget(REPEATS_TIME_LIMIT if time_limit is None else time_limit), 0
+    budget, unproven = TimeBudget(REPEATS_TIME_LIMIT if time_limit is None else time_limit), 0
     ratings = None if isinstance(data, Comparisons) else data.to_ratings()
     for judge, others, fit in (
         _solved_without(data, votes, options) if is_exact else _stepped_without(data, scores, options)
@@ -119,7 +119,7 @@ def fitted_scores(data: Instance, options: Mapping[str, Any]) -> Floats:
 def leniency(data: Ratings, scores: Floats, options: Mapping[str, Any]) -> Floats:
     """How far each judge's votes lie above the items' scores, on average."""
     residual = data.score - scores[data.item]
-    relevance = plain_panel(data, options).weighted(1.0 * ~np.isnan(residual))
+    relevance = plain_tally(data, options).weighted(1.0 * ~np.isnan(residual))
     total, mass = (
         np.bincount(data.judge, each, len(data.judges)) for each in (relevance * np.nan_to_num(residual), relevance)
     )
@@ -141,10 +141,10 @@ def _stepped_without(
     data: Instance, scores: Floats, options: Mapping[str, Any]
 ) -> Iterator[tuple[int, Instance | None, Floats]]:
     """Each item is the weighted mean of its votes less their judges' offsets. Drop one vote, and hold the offsets."""
-    panel = plain_panel(data, options)
-    ratings, relevance = panel.ratings, panel.weighted(np.ones(len(panel.ratings)))
+    tally = plain_tally(data, options)
+    ratings, relevance = tally.ratings, tally.weighted(np.ones(len(tally.ratings)))
     mass = np.bincount(ratings.judge, relevance, len(ratings.judges))
-    weight = relevance * ratings.per_vote(panel.judge_weight * mass * (np.diff(ratings.starts) > 1))
+    weight = relevance * ratings.per_vote(tally.judge_weight * mass * (np.diff(ratings.starts) > 1))
     residual = np.nan_to_num(
         ratings.score - ratings.per_vote(leniency(ratings, scores, options)) - scores[ratings.item]
     )
@@ -170,7 +170,7 @@ def _spread(data: Instance, judge: int, fit: Floats) -> float:
 
 
 def _ranked_again(
-    others: Instance, full: Ranking, budget: Budget, solves_left: int, options: Mapping[str, Any]
+    others: Instance, full: Ranking, budget: TimeBudget, solves_left: int, options: Mapping[str, Any]
 ) -> Ranking | None:
     """The ranking without one judge, or None if time is up. Some proven answers are worth more than many rough ones."""
     if budget.spent:

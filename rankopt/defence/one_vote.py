@@ -9,7 +9,7 @@ import numpy as np
 from rankopt.arrays import Codes, Floats
 from rankopt.instances import Ratings
 from rankopt.models import CloseRankings, Ranking
-from rankopt.models.say import say_of_judges
+from rankopt.models.votes.say import say_of_judges
 from rankopt.progress import progress
 
 #: With any of these, the scores are not a linear function of the votes' pull.
@@ -38,7 +38,7 @@ def smallest_change(
     """
     model, levels = CloseRankings(data, **options), _levels(data)
     is_linear = options.get("lock_to") is None and not any(options.get(name) for name in NONLINEAR)
-    is_linear &= ranking.groups is None and bool(model.panel.is_judged.all())
+    is_linear &= ranking.groups is None and bool(model.tally.is_judged.all())
     work = len(levels) * len(data.items) * float((np.diff(data.starts).astype(float) ** 2).sum())
 
     def confirmed(vote: int, score: float) -> bool:
@@ -92,12 +92,12 @@ def _screened(
 
     A change alters only the pull b on its judge's items, and the scores follow by H⁺.
     """
-    panel, item = model.panel, pair[0]
-    ratings, say = panel.ratings, say_of_judges(panel, options.get("equal_say"))
+    tally, item = model.tally, pair[0]
+    ratings, say = tally.ratings, say_of_judges(tally, options.get("equal_say"))
     hessian = model.quadratic.matrix().toarray()
     inverse = np.linalg.inv(hessian + hessian.diagonal().mean() / len(hessian))  # H⁺, but for a shift of all scores
     x = ranking.scores.reindex(ratings.items).to_numpy(dtype=float)
-    relevance, reach = panel.weighted(np.ones(len(ratings))), model.direction * (ratings.scale[1] - ratings.scale[0])
+    relevance, reach = tally.weighted(np.ones(len(ratings))), model.direction * (ratings.scale[1] - ratings.scale[0])
     for vote in range(len(ratings)):
         progress.info("Trying changes to single votes: %d of %d", vote, len(ratings))
         judge, old = ratings.judge[vote], ratings.score[vote]

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from rankopt.instances import Instance
-from rankopt.models.panel import Panel, draws_judges
+from rankopt.models.votes.tally import Tally, draws_judges
 
 #: The default seconds for all the rankings of resampled judges together, and for all those without one judge.
 REPEATS_TIME_LIMIT = 60.0
 
 
-def plain_panel(data: Instance, options: Mapping[str, Any]) -> Panel:
+def plain_tally(data: Instance, options: Mapping[str, Any]) -> Tally:
     """The votes with their weights and ages, but without the remedies that would change or add to them."""
-    return Panel(data, **age_options(options))
+    return Tally(data, **age_options(options))
 
 
 def with_seed(options: Mapping[str, Any], seed: int) -> dict[str, Any]:

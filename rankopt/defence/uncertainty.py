@@ -9,14 +9,14 @@ import pandas as pd
 
 from rankopt.arrays import Floats
 from rankopt.defence.effects import Effects, sample_effects
-from rankopt.defence.options import REPEATS_TIME_LIMIT, plain_panel, with_seed
+from rankopt.defence.options import REPEATS_TIME_LIMIT, plain_tally, with_seed
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
 from rankopt.methods import Data, instance_of, rank, reusable
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget, several_solves
+from rankopt.solvers.budget import TimeBudget, several_solves
 
 LEVEL = 0.95
 MODEL_SAMPLES, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40
@@ -70,7 +70,7 @@ def ranking_and_effects(
     options = with_seed(options, seed)
     ranking, effects = rank(data, method, time_limit=time_limit, **options), None
     if isinstance(data, Ratings):
-        effects = sample_effects(plain_panel(data, options), samples, rng)
+        effects = sample_effects(plain_tally(data, options), samples, rng)
         scores = effects.quality
         notes = ["Intervals and chances are for the true quality, under a model of item and judge effects."]
         if {"locks", "lock_to", "positions", "quotas"} & set(options):
@@ -105,7 +105,7 @@ def _resampled(
     if copies.sum() < 2:
         raise InputError(f"There is only one {noun}, so nothing tells how much another would differ.")
     limit = REPEATS_TIME_LIMIT if time_limit is None else time_limit
-    budget, found, unproven = Budget(limit), list[Floats](), 0
+    budget, found, unproven = TimeBudget(limit), list[Floats](), 0
     # Each solve passes its share a little, and that must not cost the whole result.
     while len(found) < samples and budget.seconds_used < (limit if len(found) >= FEWEST_RESAMPLES else 2 * limit + 10):
         progress.info("Ranking resampled %ss: %d of %d", noun, len(found), samples)

@@ -13,7 +13,7 @@ from rankopt.instances import Ratings
 from rankopt.instances.labels import encode
 from rankopt.live.batches import Vote, key_of
 from rankopt.live.rows import Rows, Snapshot
-from rankopt.models.ages import age_notes
+from rankopt.models.votes.ages import age_notes
 
 
 class Ledger:

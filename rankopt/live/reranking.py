@@ -14,9 +14,9 @@ from rankopt.live.rows import Snapshot
 from rankopt.live.sums import RunningSums, has_weight
 from rankopt.methods import METHODS, notes_by_source, options_for
 from rankopt.models import Average, CloseRankings, Model, Ranking
-from rankopt.models.optimization.close_objective import PairSums, by_judges, pair_sums
-from rankopt.models.panel import Panel
-from rankopt.models.say import say_of_judges
+from rankopt.models.optimization.close_rankings.objective import PairSums, by_judges, pair_sums
+from rankopt.models.votes.say import say_of_judges
+from rankopt.models.votes.tally import Tally
 
 
 class Reranker:
@@ -62,10 +62,10 @@ class Reranker:
         return replace(ranking, judge_scores=scores.set_axis(labels.rename("judge")))
 
     def _give_sums(self, model: Average | CloseRankings, votes: Snapshot) -> None:
-        panel, equal_say = model.panel, self.options.get("equal_say")
+        tally, equal_say = model.tally, self.options.get("equal_say")
         direction = model.direction if isinstance(model, CloseRankings) else None
 
-        def sums_of(part: Panel) -> dict[str, Floats]:
+        def sums_of(part: Tally) -> dict[str, Floats]:
             sums = {"weight": part.real_weight, "total": part.real_total}
             if direction is None:
                 return sums
@@ -73,20 +73,20 @@ class Reranker:
             return sums | pairs._asdict() | {"constant": np.array([pairs.constant])}
 
         self._sums = self._sums or RunningSums(sums_of)
-        sums = self._sums.of(votes, panel.compiled)
-        panel.real_weight, panel.real_total = sums["weight"], sums["total"]
+        sums = self._sums.of(votes, tally.compiled)
+        tally.real_weight, tally.real_total = sums["weight"], sums["total"]
         if isinstance(model, CloseRankings):
             pairs = PairSums(sums["degree"], sums["squares"], sums["pull"], float(sums["constant"][0]))
             stands = self._sums.links_are_unchanged and self._group is not None and len(self._group) == len(votes.items)
-            say = say_of_judges(panel, equal_say)
-            model.separation = by_judges(panel, say, model.direction, pairs, self._group if stands else None)
+            say = say_of_judges(tally, equal_say)
+            model.separation = by_judges(tally, say, model.direction, pairs, self._group if stands else None)
             self._group = model.separation.flat_group
 
     def _head_start(self, model: CloseRankings, last: pd.Series) -> pd.Series:
         """One Jacobi step from the last optimum. Its residual comes from the changed judges alone."""
         if self._sums is None or not self._sums.changes or last.empty:
             return last
-        x = last.reindex(model.items).fillna(pd.Series(model.panel.level, model.items)).fillna(0).to_numpy()
+        x = last.reindex(model.items).fillna(pd.Series(model.tally.level, model.items)).fillna(0).to_numpy()
         residual = np.zeros(len(x))
         for sign, part, sums in self._sums.changes:
             say = say_of_judges(part, self.options.get("equal_say"))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rankopt.arrays import Codes, Floats, Mask
 from rankopt.instances import Ratings
-from rankopt.models.ages import SECONDS_A_DAY, age_relevance
+from rankopt.models.votes.ages import SECONDS_A_DAY, age_relevance
 
 #: When the arrays are full, the old rows are dropped and this much room is left beyond the rest.
 ROOM = 0.5

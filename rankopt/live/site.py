@@ -20,9 +20,9 @@ from rankopt.live.ledger import Ledger
 from rankopt.live.reranking import Reranker
 from rankopt.methods import Data, check_options, instance_of, reusable
 from rankopt.models import Ranking
-from rankopt.models.locks import checked_lock
 from rankopt.models.options import listed_option, number, one_of, whole_number
-from rankopt.models.panel import draws_judges
+from rankopt.models.rules.locks import checked_lock
+from rankopt.models.votes.tally import draws_judges
 
 #: A date, ISO 8601 text, or seconds since 1970. Without a zone it is in UTC.
 Moment: TypeAlias = date | str | float

@@ -8,7 +8,7 @@ import pandas as pd
 from rankopt.arrays import Floats, Mask
 from rankopt.instances import Ratings
 from rankopt.live.rows import Runs, Snapshot
-from rankopt.models.panel import Panel
+from rankopt.models.votes.tally import Tally
 from rankopt.threads import on_threads
 
 #: A sum that falls to this share of its peak has lost too many digits to subtraction, so all are taken afresh.
@@ -21,22 +21,22 @@ class RunningSums:
     """Each sum is one over the judges: subtract what their old rows gave, and add what their new rows give.
 
     Args:
-        sums_of: The sums over any panel, by name: arrays by item, or for ``constant`` an array of one number.
+        sums_of: The sums over any tally, by name: arrays by item, or for ``constant`` an array of one number.
     """
 
-    def __init__(self, sums_of: Callable[[Panel], dict[str, Floats]]) -> None:
+    def __init__(self, sums_of: Callable[[Tally], dict[str, Floats]]) -> None:
         self._sums_of = sums_of
         self._last: Snapshot | None = None
         self._sums: dict[str, Floats] = {}
         self._peaks: dict[str, Floats] = {}
         #: The new rows with the sign 1 and the old ones with −1, each with its sums; empty if all were taken afresh.
-        self.changes: list[tuple[int, Panel, dict[str, Floats]]] = []
+        self.changes: list[tuple[int, Tally, dict[str, Floats]]] = []
 
     def of(self, votes: Snapshot, compiled: bool) -> dict[str, Floats]:
         """The sums over these votes, some of which must have a weight."""
         self.changes = []
         mended = self._mended(votes, compiled)
-        self._sums, self._peaks = mended or (self._sums_of(Panel(votes, compiled=compiled)), {})
+        self._sums, self._peaks = mended or (self._sums_of(Tally(votes, compiled=compiled)), {})
         self._last = votes
         return self._sums
 
@@ -47,12 +47,12 @@ class RunningSums:
             return False
         new, old = (
             (
-                panel.ratings.starts,
-                panel.ratings.item,
-                panel.judge_weight > 0,
-                panel.relevance is None or panel.relevance > 0,
+                tally.ratings.starts,
+                tally.ratings.item,
+                tally.judge_weight > 0,
+                tally.relevance is None or tally.relevance > 0,
             )
-            for _, panel, _ in self.changes
+            for _, tally, _ in self.changes
         )
         return all(map(np.array_equal, new, old))
 
@@ -62,9 +62,9 @@ class RunningSums:
             return None
         change = votes.count - _padded(last.count, votes.count)
 
-        def summed(sign: int) -> tuple[int, Panel, dict[str, Floats]] | None:
+        def summed(sign: int) -> tuple[int, Tally, dict[str, Floats]] | None:
             part = _rows(votes if sign > 0 else last, change * sign > 0, votes.items)
-            return (sign, panel := Panel(part, compiled=compiled), self._sums_of(panel)) if has_weight(part) else None
+            return (sign, tally := Tally(part, compiled=compiled), self._sums_of(tally)) if has_weight(part) else None
 
         changes = [each for each in on_threads(summed, (1, -1)) if each is not None]
         sums: dict[str, Floats] = {}

@@ -4,22 +4,22 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from rankopt.arrays import Floats, Mask
-from rankopt.solvers import highs_runner
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deviations.problem import Circulation, Deviations
 from rankopt.solvers.differences import Differences
+from rankopt.solvers.runners import highs_runner
 
 #: Presolve costs more than it saves on a circulation. The tolerances are the tightest that HiGHS takes.
 _OPTIONS = {"presolve": "off", "primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
-def solve_dual(problem: Deviations, budget: Budget) -> tuple[Floats, Circulation | None]:
+def solve_dual(problem: Deviations, budget: TimeBudget) -> tuple[Floats, Circulation | None]:
     """An optimum and its proof; or, if HiGHS stops short, a feasible point and no proof."""
     x, dual = _best_circulation(problem, np.ones(len(problem), dtype=bool), np.zeros(len(problem)), budget)
     return problem.constraints.repaired(x), dual
 
 
-def circulation_near(problem: Deviations, x: Floats, reach: float, budget: Budget) -> Circulation | None:
+def circulation_near(problem: Deviations, x: Floats, reach: float, budget: TimeBudget) -> Circulation | None:
     """An optimal circulation, if x lies within reach of an optimum. Only the terms that x nearly meets are in doubt."""
     residual = problem.residual(x)
     free = np.abs(residual) <= 2 * reach
@@ -27,7 +27,7 @@ def circulation_near(problem: Deviations, x: Floats, reach: float, budget: Budge
 
 
 def _best_circulation(
-    problem: Deviations, free: Mask, flow: Floats, budget: Budget
+    problem: Deviations, free: Mask, flow: Floats, budget: TimeBudget
 ) -> tuple[Floats, Circulation | None]:
     """Choose the flow on the free terms, with that on the others given. The row duals, negated, are x."""
     rows, weight = problem.constraints, problem.weight[free]

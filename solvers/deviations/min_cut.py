@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from rankopt.arrays import Codes, Floats, Mask, Sparse
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deviations.grid import common_step
 from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
 
@@ -33,7 +33,7 @@ def weight_step(problem: Deviations) -> float | None:
 
 
 def descend_by_cuts(
-    problem: Deviations, step: float, unit_weight: float, start: Floats, budget: Budget
+    problem: Deviations, step: float, unit_weight: float, start: Floats, budget: TimeBudget
 ) -> tuple[Floats, Circulation | None]:
     """An optimum on the grid and its proof; or, when the budget is spent, a feasible point and no proof."""
     rows, weight = problem.constraints, np.rint(problem.weight / unit_weight)
@@ -53,7 +53,7 @@ def descend_by_cuts(
     return x * step, Circulation(flow, dual.prices * unit_weight)
 
 
-def _descend(problem: Deviations, x: Floats, budget: Budget) -> tuple[Floats, Circulation | None]:
+def _descend(problem: Deviations, x: Floats, budget: TimeBudget) -> tuple[Floats, Circulation | None]:
     """Descend from a feasible point, where all numbers are whole."""
     source, sink = problem.size, problem.size + 1
     while not budget.spent:

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Floats, Sparse
-from rankopt.solvers.active_set import Solution, minimise_subject_to, optimality_error
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.descent import conjugate_gradients
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
-from rankopt.solvers.quadratic import Quadratic, dot
+from rankopt.solvers.quadratic.active_set import Solution, minimise_subject_to, optimality_error
+from rankopt.solvers.quadratic.descent import conjugate_gradients
+from rankopt.solvers.quadratic.function import Quadratic, dot
 from rankopt.threads import on_threads
 
 #: The largest move that the gradient may still ask of one parameter at the end.
@@ -69,7 +69,7 @@ Likelihood: TypeAlias = Callable[[Floats], Expansion]
 
 
 def newton(
-    likelihood: Likelihood, start: Floats, flat_group: Codes, locks: Differences, budget: Budget
+    likelihood: Likelihood, start: Floats, flat_group: Codes, locks: Differences, budget: TimeBudget
 ) -> tuple[Floats, Expansion]:
     """Step to the top of the quadratic that fits here, within the locks, and halve the step until it gains."""
     x = locks.repaired(start) if len(locks) else start
@@ -101,7 +101,7 @@ def newton(
 
 
 def minorise_maximise(
-    likelihood: Likelihood, move: Callable[[Floats, Expansion], Floats], start: Floats, budget: Budget
+    likelihood: Likelihood, move: Callable[[Floats, Expansion], Floats], start: Floats, budget: TimeBudget
 ) -> tuple[Floats, Expansion]:
     """Repeat a move that never loses, with Anderson's mixing of the last few wherever that gains as well."""
     x, here = start, likelihood(start)
@@ -151,4 +151,4 @@ def _gain(here: Expansion, there: Expansion, step: Floats) -> float:
 
 
 def _top_within(locks: Differences, here: Expansion, x: Floats, flat_group: Codes) -> Solution:
-    return minimise_subject_to(here.quadratic(flat_group, x), locks, x, conjugate_gradients, Budget())
+    return minimise_subject_to(here.quadratic(flat_group, x), locks, x, conjugate_gradients, TimeBudget())

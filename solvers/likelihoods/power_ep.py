@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 
 #: The largest relative change that a full step may still make to a shape or a rate.
 TOLERANCE = 1e-7
@@ -35,7 +35,7 @@ class Gammas(NamedTuple):
     converged: bool
 
 
-def power_ep(offers: Offers, prior_shape: float, mode: Floats, budget: Budget) -> Gammas:
+def power_ep(offers: Offers, prior_shape: float, mode: Floats, budget: TimeBudget) -> Gammas:
     """Approximate the posterior under priors of rate 1, starting from the worths at its mode in logarithms."""
     item, first = offers.item, offers.starts[:-1]
     choice = np.repeat(np.arange(len(first)), np.diff(offers.starts))

@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 
 from rankopt.arrays import Floats
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods.climbing import LONGEST_STEP
-from rankopt.solvers.quadratic import dot
+from rankopt.solvers.quadratic.function import dot
 
 MEMORY = 25
 MOST_STEPS = 500
@@ -21,7 +21,7 @@ MOST_STEPS = 500
 Hill: TypeAlias = Callable[[Floats], tuple[float, Floats, Floats]]
 
 
-def ascend(hill: Hill, x: Floats, least_gain: float, budget: Budget) -> Floats:
+def ascend(hill: Hill, x: Floats, least_gain: float, budget: TimeBudget) -> Floats:
     """Climb until three steps in a row gain less than ``least_gain``. No step loses, and the hill may be any shape."""
     value, gradient, scaling = hill(x)
     memory, idle = deque[tuple[Floats, Floats, float]](maxlen=MEMORY), 0

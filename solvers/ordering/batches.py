@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankopt.arrays import Codes, Floats, Mask
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem
 from rankopt.solvers.ordering.solve import solve_ordering
 from rankopt.solvers.permutations.listing import inverse
@@ -67,7 +67,7 @@ def _by_branch_and_cut(margin: Floats, seconds_each: float) -> tuple[Codes, Mask
     orders, is_proven = [], []
     for own in margin:
         problem = OrderingProblem(np.maximum(-own, 0), np.zeros(own.shape, dtype=bool))
-        found = solve_ordering(problem, Budget(seconds_each))
+        found = solve_ordering(problem, TimeBudget(seconds_each))
         orders.append(np.arange(len(own)) if found.position is None else np.argsort(found.position))
         is_proven.append(found.is_proven)
     return np.array(orders), np.array(is_proven)

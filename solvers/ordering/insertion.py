@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import Count, OrderingProblem
 
 
@@ -15,7 +15,7 @@ def steered_margin(problem: OrderingProblem, margin: Floats) -> Floats:
     return np.where(problem.forced, prohibitive, np.where(problem.forced.T, -prohibitive, margin))
 
 
-def improved(margin: Floats, order: Codes, budget: Budget, counts: tuple[Count, ...] = ()) -> Codes:
+def improved(margin: Floats, order: Codes, budget: TimeBudget, counts: tuple[Count, ...] = ()) -> Codes:
     """Make insertions until none lowers the cost. Mending a count comes before any saving."""
     order, size = order.copy(), len(order)
     position, slots = np.argsort(order), np.zeros(size + 1)

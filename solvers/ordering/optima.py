@@ -8,7 +8,7 @@ import numpy as np
 
 from rankopt.arrays import Codes
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.insertion import slot_costs
 from rankopt.solvers.ordering.problem import Count, OrderingProblem
 from rankopt.solvers.ordering.solve import new_search
@@ -27,7 +27,7 @@ class Optima:
     is_range_proven: bool
 
 
-def list_optima(problem: OrderingProblem, optimum: Codes, shown: int, limit: int, budget: Budget) -> Optima:
+def list_optima(problem: OrderingProblem, optimum: Codes, shown: int, limit: int, budget: TimeBudget) -> Optima:
     """Up to ``limit`` optima, beginning with a proven one. Things past the first ``shown`` are only markers."""
     cost, found = problem.cost(optimum), {}
     for position in _optima(problem, optimum, cost, budget):
@@ -57,7 +57,7 @@ def _number_ahead(position: Codes) -> Codes:
     return np.searchsorted(np.sort(position), position)
 
 
-def _optima(problem: OrderingProblem, optimum: Codes, cost: float, budget: Budget) -> Iterator[Codes]:
+def _optima(problem: OrderingProblem, optimum: Codes, cost: float, budget: TimeBudget) -> Iterator[Codes]:
     """Every optimum, some more than once. Free moves find many quickly; the search finds the rest, or proves none."""
     yield optimum
     waiting = deque([] if problem.allows_ties else [np.argsort(optimum)])
@@ -75,7 +75,7 @@ def _optima(problem: OrderingProblem, optimum: Codes, cost: float, budget: Budge
     yield from _searched(problem, cost, budget)
 
 
-def _searched(problem: OrderingProblem, ceiling: float, budget: Budget) -> Iterator[Codes]:
+def _searched(problem: OrderingProblem, ceiling: float, budget: TimeBudget) -> Iterator[Codes]:
     search = new_search(problem, budget, ceiling)
     for _ in search.steps():
         while search.found:

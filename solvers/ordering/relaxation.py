@@ -7,8 +7,8 @@ margin. A pair gets a column only when a row needs it; until then z is 0.
 import numpy as np
 
 from rankopt.arrays import Codes, Floats, Mask
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.growing_lp import GrowingLP
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.ordering.growing_lp import GrowingLP
 from rankopt.solvers.ordering.problem import OrderingProblem
 
 IMMOVABLE = 1e3
@@ -17,7 +17,7 @@ IMMOVABLE = 1e3
 class Relaxation(GrowingLP):
     """A growing LP whose rows and answers are in terms of precedences."""
 
-    def __init__(self, problem: OrderingProblem, arcs: Mask, budget: Budget) -> None:
+    def __init__(self, problem: OrderingProblem, arcs: Mask, budget: TimeBudget) -> None:
         super().__init__(problem.floor, problem.unit, budget)
         self.problem, self.arcs = problem, arcs
         #: The LP's answer as a matrix: how far i comes before j. Both are 0 for a pair without an arc.

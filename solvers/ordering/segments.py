@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from rankopt.arrays import Codes
-from rankopt.solvers import highs_runner
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.runners import highs_runner
 
 
 class Window(NamedTuple):
@@ -26,7 +26,9 @@ class Window(NamedTuple):
     high: int
 
 
-def segments_meeting(windows: Sequence[Window], arcs: tuple[Codes, Codes], wish: Codes, budget: Budget) -> Codes | None:
+def segments_meeting(
+    windows: Sequence[Window], arcs: tuple[Codes, Codes], wish: Codes, budget: TimeBudget
+) -> Codes | None:
     """Each thing's segment, or None if there is no way. The wished positions steer the choice."""
     size = len(wish)
     cuts = np.unique(np.clip([0, size, *(end for window in windows for end in (window.start, window.stop))], 0, size))

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankopt.arrays import Codes
 from rankopt.solvers import graphs
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 from rankopt.solvers.ordering.strict import StrictSearch, mean_margin
 from rankopt.solvers.ordering.tree import TreeSearch
@@ -15,7 +15,7 @@ from rankopt.solvers.ordering.weak import WeakSearch
 
 
 def new_search(
-    problem: OrderingProblem, budget: Budget, ceiling: float | None = None, start: Codes | None = None
+    problem: OrderingProblem, budget: TimeBudget, ceiling: float | None = None, start: Codes | None = None
 ) -> TreeSearch:
     return (WeakSearch if problem.allows_ties else StrictSearch)(problem, budget, ceiling, start)
 
@@ -52,7 +52,7 @@ def independent_parts(problem: OrderingProblem) -> list[Codes]:
 
 def solve_ordering(
     problem: OrderingProblem,
-    budget: Budget,
+    budget: TimeBudget,
     start: Codes | None = None,
     on_gap: Callable[[float, float], None] | None = None,
 ) -> Outcome:

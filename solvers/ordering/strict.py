@@ -11,7 +11,7 @@ import numpy as np
 
 from rankopt.arrays import Codes
 from rankopt.solvers import graphs
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering import cycles, subsets
 from rankopt.solvers.ordering.insertion import improved, steered_margin
 from rankopt.solvers.ordering.problem import OrderingProblem, precedences
@@ -29,7 +29,7 @@ class StrictSearch(TreeSearch):
     """See :class:`TreeSearch`. ``start`` is an order to begin from."""
 
     def __init__(
-        self, problem: OrderingProblem, budget: Budget, ceiling: float | None = None, start: Codes | None = None
+        self, problem: OrderingProblem, budget: TimeBudget, ceiling: float | None = None, start: Codes | None = None
     ) -> None:
         super().__init__(problem, budget, ceiling)
         self._margin = steered_margin(problem, problem.margin)

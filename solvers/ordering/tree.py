@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankopt.arrays import Codes
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.growing_lp import GrowingLP
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.ordering.growing_lp import GrowingLP
 from rankopt.solvers.ordering.problem import OrderingProblem
 
 #: An approximate LP answer guides branching once it misses no row by more than this.
@@ -35,7 +35,7 @@ class TreeSearch(ABC):
 
     lp: GrowingLP
 
-    def __init__(self, problem: OrderingProblem, budget: Budget, ceiling: float | None = None) -> None:
+    def __init__(self, problem: OrderingProblem, budget: TimeBudget, ceiling: float | None = None) -> None:
         self.problem, self.budget, self.ceiling = problem, budget, ceiling
         self.best: Codes | None = None
         self.cost = np.inf

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from rankopt.arrays import Codes
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.growing_lp import GrowingLP
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.cycles import VIOLATION
+from rankopt.solvers.ordering.growing_lp import GrowingLP
 from rankopt.solvers.ordering.problem import OrderingProblem
 from rankopt.solvers.ordering.strict import StrictSearch
 from rankopt.solvers.ordering.tree import TreeSearch
@@ -22,7 +22,7 @@ class WeakSearch(TreeSearch):
     """See :class:`TreeSearch`. Column i·n + j is y_ij."""
 
     def __init__(
-        self, problem: OrderingProblem, budget: Budget, ceiling: float | None = None, start: Codes | None = None
+        self, problem: OrderingProblem, budget: TimeBudget, ceiling: float | None = None, start: Codes | None = None
     ) -> None:
         super().__init__(problem, budget, ceiling)
         size, self._rng = problem.size, np.random.default_rng(0)

@@ -9,7 +9,7 @@ import numpy as np
 from rankopt.arrays import Codes, Floats, totals
 from rankopt.progress import progress
 from rankopt.solvers.assignment import certify
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.distances import PLACE_COSTS, between
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 from rankopt.solvers.permutations.moves import insertions, swaps
@@ -39,7 +39,7 @@ class CentreSearch:
         """Whether trying every centre is only a product with a table."""
         return self.size <= MAX_LISTED and math.factorial(self.size) * len(self.rankings) <= MOST_KEPT_CELLS
 
-    def best(self, weight: Floats, budget: Budget, start: Codes | None = None) -> Centre:
+    def best(self, weight: Floats, budget: TimeBudget, start: Codes | None = None) -> Centre:
         """By an assignment where the distance adds up over things; else by trying all, or by local search."""
         if self.distance in PLACE_COSTS:
             return self._assigned(self.distance, weight)
@@ -47,7 +47,7 @@ class CentreSearch:
             return self._searched(weight, budget, start)
         found = self._table @ weight if self.is_quick else self._totals(all_orders(self.size), weight, budget)
         if len(found) < math.factorial(self.size):
-            return self._searched(weight, Budget(0.1), start)
+            return self._searched(weight, TimeBudget(0.1), start)
         best = np.flatnonzero(found <= found.min() * (1 + 1e-12))
         ranking = all_orders(self.size)[best[0]].astype(np.intp)
         return Centre(ranking, float(found[best[0]]), True, "trying every ranking", len(best) > 1)
@@ -62,11 +62,11 @@ class CentreSearch:
         total, proof = float(cost[place, ranking].sum()), certify(cost, ranking)
         return Centre(ranking, total, total - proof.bound <= 1e-9 * cost.max(), "an assignment", len(proof.movable) > 0)
 
-    def _searched(self, weight: Floats, budget: Budget, start: Codes | None) -> Centre:
+    def _searched(self, weight: Floats, budget: TimeBudget, start: Codes | None) -> Centre:
         """From the best of several guesses, move one thing at a time: by swaps, or for Ulam's by insertions."""
         guesses = [self._assigned(distance, weight).ranking for distance in PLACE_COSTS]
         guesses += [*self.rankings[np.argsort(-weight, kind="stable")[:20]], *([] if start is None else [start])]
-        found = self._totals(np.array(guesses), weight, Budget())
+        found = self._totals(np.array(guesses), weight, TimeBudget())
         order, total, place, unmoved = inverse(guesses[found.argmin()]), float(found.min()), 0, 0
         moves = insertions if self.distance == "ulam" else swaps
         while unmoved < self.size and total > 0 and budget.seconds_left:
@@ -77,7 +77,7 @@ class CentreSearch:
                 order, total, unmoved = moved[found.argmin()], float(found.min()), 0
         return Centre(inverse(order).astype(np.intp), total, total == 0, "a local search")
 
-    def _totals(self, centres: Codes, weight: Floats, budget: Budget) -> Floats:
+    def _totals(self, centres: Codes, weight: Floats, budget: TimeBudget) -> Floats:
         """Of as many of these, from the first, as time allows."""
 
         def work(part: slice) -> Floats:

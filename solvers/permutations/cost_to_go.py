@@ -6,7 +6,7 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.stage_laws import KendallLaw
 from rankopt.solvers.permutations.stage_totals import ItemTotals
 
@@ -14,7 +14,7 @@ from rankopt.solvers.permutations.stage_totals import ItemTotals
 MAX_TABLED = 22
 
 
-def heuristic(totals: ItemTotals, law: KendallLaw, budget: Budget) -> Callable[[int, Codes], float]:
+def heuristic(totals: ItemTotals, law: KendallLaw, budget: TimeBudget) -> Callable[[int, Codes], float]:
     """The bound, as a function of a set, given both as a bit mask and as its items."""
     if totals.n_items > MAX_TABLED:
         return lambda _, items: least_cost_of(totals, law, items)
@@ -22,7 +22,7 @@ def heuristic(totals: ItemTotals, law: KendallLaw, budget: Budget) -> Callable[[
     return lambda node, _: float(table[node])
 
 
-def least_costs(totals: ItemTotals, law: KendallLaw, budget: Budget) -> Floats:
+def least_costs(totals: ItemTotals, law: KendallLaw, budget: TimeBudget) -> Floats:
     """For every set, by dynamic programming from the smallest up. If the time runs out, the rest are left at 0."""
     size, half = totals.n_items, totals.n_items // 2
     sizes, table = _subset_sums(np.ones(size, dtype=np.float32)), np.zeros(2**size)

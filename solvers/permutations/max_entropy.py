@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from rankopt.arrays import Floats, Mask, Sparse
 from rankopt.errors import SolverError
 from rankopt.solvers import graphs
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods.climbing import Expansion, newton
 from rankopt.solvers.permutations.listing import all_orders
@@ -42,9 +42,9 @@ def entropy_program(target: Floats) -> Any:
     return cp.Problem(cp.Maximize(entropy), [marginals_match])
 
 
-def by_cvxpy(target: Floats, solver: str, budget: Budget) -> Floats:
+def by_cvxpy(target: Floats, solver: str, budget: TimeBudget) -> Floats:
     """Y on the cells above 0, from the program's multipliers. Both sides of the answer are checked by subset sums."""
-    from rankopt.solvers.cvxpy_runner import run_cvxpy
+    from rankopt.solvers.runners.cvxpy_runner import run_cvxpy
 
     problem, is_open = entropy_program(target), target > 0
     if run_cvxpy(problem, solver, budget).claim == "infeasible":
@@ -73,7 +73,7 @@ def dual(target: Floats, x: Floats) -> Expansion:
     return Expansion(value, target[is_open] - reached, information, reached + 1e-3)
 
 
-def by_newton(target: Floats, start: Floats, budget: Budget) -> tuple[Floats, Expansion]:
+def by_newton(target: Floats, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
     """The top of :func:`dual`. Its gradient is what the marginals still miss."""
     return newton(lambda x: dual(target, x), start, np.full(len(start), -1), Differences.none(len(start)), budget)
 

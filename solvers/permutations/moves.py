@@ -7,7 +7,7 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 
 
 def insertions(size: int, source: Codes | int, target: Codes) -> Codes:
@@ -24,7 +24,7 @@ def swaps(size: int, source: int, target: Codes) -> Codes:
 
 
 def climbed(
-    order: Codes, height: Callable[[Codes], Floats], budget: Budget, *, reach: int, most_cells: float = math.inf
+    order: Codes, height: Callable[[Codes], Floats], budget: TimeBudget, *, reach: int, most_cells: float = math.inf
 ) -> Codes:
     """Move one item at a time to its best place, until a whole round gains nothing.
 

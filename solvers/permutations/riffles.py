@@ -13,7 +13,7 @@ from scipy.special import entr
 
 from rankopt.arrays import Codes, Floats, Mask, totals
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.dependence import Stage, entropy, labels, unconditional
 from rankopt.solvers.permutations.listing import inverse
 
@@ -66,7 +66,7 @@ def all_splits(n_items: int, size: int | None = None) -> Iterator[Tree]:
                 yield flat(list(part)), flat(np.delete(np.arange(n_items), part))
 
 
-def exact_hierarchy(places: Codes, share: Floats, items: Codes, budget: Budget) -> "Tree | None":
+def exact_hierarchy(places: Codes, share: Floats, items: Codes, budget: TimeBudget) -> "Tree | None":
     """The best binary hierarchy of some items, by dynamic programming in 3ⁿ/2 steps. None if the time runs out.
 
     cost(S) = min over A ⊂ S of H(interleaving of A within S) + cost(A) + cost(S − A)
@@ -147,7 +147,7 @@ def triplet_hierarchy(places: Codes, share: Floats) -> Tree:
 
     def divided(items: Codes) -> Tree:
         if len(items) <= SMALL_PART:
-            tree = exact_hierarchy(places, share, items, Budget())
+            tree = exact_hierarchy(places, share, items, TimeBudget())
             assert tree is not None
             return tree
         progress.info("Splitting %d items by their triplets", len(items))

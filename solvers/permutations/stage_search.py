@@ -10,7 +10,7 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.cost_to_go import heuristic
 from rankopt.solvers.permutations.listing import all_orders
 from rankopt.solvers.permutations.stage_laws import CayleyLaw, KendallLaw, Law
@@ -42,7 +42,7 @@ def cost_of(totals: Totals, law: Law, centre: Codes) -> float:
     return float(law.cost(totals.at(centre)).sum())
 
 
-def local_search(totals: Totals, law: Law, start: Codes, budget: Budget, restarts: int = 0) -> Centres:
+def local_search(totals: Totals, law: Law, start: Codes, budget: TimeBudget, restarts: int = 0) -> Centres:
     """Descend by the best move at each place in turn; then again, from the best centre with a stretch shuffled."""
     best, rng, size = _Best(totals, law, start), np.random.default_rng(0), totals.n_items
     centre = start
@@ -69,7 +69,7 @@ def local_search(totals: Totals, law: Law, start: Codes, budget: Budget, restart
     return best.result(is_proven=False)
 
 
-def exhaustive(totals: StepTotals, law: Law, start: Codes, budget: Budget) -> Centres:
+def exhaustive(totals: StepTotals, law: Law, start: Codes, budget: TimeBudget) -> Centres:
     """Every centre. For each set that may fill the top half, the totals are sums of a top's and a bottom's."""
     best, steps, size = _Best(totals, law, start), totals.steps(), totals.n_items
     half = size // 2
@@ -87,7 +87,7 @@ def exhaustive(totals: StepTotals, law: Law, start: Codes, budget: Budget) -> Ce
     return best.result(is_proven=True)
 
 
-def branch_and_bound(totals: CycleTotals, law: CayleyLaw, start: Codes, budget: Budget) -> Centres:
+def branch_and_bound(totals: CycleTotals, law: CayleyLaw, start: Codes, budget: TimeBudget) -> Centres:
     """Fill the centre from the top, and drop a beginning that already costs more than the best centre.
 
     X_j needs only the centre's first j + 1 items: it is 0 where the ballot has the last of them at place j, once each
@@ -123,7 +123,7 @@ def branch_and_bound(totals: CycleTotals, law: CayleyLaw, start: Codes, budget: 
     return best.result(is_proven=extend(np.arange(size)[np.newaxis], np.zeros(1), places, 0))
 
 
-def a_star(totals: ItemTotals, law: KendallLaw, start: Codes, budget: Budget) -> Centres:
+def a_star(totals: ItemTotals, law: KendallLaw, start: Codes, budget: TimeBudget) -> Centres:
     """A* over the beginnings of the centre, after Mandhani and Meila (2009).
 
     A stage's cost depends only on its item and on the set left, so beginnings that leave the same set are one node.

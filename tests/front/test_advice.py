@@ -8,7 +8,7 @@ from rankopt import Comparisons, Ratings
 from rankopt.errors import InputError
 from rankopt.instances.examples import contest
 from rankopt.output.rankings import ranking_output, tie_notes
-from rankopt.solvers import catalog
+from rankopt.solvers.runners import catalog
 
 LONG = "Soil moisture and the timing of leaf fall in upland beech forests: a ten-year study with citizen observers"
 TITLES = [LONG, "Soil crusts 12", "Tides"]

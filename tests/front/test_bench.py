@@ -65,7 +65,7 @@ def test_a_built_in_solver_that_lies_is_wrong(monkeypatch):
             Job(contest(), "close-rankings", {}, route, 9)
         )
 
-    monkeypatch.setattr("rankopt.solvers.highs_runner.HIGHS_OPTIONS", {"qp_regularization_value": 5.0})
+    monkeypatch.setattr("rankopt.solvers.runners.highs_runner.HIGHS_OPTIONS", {"qp_regularization_value": 5.0})
     assert Benchmark.of([row("cg"), row("highspy")]).runs["status"].tolist() == ["optimal", "wrong"]
 
 

@@ -85,5 +85,5 @@ def test_an_explanation_keeps_the_items_own_position():
 
 @pytest.mark.parametrize(("seconds", "is_noted"), [(11, False), (30, True)])
 def test_a_note_says_when_the_time_limit_could_not_be_kept(monkeypatch, seconds, is_noted):
-    monkeypatch.setattr(budget.Budget, "seconds_used", seconds)
+    monkeypatch.setattr(budget.TimeBudget, "seconds_used", seconds)
     assert any("past the time limit" in note for note in Average(contest()).solve(time_limit=10).notes) == is_noted

@@ -119,9 +119,9 @@ def panel():
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_long_run_of_changes_sums_only_the_judges_who_changed(panel, monkeypatch, compiled):
-    monkeypatch.setattr("rankopt.models.panel.MANY_VOTES", 0 if compiled else 10**9)
-    sizes, make_panel = [], sums.Panel
-    monkeypatch.setattr(sums, "Panel", lambda data, **more: sizes.append(len(data)) or make_panel(data, **more))
+    monkeypatch.setattr("rankopt.models.votes.tally.MANY_VOTES", 0 if compiled else 10**9)
+    sizes, make_tally = [], sums.Tally
+    monkeypatch.setattr(sums, "Tally", lambda data, **more: sizes.append(len(data)) or make_tally(data, **more))
     live, frame, rng = LiveRanking(panel), panel.to_frame(), np.random.default_rng(0)
     for _ in range(30):
         row = rng.integers(len(frame))

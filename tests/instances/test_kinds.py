@@ -8,8 +8,8 @@ from plain import pairs_of, random_votes, ratings_of
 import rankopt
 from rankopt import Ballots, Comparisons, Ratings
 from rankopt.errors import InputError
-from rankopt.models.panel import Panel
-from rankopt.models.preferences import preferences
+from rankopt.models.votes.preferences import preferences
+from rankopt.models.votes.tally import Tally
 
 ORDERS = [["a", {"b", "c"}, "d"], ["d", "a"], ["c", "b", "a"]]
 
@@ -54,7 +54,7 @@ def test_preferences_equal_a_plain_count(longest):
     for i, j, difference, weight in pairs_of(frame):
         wins[(i, j) if difference > 0 else (j, i)] += weight * (difference != 0)
         ties[[i, j], [j, i]] += weight * (difference == 0)
-    np.testing.assert_array_equal(preferences(Panel(ratings_of(frame))), [wins, ties])
+    np.testing.assert_array_equal(preferences(Tally(ratings_of(frame))), [wins, ties])
 
 
 def test_margins_survive_the_trip_through_ratings():

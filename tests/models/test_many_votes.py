@@ -18,7 +18,7 @@ def votes(seed, levels=5, islands=1):
 
 def both_ways(monkeypatch, work):
     plain = work()
-    monkeypatch.setattr("rankopt.models.panel.MANY_VOTES", 0)
+    monkeypatch.setattr("rankopt.models.votes.tally.MANY_VOTES", 0)
     monkeypatch.setattr(long_rows, "SHARE", 1)
     return plain, work()
 

@@ -7,8 +7,8 @@ from scipy.optimize import minimize_scalar
 
 from rankopt import Ratings
 from rankopt.models import CloseRankings
-from rankopt.models.panel import Panel
 from rankopt.models.personal import PersonalScores
+from rankopt.models.votes.tally import Tally
 
 
 def random_votes(seed, weighted=True):
@@ -50,7 +50,7 @@ def terms(votes, u, i, sharpness, caution, shrinkage):
 @pytest.mark.parametrize("constants", [(2, 2, 1), (0.5, 7, 0.1)])
 def test_both_routes_minimise_the_objective(seed, constants):
     votes = random_votes(seed, weighted=seed > 1)
-    model = PersonalScores(Panel(votes), **dict(zip(("sharpness", "caution", "shrinkage"), constants, strict=True)))
+    model = PersonalScores(Tally(votes), **dict(zip(("sharpness", "caution", "shrinkage"), constants, strict=True)))
     for u in range(3):
         for i in np.setdiff1d(np.arange(len(votes.items)), model.own_votes(u)[0]):
             confidence, wish = terms(votes, u, i, *constants)
@@ -63,7 +63,7 @@ def test_both_routes_minimise_the_objective(seed, constants):
 def test_it_is_close_rankings_with_the_judges_own_scores_fixed():
     """Each other judge's pairs that hold the new item become judges of their own."""
     votes = random_votes(3, weighted=False)
-    model, wide = PersonalScores(Panel(votes), sharpness=0, shrinkage=0), votes.to_frame()
+    model, wide = PersonalScores(Tally(votes), sharpness=0, shrinkage=0), votes.to_frame()
     wide = wide.pivot(index="judge", columns="item", values="score").rename(columns=str)
     wide["mean"] = wide.mean(axis=1)
     own, new = wide.iloc[0].dropna(), wide.columns[wide.iloc[0].isna()][0]
@@ -89,5 +89,5 @@ def test_units_do_not_matter(seed):
         vote_weight=votes.vote_weight / 1000,
         judge_weight=votes.judge_weight * 77,
     )
-    found, expected = (PersonalScores(Panel(each)).of_all_items(1) for each in (other, votes))
+    found, expected = (PersonalScores(Tally(each)).of_all_items(1) for each in (other, votes))
     assert (found - 1e6) / 20 == pytest.approx(expected, abs=1e-8)

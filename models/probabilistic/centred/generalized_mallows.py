@@ -15,11 +15,11 @@ from rankopt.models.probabilistic.centred.stage_distributions import Generalized
 from rankopt.models.probabilistic.centred.stage_model import GIVEN_THE_CENTRE, StageModel
 from rankopt.models.probabilistic.fit import Fit, Uncertainty
 from rankopt.models.probabilistic.weak_prior import fallback_prior
-from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.listing import inverse
 from rankopt.solvers.permutations.stage_laws import CayleyLaw, KendallLaw, SpreadLaw
 from rankopt.solvers.permutations.stage_search import Centres
 from rankopt.solvers.permutations.stage_totals import CycleTotals, ItemTotals, StageTotals
+from rankopt.solvers.runners.catalog import ProblemClass
 
 
 class GeneralizedMallows(StageModel):

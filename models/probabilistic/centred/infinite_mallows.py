@@ -15,11 +15,11 @@ from rankopt.models.probabilistic.centred.infinite_mallows_distribution import I
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 from rankopt.solvers.permutations.unbounded import skips_from
+from rankopt.solvers.runners.catalog import ProblemClass
 
 #: The prices of the ordering problem have the square of the items.
 MAX_ITEMS = 5_000
@@ -146,7 +146,7 @@ class InfiniteMallows(ProbabilisticModel):
         total, observed = float(self.lists.weight.sum()), "top lists of unbounded items"
         return Fit(distribution, ranking, loglik, len(theta), total, observed, find_uncertainty=lambda: uncertainty)
 
-    def _centre(self, shared: _Centre, prior: float, budget: Budget) -> _Centre:
+    def _centre(self, shared: _Centre, prior: float, budget: TimeBudget) -> _Centre:
         """From the centre with the fewest skips in all, whose ``bound`` is on those skips."""
         if len(self._choices) == 1:
             return shared._replace(bound=float(self._profile(np.array([max(shared.bound, 0.0)]), prior)))
@@ -167,7 +167,7 @@ class InfiniteMallows(ProbabilisticModel):
         bound = float(self._profile(fewest, prior))
         return _Centre(place, bound, bool(self._profile(skips, prior) >= bound * (1 + 1e-12)))
 
-    def _ordered(self, theta: Floats, budget: Budget) -> _Centre:
+    def _ordered(self, theta: Floats, budget: TimeBudget) -> _Centre:
         """The centre with the least Σ θⱼsⱼ, and a bound on that sum."""
         from rankopt.solvers.ordering.solve import solve_ordering
 

@@ -15,10 +15,10 @@ from rankopt.models.probabilistic.centred.mallows_likelihood import Dispersion, 
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
-from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.centres import Centre
 from rankopt.solvers.permutations.distances import Distance
 from rankopt.solvers.permutations.listing import refuse_past
+from rankopt.solvers.runners.catalog import ProblemClass
 
 
 class Mallows(ProbabilisticModel):

@@ -10,11 +10,11 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.instances import Ballots
-from rankopt.models.optimization.kemeny import Kemeny
+from rankopt.models.optimization.kemeny.model import Kemeny
 from rankopt.models.probabilistic.centred.mallows_distribution import MAX_THETA, spread_of
 from rankopt.models.probabilistic.observations import agrees
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.centres import Centre, CentreSearch
 from rankopt.solvers.permutations.completions import tier_sizes
 from rankopt.solvers.permutations.distances import between
@@ -43,7 +43,7 @@ class MallowsLikelihood:
         self.even = self.spread.moments(0.0)
         self._sizes = tier_sizes(tiers)[:, : tiers.max() + 1] if (tiers.max(axis=1) < self.size - 1).any() else None
 
-    def centre(self, weight: Floats, budget: Budget, start: Codes | None = None) -> Centre:
+    def centre(self, weight: Floats, budget: TimeBudget, start: Codes | None = None) -> Centre:
         """Under Kendall's distance it is the Kemeny ranking."""
         if self.distance != "kendall" or (start is not None and self._search.is_quick):
             return self._search.best(weight, budget, start)
@@ -98,7 +98,7 @@ class ListedLikelihood:
         """Whether some ranking bears out every ballot."""
         return bool(self.bears_out.all(axis=0).any())
 
-    def best(self, prior: float, budget: Budget) -> tuple[Centre, Dispersion]:
+    def best(self, prior: float, budget: TimeBudget) -> tuple[Centre, Dispersion]:
         found: list[tuple[Dispersion, Codes]] = []
         for ranking in self.rankings[np.argsort(-(self.weight @ self.bears_out), kind="stable")]:
             progress.info("Trying centres: %d of %d", len(found), len(self.rankings))

@@ -20,7 +20,7 @@ from rankopt.models.probabilistic.centred.mallows_likelihood import MallowsLikel
 from rankopt.models.probabilistic.mixture import Climb, MixtureModel
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.weak_prior import weak_prior_for
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods.quasi_newton import ascend
 from rankopt.solvers.permutations.distances import Distance, between
 from rankopt.solvers.permutations.listing import inverse, refuse_past
@@ -66,7 +66,7 @@ class MallowsMixture(MixtureModel[MallowsDistribution]):
         self._likelihood = MallowsLikelihood(distance, tiers)
 
     def fit_component(
-        self, ballots: Observations, start: MallowsDistribution | None, budget: Budget
+        self, ballots: Observations, start: MallowsDistribution | None, budget: TimeBudget
     ) -> MallowsDistribution:
         weight = np.maximum(ballots.weight, 1e-12 * ballots.weight.max())
         centre = self._likelihood.centre(weight, budget, None if start is None else start.centre)
@@ -89,7 +89,7 @@ class MallowsMixture(MixtureModel[MallowsDistribution]):
     def log_prior(self, component: MallowsDistribution) -> float:
         return -self.prior * (component.theta * self._likelihood.even.mean + component.log_normaliser.value)
 
-    def leap(self, climb: Climb[MallowsDistribution], budget: Budget) -> Climb[MallowsDistribution]:
+    def leap(self, climb: Climb[MallowsDistribution], budget: TimeBudget) -> Climb[MallowsDistribution]:
         """With the centres held, find all the θ and the weights at once."""
         likelihood, weight, groups = self._likelihood, self.ballots.weight, len(climb.weights)
         far = between(self.distance, likelihood.tiers, np.array([[each.centre] for each in climb.components]))

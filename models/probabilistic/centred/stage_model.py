@@ -13,13 +13,13 @@ from rankopt.models.probabilistic.centred.stage_distributions import MAX_ITEMS, 
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.weak_prior import checked_prior
-from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations import stage_search
 from rankopt.solvers.permutations.cost_to_go import MAX_TABLED
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.stage_laws import CayleyLaw, KendallLaw, Law
 from rankopt.solvers.permutations.stage_search import MAX_A_STAR, MAX_EXHAUSTIVE, Centres
 from rankopt.solvers.permutations.stage_totals import CycleTotals, ItemTotals, StepTotals, Totals
+from rankopt.solvers.runners.catalog import ProblemClass
 
 #: Further descents, where local search has the last word.
 RESTARTS = 10

@@ -23,9 +23,7 @@ from rankopt.models.probabilistic.subset_distribution import SubsetDistribution,
 from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, NO_PEAK, SubsetLikelihood, local_top, unsettled
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.models.ranking import Trace
-from rankopt.solvers.active_set import PROOF
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import pseudo_games
 from rankopt.solvers.likelihoods.climbing import Expansion, newton
@@ -33,6 +31,8 @@ from rankopt.solvers.once import once
 from rankopt.solvers.permutations.listing import inverse
 from rankopt.solvers.permutations.statistics import PairStatistics
 from rankopt.solvers.permutations.subset_sums import best_order
+from rankopt.solvers.quadratic.active_set import PROOF
+from rankopt.solvers.runners.catalog import ProblemClass
 
 #: Without a prior, log-odds past this are taken to be on their way to infinity.
 RUNAWAY = 30.0
@@ -133,7 +133,7 @@ class BabingtonSmith(ProbabilisticModel):
             top = self._climb(path, prior, budget)
         return self._checked(request, path, top, prior, notes)
 
-    def _climb(self, path: list[Floats], prior: float, budget: Budget) -> Expansion:
+    def _climb(self, path: list[Floats], prior: float, budget: TimeBudget) -> Expansion:
         """Climb from the end of the path, and extend it."""
         is_concave, size = self._likelihood.is_concave, self._pairs.size
 

@@ -25,7 +25,7 @@ from rankopt.models.probabilistic.subset_likelihood import (
     local_top,
     unsettled,
 )
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods.climbing import Expansion
 from rankopt.solvers.permutations.statistics import PlaceStatistics
 
@@ -89,7 +89,7 @@ class MallowsBradleyTerry(ScoreModel):
     def named_errors(self, x: Floats, errors: Floats) -> Parameters:
         return {"log_worth": pd.Series(errors, self.items.rename("item"))}
 
-    def _climb(self, solver: str, start: Floats, budget: Budget) -> tuple[Floats, Expansion]:
+    def _climb(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
         if self._likelihood.is_concave:
             return super()._climb(solver, start, budget)
         return local_top(self.posterior, start, self.flat_group, self.lock_rows, budget)

@@ -12,7 +12,7 @@ from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.kernels.smoother import GRID, KernelDistribution, Smoother, Votes
 from rankopt.models.probabilistic.mode import Mode
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations import smoothing
 from rankopt.solvers.permutations.completions import even_spreads, log_shares, shapes_of
 from rankopt.solvers.permutations.listing import all_orders, index_of, inverse
@@ -35,7 +35,7 @@ class ListedKernelDistribution(KernelDistribution):
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
         return all_orders(len(self.items))[rng.choice(len(self.table), size, p=self.table)].astype(np.int64)
 
-    def find_mode(self, budget: Budget) -> Mode:
+    def find_mode(self, budget: TimeBudget) -> Mode:
         """Of equally likely orders, as under a very wide kernel, the one that agrees best with the mean ranks."""
         best = all_orders(len(self.items))[self._logs >= self._logs.max() - 1e-12]
         net_wins = total_leanings(self.votes.tiers, self.votes.shares).sum(axis=1)

@@ -13,7 +13,7 @@ from rankopt.models.probabilistic.kernels.listed import mallows_grid
 from rankopt.models.probabilistic.kernels.smoother import KernelDistribution, Smoother, Votes
 from rankopt.models.probabilistic.mode import Mode
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.completions import draw_completions, log_shares, tier_sizes
 from rankopt.solvers.permutations.decompositions import compose, from_v
 from rankopt.solvers.permutations.listing import inverse
@@ -74,7 +74,7 @@ class MallowsKernelDistribution(KernelDistribution):
         parts = np.split(centres, np.cumsum(np.bincount(tiers))[:-1], axis=1)
         return np.hstack([self._scattered(part, rng) for part in parts])
 
-    def find_mode(self, budget: Budget) -> Mode:
+    def find_mode(self, budget: TimeBudget) -> Mode:
         """Mean shift: weigh the ballots by their kernels at the order, move it towards them, and repeat."""
         tiers = self.votes.tiers
         borda = np.argsort(-_net_wins(tiers, self.votes.shares).sum(axis=1), kind="stable")

@@ -18,8 +18,8 @@ from rankopt.models.probabilistic.kernels.mallows import ClosedMallows
 from rankopt.models.probabilistic.kernels.smoother import Smoother, Votes
 from rankopt.models.probabilistic.kernels.triangle import ClosedTriangle
 from rankopt.models.probabilistic.observations import Observations, observed_as
-from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.listing import MAX_LISTED, inverse, refuse_past
+from rankopt.solvers.runners.catalog import ProblemClass
 
 #: The closed forms hold tables of the items' pairs.
 MAX_KERNEL_ITEMS = 2_000

@@ -14,7 +14,7 @@ from rankopt.models.probabilistic.distribution import Parameters
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.completions import draw_completions, log_shares
 
 #: So many bandwidths are tried at even ratios. Then the gaps beside the best are halved so many times.
@@ -72,10 +72,10 @@ class KernelDistribution(DistributionWithMode):
         return {"bandwidth": self.bandwidth}
 
     def mode(self) -> Mode:
-        return self.find_mode(Budget(MODE_SECONDS))
+        return self.find_mode(TimeBudget(MODE_SECONDS))
 
     @abstractmethod
-    def find_mode(self, budget: Budget) -> Mode:
+    def find_mode(self, budget: TimeBudget) -> Mode:
         """The most likely order of item codes that can be found within a budget."""
 
 
@@ -115,7 +115,7 @@ class Smoother(ABC):
             rows.append((if_even + seen, if_even + unseen))
         return pd.DataFrame(rows, pd.Index(bandwidths, name="bandwidth"), ["loglik", "held_out"])
 
-    def search(self, budget: Budget) -> tuple[pd.DataFrame, bool]:
+    def search(self, budget: TimeBudget) -> tuple[pd.DataFrame, bool]:
         """The bandwidths tried, narrowest first, and whether there was time to finish."""
         tried = self.scored(self.grid())
         for done in range(REFINEMENTS):

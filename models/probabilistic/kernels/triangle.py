@@ -9,7 +9,7 @@ from rankopt.models.probabilistic.distribution import Figures, Sampling
 from rankopt.models.probabilistic.kernels.smoother import GRID, KernelDistribution, Smoother, Votes
 from rankopt.models.probabilistic.mode import Mode
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem
 from rankopt.solvers.permutations.completions import draw_completions, log_shares
 from rankopt.solvers.permutations.decompositions import compose
@@ -75,7 +75,7 @@ class TriangularKernelDistribution(KernelDistribution):
             kept.append(orders[2 * rng.random(size) < 1 + self._slope * agreement])
         return np.concatenate(kept)[:size]
 
-    def find_mode(self, budget: Budget) -> Mode:
+    def find_mode(self, budget: TimeBudget) -> Mode:
         """It is the Kemeny order of the mean precedences."""
         from rankopt.solvers.ordering.solve import solve_ordering
 

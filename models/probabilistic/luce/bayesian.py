@@ -22,12 +22,12 @@ from rankopt.models.probabilistic.merging import merged
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import origin_of
 from rankopt.models.probabilistic.unlisted import unlisted_items
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import covariance
 from rankopt.solvers.likelihoods.climbing import Expansion, newton
 from rankopt.solvers.likelihoods.power_ep import Offers, power_ep
+from rankopt.solvers.runners.catalog import ProblemClass
 
 SWEEPS = 4_000
 CHECKING_SWEEPS = 500
@@ -116,7 +116,7 @@ class BayesianPlackettLuce(ProbabilisticModel):
         size = len(self.items)
         start, no_locks = np.full(size, np.log(self.prior_shape)), Differences.none(size)
         # The mode is found whatever the time limit: away from it, the first shapes of power EP can be negative.
-        mode = np.exp(newton(self._log_posterior, start, np.full(size, -1), no_locks, Budget())[0])
+        mode = np.exp(newton(self._log_posterior, start, np.full(size, -1), no_locks, TimeBudget())[0])
         found = self._by_ep(mode, request) if request.solver == "power-ep" else None
         if found is None:
             request, found = replace(request, solver="gibbs"), self._by_gibbs(mode, request.budget)
@@ -163,7 +163,7 @@ class BayesianPlackettLuce(ProbabilisticModel):
             here.diagonal + worth,
         )
 
-    def _by_gibbs(self, start: Floats, budget: Budget, *, is_check: bool = False) -> Posterior:
+    def _by_gibbs(self, start: Floats, budget: TimeBudget, *, is_check: bool = False) -> Posterior:
         votes = len(start) + sum(part.item.size for part in self._choices.parts)
         usual = min(SWEEPS, MOST_SWEPT_VOTES // votes) * (CHECKING_SWEEPS if is_check else SWEEPS) // SWEEPS
         sweeps = self.sweeps or max(usual, 100)

@@ -15,7 +15,7 @@ from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.models.probabilistic.unlisted import MOST_WRITTEN_OUT, written_out
 from rankopt.solvers.likelihoods.climbing import Expansion
 from rankopt.solvers.likelihoods.small_ties import SmallTies
-from rankopt.solvers.quadratic import dot
+from rankopt.solvers.quadratic.function import dot
 from rankopt.threads import on_threads, slices
 
 #: Each takes up to 1.3 kB, for the nodes of its integral.

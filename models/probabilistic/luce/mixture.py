@@ -20,7 +20,7 @@ from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.models.probabilistic.score_model import origin_of
 from rankopt.models.probabilistic.weak_prior import checked_prior, no_fit_error, weak_prior_for
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import pseudo_games
 from rankopt.solvers.likelihoods.climbing import Likelihood, newton
@@ -85,10 +85,10 @@ class PlackettLuceMixture(MixtureModel[Group]):
     def component_size(self) -> int:
         return len(self.items) - 1
 
-    def fit_component(self, ballots: Observations, start: Group | None, budget: Budget) -> Group:
+    def fit_component(self, ballots: Observations, start: Group | None, budget: TimeBudget) -> Group:
         """From a warm start, one step of Newton's is enough: the weights are about to change again."""
         x = np.zeros(len(self.items)) if start is None else start.scores
-        own = Budget(budget.seconds_left, None if start is None else 1)
+        own = TimeBudget(budget.seconds_left, None if start is None else 1)
         flat_group = np.full(len(x), -1 if self.prior else 0)
         x = newton(self._posterior(self._choices, ballots.weight), x, flat_group, self._no_locks, own)[0]
         return Group(self.items, x, self._origin)
@@ -104,7 +104,7 @@ class PlackettLuceMixture(MixtureModel[Group]):
     def centre(self, component: Group) -> Codes:
         return np.argsort(-component.scores, kind="stable")
 
-    def leap(self, climb: Climb[Group], budget: Budget) -> Climb[Group]:
+    def leap(self, climb: Climb[Group], budget: TimeBudget) -> Climb[Group]:
         """L-BFGS on all groups at once. Where groups overlap, it saves thousands of steps of EM."""
 
         def hill(point: Floats) -> tuple[float, Floats, Floats]:

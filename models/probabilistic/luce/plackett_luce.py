@@ -17,9 +17,9 @@ from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import ScoreOptions
 from rankopt.models.probabilistic.stated_model import StatedScoreModel
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods.climbing import Expansion, minorise_maximise
+from rankopt.solvers.runners.catalog import ProblemClass
 
 
 class PlackettLuceDistribution(DistributionWithMode):
@@ -113,7 +113,7 @@ class PlackettLuce(StatedScoreModel):
     def named_errors(self, x: Floats, errors: Floats) -> Parameters:
         return {"log_worth": pd.Series(errors, self.items.rename("item"))}
 
-    def _climb(self, solver: str, start: Floats, budget: Budget) -> tuple[Floats, Expansion]:
+    def _climb(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
         if solver == "newton":
             return super()._climb(solver, start, budget)
         if self.locks:

@@ -14,7 +14,7 @@ from rankopt.errors import InputError, TooLargeError
 from rankopt.models.probabilistic.luce.choices import MAX_TIED_ITEMS, ChoiceLikelihood, Choices
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 
 #: Monte Carlo errors come from the means of this many stretches of the chain.
 BATCHES = 20
@@ -45,7 +45,7 @@ def measured_variance(variance: Floats, origin: Floats) -> Floats:
 
 
 def sample_worths(
-    observed: Observations, prior_shape: float, start: Floats, sweeps: int, seed: int, budget: Budget
+    observed: Observations, prior_shape: float, start: Floats, sweeps: int, seed: int, budget: TimeBudget
 ) -> Chain:
     """Run a tenth more sweeps than asked, and drop the first. When time runs out, stop with at least BATCHES."""
     observed, rng = _tied_one_by_one(observed), np.random.default_rng(seed)

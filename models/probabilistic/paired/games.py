@@ -13,7 +13,7 @@ from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.instances.labels import locate
 from rankopt.models.probabilistic.paired.links import Tally
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ class Games:
 
         More games can only rule that out, and those among the busiest items nearly always do.
         """
-        from rankopt.solvers import highs_runner
+        from rankopt.solvers.runners import highs_runner
 
         size = len(self.items) + 2
         busy = np.bincount(np.r_[self.first, self.second])
@@ -130,7 +130,7 @@ class Games:
                 highs_runner.load(
                     highs, cost, (low, high), rows, (np.zeros(rows.shape[0]), np.full(rows.shape[0], np.inf))
                 )
-                highs_runner.run_highs(highs, Budget())
+                highs_runner.run_highs(highs, TimeBudget())
                 reach.append(abs(highs.getSolution().col_value[variable]))
             if max(reach) < 1e-6 or taken >= len(order):
                 return bool(max(reach) >= 1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, log_expit, log_ndtr, logsumexp
 
 from rankopt.arrays import Floats
-from rankopt.solvers.quadratic import dot
+from rankopt.solvers.quadratic.function import dot
 
 
 class Tally(NamedTuple):

@@ -24,9 +24,9 @@ from rankopt.models.probabilistic.skill.rules import (
     settled,
 )
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods.gaussian_games import compiled_play, play
+from rankopt.solvers.runners.catalog import ProblemClass
 
 #: Up to this many updates of a result, plain Python is done before numba has loaded.
 MOST_UNCOMPILED = 20_000
@@ -101,7 +101,7 @@ class GaussianSkill(ProbabilisticModel):
         n_games = float(season.count.sum())
         return Fit(distribution, ranking, loglik, int(self._fits_draws), n_games, observed, 0.0, lambda: errors)
 
-    def _played(self, budget: Budget) -> tuple[Floats, Floats, float]:
+    def _played(self, budget: TimeBudget) -> tuple[Floats, Floats, float]:
         """Each item's mean and variance after the last game, and the log-likelihood."""
         schedule, turns, rules = self.season.schedule, self.season.turns(), self.rules
         mean, variance = (np.full(len(self.data.items), float(own)) for own in (rules.mean, rules.deviation**2))

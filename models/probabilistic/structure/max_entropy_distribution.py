@@ -12,11 +12,11 @@ from rankopt.models.options import number, one_of
 from rankopt.models.probabilistic.distribution import Parameters, by_rank
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.subset_distribution import PlaceDistribution, refuse_many_items
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import installed_solvers
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations import max_entropy as program
 from rankopt.solvers.permutations.listing import refuse_past
 from rankopt.solvers.permutations.statistics import by_place
+from rankopt.solvers.runners.catalog import installed_solvers
 
 #: A row for each item and a column for each rank, best first; or such rows by item.
 Table: TypeAlias = "pd.DataFrame | Estimate[pd.DataFrame] | Mapping[Hashable, Sequence[float]] | Floats"
@@ -79,7 +79,7 @@ def max_entropy(
     solvers = installed_solvers("cvxpy", "EXP") if backend == "cvxpy" else ("newton",)
     one_of(solver, f"The solver for the backend {backend}", solvers)
     start: Floats = np.zeros(np.count_nonzero(target))
-    budget = Budget()
+    budget = TimeBudget()
     if backend == "cvxpy":
         refuse_to_state(len(items))
         start = program.by_cvxpy(target, solver or solvers[0], budget)

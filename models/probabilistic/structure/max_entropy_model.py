@@ -23,8 +23,7 @@ from rankopt.models.probabilistic.structure.max_entropy_distribution import (
 from rankopt.models.probabilistic.subset_distribution import refuse_many_items
 from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, NO_PEAK, SubsetLikelihood, local_top, unsettled
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
-from rankopt.solvers.budget import Budget
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods.climbing import Expansion
 from rankopt.solvers.once import once
@@ -32,6 +31,7 @@ from rankopt.solvers.permutations import max_entropy as program
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.statistics import PlaceStatistics, by_step
 from rankopt.solvers.permutations.subset_sums import PathSums, all_paths
+from rankopt.solvers.runners.catalog import ProblemClass
 
 #: With partial ballots, each step of Newton's takes the whole Hessian.
 MAX_ITEMS_IF_PARTIAL = 12
@@ -140,7 +140,7 @@ class MaxEntropy(ProbabilisticModel):
         miss = float(np.abs(here.gradient).max())
         return _Top(is_open, free, x @ free, total * here.value, miss, information, prior, notes)
 
-    def _climbed(self, budget: Budget) -> _Top:
+    def _climbed(self, budget: TimeBudget) -> _Top:
         """Partial ballots: a local top of their exact likelihood."""
         n_items = len(self.items)
         is_open = np.ones((n_items, n_items), dtype=bool)

@@ -13,9 +13,9 @@ from rankopt.models.probabilistic.structure.hierarchies import MAX_RIFFLE_ITEMS,
 from rankopt.models.probabilistic.structure.riffle_distribution import RiffleDistribution
 from rankopt.models.probabilistic.structure.riffle_search import SEARCHES, divergence_of, search_for, searched_hierarchy
 from rankopt.models.probabilistic.weak_prior import checked_prior, mean_judge_weight
-from rankopt.solvers.catalog import ProblemClass
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.riffles import Tree
+from rankopt.solvers.runners.catalog import ProblemClass
 
 #: In judges of average weight who interleave at random.
 SMOOTHING = 1.0

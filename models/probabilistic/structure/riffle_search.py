@@ -12,7 +12,7 @@ from rankopt.models.probabilistic.structure.full_rankings import FullRankings
 from rankopt.models.probabilistic.structure.hierarchies import as_text, items_of, labelled
 from rankopt.models.probabilistic.structure.independence import ROUNDING, sparse_notes
 from rankopt.progress import progress
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations import riffles
 from rankopt.solvers.permutations.listing import refuse_past
 from rankopt.solvers.permutations.riffles import Tree
@@ -77,10 +77,10 @@ def best_riffle_hierarchy(data: Analysed, *, solver: str | None = None) -> Struc
         data, solver: As for :func:`best_riffle_split`.
     """
     rankings = FullRankings.of(data, "The search for a hierarchy")
-    return searched_hierarchy(rankings, search_for(len(rankings.items), solver), Budget())
+    return searched_hierarchy(rankings, search_for(len(rankings.items), solver), TimeBudget())
 
 
-def searched_hierarchy(rankings: FullRankings, solver: str, budget: Budget) -> Structure:
+def searched_hierarchy(rankings: FullRankings, solver: str, budget: TimeBudget) -> Structure:
     """An exact search that runs out of time gives way to the heuristic."""
     places, share, n_items = rankings.places, rankings.share, len(rankings.items)
     if solver == "triplets":

@@ -8,7 +8,6 @@ import numpy as np
 
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Comparisons, Instance
-from rankopt.models.locks import EarlierRanking, Lock
 from rankopt.models.model import Request
 from rankopt.models.options import listed_option, switch, whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
@@ -25,8 +24,9 @@ from rankopt.models.probabilistic.thurstone.fits import (
 )
 from rankopt.models.probabilistic.weak_prior import checked_prior
 from rankopt.models.ranking import Ranking
-from rankopt.solvers.catalog import ProblemClass
+from rankopt.models.rules.locks import EarlierRanking, Lock
 from rankopt.solvers.likelihoods.order_integral import MOST_PLAIN, MOST_TIED
+from rankopt.solvers.runners.catalog import ProblemClass
 
 #: Operations in one step of Newton's. The default route samples past the first, and none integrates past the second.
 MOST_WORK, MAX_WORK = 5e9, 1e12

@@ -14,7 +14,7 @@ from rankopt.defence.effects import sample_effects
 from rankopt.errors import InputError
 from rankopt.instances.examples import contest
 from rankopt.instances.generators import noisy_ballots, rating_panel, tournament
-from rankopt.models.panel import Panel
+from rankopt.models.votes.tally import Tally
 
 
 def votes_of(*judges, **options):
@@ -39,7 +39,7 @@ def test_intervals_hold_the_reported_rank_and_mostly_the_true_one(made):
 
 def test_the_sampler_agrees_with_the_exact_posterior_where_the_variances_are_well_known():
     votes = rating_panel(150, 150, 12, seed=2).data
-    effects = sample_effects(Panel(votes), 1500, np.random.default_rng(0))
+    effects = sample_effects(Tally(votes), 1500, np.random.default_rng(0))
     design = np.zeros((len(votes), 300))
     design[np.arange(len(votes)), votes.item] = design[np.arange(len(votes)), 150 + votes.judge] = 1
     noise = 1 + 1 / 12  # with that of rounding

@@ -12,7 +12,7 @@ from rankopt.defence import judging, uncertainty
 from rankopt.errors import SolverError
 from rankopt.instances.generators import noisy_ballots
 from rankopt.models import Kemeny
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 
 BALLOTS = noisy_ballots(6, 7, seed=1).data
 
@@ -61,11 +61,11 @@ def slow_solves(monkeypatch):
             limits.append(time_limit)
             return replace(rankopt.rank(*arguments, **options), status="feasible")
 
-        class Clock(Budget):
+        class Clock(TimeBudget):
             seconds_used = property(lambda _: seconds * (len(limits) - 1))
 
         monkeypatch.setattr(module, "rank", rank)
-        monkeypatch.setattr(module, "Budget", Clock)
+        monkeypatch.setattr(module, "TimeBudget", Clock)
         return limits
 
     return slow_down

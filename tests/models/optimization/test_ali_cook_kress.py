@@ -12,8 +12,7 @@ from rankopt.errors import InfeasibleError, InputError, SolverError, TooLargeErr
 from rankopt.instances import Ballots, Comparisons, Ratings
 from rankopt.instances.examples import contest
 from rankopt.models import AliCookKress, CloseRankings
-from rankopt.models.optimization import merged_terms
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deviations import canonical
 from rankopt.solvers.deviations.dual_lp import solve_dual
 from rankopt.solvers.deviations.grid import common_step
@@ -132,7 +131,7 @@ def test_merging_in_stages_changes_nothing(monkeypatch):
     votes = panel(2, 10, 40, 5, decimals=1)
     whole = AliCookKress(votes).solve()
     monkeypatch.setattr("rankopt.instances.pairs.PAIRS_AT_A_TIME", 30)
-    monkeypatch.setattr(merged_terms, "PAIRS_HELD", 50)
+    monkeypatch.setattr("rankopt.models.optimization.ali_cook_kress.terms.PAIRS_HELD", 50)
     staged = AliCookKress(votes).solve()
     assert_same(whole, staged)
     assert whole.details == pytest.approx(staged.details)
@@ -215,7 +214,7 @@ def test_a_time_limit_gives_a_feasible_ranking_and_a_valid_bound():
 
 def test_a_wrong_point_or_circulation_is_no_proof():
     terms = AliCookKress(contest()).terms
-    x, dual = solve_dual(terms, Budget())
+    x, dual = solve_dual(terms, TimeBudget())
     assert terms.is_proven(x, dual)
     assert not terms.is_proven(x + np.arange(len(x)), dual)
     assert not terms.is_proven(x, replace(dual, flow=terms.weight * np.sign(terms.residual(x).round(9))))

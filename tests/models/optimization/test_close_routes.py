@@ -109,7 +109,7 @@ def test_a_method_that_stops_early_says_so():
 
 
 def test_a_solver_that_lies_is_found_out(monkeypatch):
-    monkeypatch.setattr("rankopt.solvers.highs_runner.HIGHS_OPTIONS", {"qp_regularization_value": 1e-4})
+    monkeypatch.setattr("rankopt.solvers.runners.highs_runner.HIGHS_OPTIONS", {"qp_regularization_value": 1e-4})
     ranking = CloseRankings(path_of(200)[0]).solve("highspy")
     assert ranking.status == "feasible"
     assert any("called its answer optimal" in note for note in ranking.notes)

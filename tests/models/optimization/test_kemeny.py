@@ -16,8 +16,7 @@ from rankopt.errors import InfeasibleError, InputError, SolverError, TooLargeErr
 from rankopt.instances.examples import contest
 from rankopt.instances.generators import noisy_ballots
 from rankopt.models import Kemeny, Quota
-from rankopt.solvers import growing_lp
-from rankopt.solvers.ordering import strict, subsets
+from rankopt.solvers.ordering import growing_lp, strict, subsets
 
 
 def random_votes(rng, n_items):

@@ -18,7 +18,7 @@ from rankopt.models.probabilistic import PlackettLuceDistribution
 from rankopt.models.probabilistic.kernels.mallows import ClosedMallows
 from rankopt.models.probabilistic.kernels.triangle import ClosedTriangle
 from rankopt.output.fits import fit_output
-from rankopt.solvers.budget import Budget
+from rankopt.solvers.budget import TimeBudget
 
 ITEMS = "dbeac"
 ORDERS = list(permutations(ITEMS))
@@ -90,7 +90,7 @@ def test_closed_forms_follow_the_definitions(model, route, unlisted, bandwidth):
     distribution = smoother.distribution(bandwidth)
     found = chances(distribution)
     assert [found[order] for order in ORDERS] == pytest.approx(table, abs=1e-13)
-    assert found[tuple(distribution.items[distribution.find_mode(Budget()).order])] == pytest.approx(table.max())
+    assert found[tuple(distribution.items[distribution.find_mode(TimeBudget()).order])] == pytest.approx(table.max())
     check_distribution(distribution, size=5000)
 
 

@@ -1,0 +1,1 @@
+"""Ali-Cook-Kress. The model as a textbook states it is in ``textbook.py``."""

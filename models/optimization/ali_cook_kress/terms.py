@@ -1,0 +1,50 @@
+"""The judges' pairs as terms of absolute deviation, with equal terms merged."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from rankopt.models.votes.confidence import Pairs
+from rankopt.solvers.deviations.problem import Deviations
+from rankopt.solvers.differences import Differences
+
+#: Pairs wait to be merged until there are this many, or as many as there are terms already.
+PAIRS_HELD = 1 << 22
+
+
+def merged_terms(batches: Iterable[Pairs], locks: Differences) -> Deviations:
+    """One term for each two items and each difference between them, weighted by the total confidence in it."""
+    no_codes = np.zeros(0, dtype=np.int32)
+    held = [Pairs(no_codes, no_codes, np.zeros(0), np.zeros(0))]
+    for batch in batches:
+        held.append(batch)
+        if sum(len(pairs.first) for pairs in held[1:]) > max(PAIRS_HELD, len(held[0].first)):
+            held = [_merged(held, locks.size)]
+    terms = _merged(held, locks.size)
+    return Deviations(terms.first, terms.second, terms.intensity, terms.confidence, locks)
+
+
+def _merged(held: list[Pairs], n_items: int) -> Pairs:
+    confidence = np.concatenate([pairs.confidence for pairs in held])
+    if not len(confidence):
+        return held[0]
+    level, values = pd.factorize(np.concatenate([pairs.intensity for pairs in held]), sort=True)
+    # 0.3 − 0.1 and 0.5 − 0.3 differ in their last bits, and are one difference all the same.
+    is_new = np.diff(values, prepend=-np.inf) > 1e-14 * np.abs(values).max()
+    if not is_new.all():
+        level, values = (np.cumsum(is_new) - 1)[level], values[is_new]
+    pair = np.concatenate([pairs.first.astype(np.int64) * n_items + pairs.second for pairs in held])
+    pairs_in_use = None
+    if n_items**2 * len(values) >= 2**63:  # too wide for one key
+        pairs_in_use, pair = np.unique(pair, return_inverse=True)
+    key = pair * len(values) + level
+    if confidence.min() == confidence.max():  # a plain sort is several times faster than one that tells its order
+        key.sort()
+    else:
+        order = np.argsort(key)
+        key, confidence = key[order], confidence[order]
+    starts = np.flatnonzero(np.r_[True, key[1:] != key[:-1]])
+    pair, level = np.divmod(key[starts], len(values))
+    first, second = np.divmod(pair if pairs_in_use is None else pairs_in_use[pair], n_items)
+    return Pairs(first, second, values[level], np.add.reduceat(confidence, starts))

@@ -1,0 +1,1 @@
+"""Close Rankings. The model as a textbook states it is in ``textbook.py``."""

@@ -1,0 +1,82 @@
+"""The routes to the minimum of a quadratic under locks and bounds that need no modeling language."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, vstack
+
+from rankopt.arrays import Floats, Sparse
+from rankopt.models.ranking import Trace
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.differences import Differences
+from rankopt.solvers.quadratic.active_set import Solution, minimise_subject_to, snapped
+from rankopt.solvers.quadratic.descent import METHODS, conjugate_gradients
+from rankopt.solvers.quadratic.function import Quadratic
+from rankopt.solvers.quadratic.projected_gradient import descend_on_tiers, tiers_of
+from rankopt.solvers.runners.report import Report
+
+NATIVE_SOLVERS = (*METHODS, "projected-gradient")
+
+#: A solver's answer is polished only if it lies this near the optimum, in units. Further off it is simply wrong.
+POLISH_REACH = 1e-3
+
+
+def run_native(
+    solver: str, f: Quadratic, locks: Differences, bounds: tuple[float, float], start: Floats, budget: TimeBudget
+) -> Solution:
+    """A hand-written method, inside the active-set method where there are constraints."""
+    if solver == "projected-gradient":
+        if (tier := tiers_of(locks)) is None:  # project onto the bounds alone, and leave the locks to the active set
+            tier = np.full(locks.size, -1)
+        start, solver = descend_on_tiers(f, tier, bounds, start, budget), "cg"
+    return minimise_subject_to(f, locks.with_bounds(*bounds), start, METHODS[solver], budget)
+
+
+def trace_of(f: Quadratic, path: list[Floats], items: pd.Index) -> Trace:
+    """A hand-written method's iterates, each with its residual and its objective."""
+    scores = pd.DataFrame(path, columns=items.rename("item")).rename_axis("iteration")
+    residual = pd.Series([f.error(f.residual(x)) for x in path], scores.index, name="residual")
+    objective = pd.Series([f.value(x) for x in path], scores.index, name="objective")
+    return Trace(scores, residual, objective)
+
+
+def run_highs_qp(
+    f: Quadratic,
+    locks: Differences,
+    bounds: tuple[float, float],
+    scale: tuple[float, float],
+    anchors: tuple[Sparse, Floats],
+    budget: TimeBudget,
+) -> tuple[Floats, Report]:
+    """HiGHS's QP solver."""
+    from rankopt.solvers.runners import highs_runner
+
+    means, levels = anchors
+    rows = csr_array(vstack([means, locks.matrix]))
+    row_bounds = np.r_[levels, locks.gap], np.r_[levels, np.full(len(locks), np.inf)]
+    highs = highs_runner.new_highs()
+    highs_runner.load(highs, -2 * f.linear, bounds, rows, row_bounds, f.constant)
+    highs_runner.load_hessian(highs, 2 * f.matrix())
+    report = highs_runner.run_highs(highs, budget)
+    if report.claim == "infeasible" and not np.isfinite(bounds).all():
+        # HiGHS calls about one QP in 200 infeasible when its variables are free. A box cures that, but slows it.
+        return run_highs_qp(f, locks, harmless_box(f, locks, bounds, scale), scale, anchors, budget)
+    return np.array(highs.getSolution().col_value), report
+
+
+def harmless_box(
+    f: Quadratic, locks: Differences, bounds: tuple[float, float], scale: tuple[float, float]
+) -> tuple[float, float]:
+    """Finite bounds that keep an optimum: there, no two neighbours lie further apart than a gap or twice the scale."""
+    reach = len(f.linear) * (2 * f.unit + locks.gap.max(initial=0))
+    centres = np.r_[0, scale, np.compress(np.isfinite(bounds), bounds)]
+    return float(max(bounds[0], centres.min() - reach)), float(min(bounds[1], centres.max() + reach))
+
+
+def polished(f: Quadratic, constraints: Differences, x: Floats, budget: TimeBudget) -> tuple[Solution, float]:
+    """The exact optimum, found from a solver's answer, and how far off that answer was, in units."""
+    start = snapped(constraints, x, 1e-7 * f.unit)
+    solution = minimise_subject_to(f, constraints, start, conjugate_gradients, budget)
+    moved, group = solution.x - x, f.flat_group + 1
+    free_shift = np.bincount(group, moved) / np.maximum(np.bincount(group), 1)
+    free_shift[0] = 0
+    return solution, max(float(np.abs(moved - free_shift[group]).max()), constraints.violation(x)) / f.unit

@@ -1,0 +1,68 @@
+"""What a Kemeny result says about the other orders that are as good."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes
+from rankopt.errors import counted, quoted
+from rankopt.models.ranking import Ranking
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
+
+if TYPE_CHECKING:
+    from rankopt.solvers.ordering.optima import Optima
+
+
+def free_swap_notes(problem: OrderingProblem, position: Codes, items: pd.Index) -> list[str]:
+    """A note on neighbours that could change places at no cost. It takes no search."""
+    order = np.argsort(position[: len(items)], kind="stable")
+    upper, lower = order[:-1], order[1:]
+    is_free = (np.abs(problem.margin[upper, lower]) <= problem.tolerance) & ~problem.forced[upper, lower]
+    is_alone = np.bincount(position)[position] == 1
+    free = []
+    for a, b in np.column_stack([upper, lower])[is_free & is_alone[upper] & is_alone[lower]]:
+        swapped = position.copy()
+        swapped[[a, b]] = position[[b, a]]
+        if all(count.holds(swapped) for count in problem.counts):
+            free.append(f"{quoted(items[a])} and {quoted(items[b])}")
+    more = f", or {counted(len(free) - 1, 'other pair')} of neighbours," if len(free) > 1 else ""
+    note = "costs nothing: the data does not settle their order, the search did. --optima N lists such rankings."
+    return [f"Swapping {free[0]}{more} {note}"] if free else []
+
+
+def with_optima(
+    ranking: Ranking, problem: OrderingProblem, outcome: Outcome, items: pd.Index, most: int, budget: TimeBudget
+) -> Ranking:
+    """The ranking with up to ``most`` optima, and each item's best and worst rank among them all."""
+    if not most:
+        return ranking
+    if outcome.position is None or not outcome.is_proven:
+        return ranking.with_notes("No optima are listed, since none was proven.")
+    from rankopt.solvers.ordering.optima import list_optima
+
+    found = list_optima(problem, outcome.position, len(items), most, budget)
+    index = items.rename("item")
+    spread = pd.DataFrame({"best_rank": found.earliest + 1, "worst_rank": found.latest + 1}, index)
+    facts = {
+        "unique": found.is_unique,
+        "all_optima_listed": found.is_complete,
+        "ranges_proven": found.is_range_proven,
+    }
+    return replace(
+        ranking,
+        optima=pd.DataFrame(found.solutions + 1, columns=index).rename_axis("optimum"),
+        extra=spread.reindex(ranking.ranks.index).apply(lambda ranks: ranks.fillna(ranking.ranks)).astype(int),
+        details=facts,
+    ).with_notes(_optima_note(found))
+
+
+def _optima_note(found: "Optima") -> str:
+    number = len(found.solutions)
+    if found.is_complete:
+        return "The optimum is unique." if found.is_unique else f"There are {number:,} optima."
+    if found.is_range_proven:
+        return f"There are more optima than the {number:,} listed. The best and worst ranks hold for all of them."
+    return f"Time ran out with {number:,} of the optima listed. The best and worst ranks hold for those found."

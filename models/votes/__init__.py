@@ -1,0 +1,1 @@
+"""How votes count: weights, age, default votes, equal say and confidence."""

@@ -1,0 +1,71 @@
+"""How much weight stands behind each item against each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import TooLargeError
+from rankopt.instances import Ratings
+from rankopt.instances.pairs import pairs_within
+from rankopt.models.votes.say import EqualSay, say_of_judges
+from rankopt.models.votes.tally import Tally
+from rankopt.progress import progress
+
+MAX_ITEMS = 5_000
+
+
+class Preferences(NamedTuple):
+    """``wins[i, j]`` is the weight of the judges who put i strictly above j, ``ties[i, j]`` of those who tied them."""
+
+    wins: Floats
+    ties: Floats
+
+
+def preferences(tally: Tally, equal_say: EqualSay | None = None) -> Preferences:
+    """Add up every judge's pairs."""
+    if (n_items := len(tally.ratings.items)) > MAX_ITEMS:
+        raise TooLargeError(
+            f"This method holds a table of all pairs of items, and takes at most {MAX_ITEMS:,} items, not {n_items:,}. "
+            "close-rankings has no such limit."
+        )
+    ratings, say = tally.written_out(), say_of_judges(tally, equal_say)
+    wins, ties = np.zeros((n_items, n_items)), np.zeros((n_items, n_items))
+    lengths = np.diff(ratings.starts)
+    # A long list is quicker compared with itself all at once than pair by pair.
+    is_long = (lengths > max(n_items // 4, 40)) & (ratings.vote_weight is None)
+    for weight in np.unique(say[is_long]):
+        _add_long_lists(ratings, np.flatnonzero(is_long & (say == weight)), weight, wins, ties)
+
+    relevance = np.ones(len(ratings)) if ratings.vote_weight is None else ratings.vote_weight
+    short = np.flatnonzero(~is_long[ratings.judge])
+    item, score, relevance = ratings.item[short].astype(np.int64), ratings.score[short], relevance[short]
+    weighted = relevance * say[ratings.judge[short]]
+    for one, other in pairs_within(np.r_[0, np.cumsum(lengths * ~is_long)]):
+        progress.info("Counting preferences: %d%%", 100 * one[0] // len(item))
+        weight, lead = weighted[one] * relevance[other], score[one] - score[other]
+        cell = np.where(lead >= 0, item[one] * n_items + item[other], item[other] * n_items + item[one])
+        np.add.at(wins.ravel(), cell, weight * (lead != 0))
+        np.add.at(ties.ravel(), cell[lead == 0], weight[lead == 0])
+    np.fill_diagonal(ties, 0)
+    return Preferences(wins, ties + ties.T)
+
+
+def _add_long_lists(ratings: Ratings, judges: Codes, weight: float, wins: Floats, ties: Floats) -> None:
+    """Add judges of equal weight, counting in single bytes. Each tie is entered on one side of the diagonal."""
+    n_items = len(wins)
+    for batch in np.array_split(judges, len(judges) // 255 + 1):
+        progress.info("Counting preferences: %d%%", 100 * batch[0] // len(ratings.judges))
+        above, level_with = np.zeros(wins.shape, dtype=np.uint8), None
+        for judge in batch:
+            votes = slice(ratings.starts[judge], ratings.starts[judge + 1])
+            scores, level = np.unique(ratings.score[votes], return_inverse=True)
+            # An unlisted item is lowest as a row and highest as a column, so it wins and loses nothing.
+            row, column = np.full(n_items, -1, dtype=np.int16), np.full(n_items, n_items, dtype=np.int16)
+            row[ratings.item[votes]] = column[ratings.item[votes]] = level
+            above += (row[:, np.newaxis] > column).view(np.uint8)
+            if len(scores) < len(level):
+                level_with = (row[:, np.newaxis] == column).view(np.uint8) + (0 if level_with is None else level_with)
+        wins += weight * above
+        if level_with is not None:
+            ties += weight * np.triu(level_with)

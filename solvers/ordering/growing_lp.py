@@ -1,0 +1,151 @@
+"""An LP that grows by rows and columns between solves, and stays warm.
+
+    minimise offset + unit · cᵀz   subject to   Az ≥ b,   0 ≤ z ≤ 1
+
+HiGHS's dual simplex solves it while the answers are nearly whole numbers. Once many are fractional its bases fill in,
+and a first-order method takes over. Either way, the bound is recomputed here from the prices, and any prices give a
+true bound: neither method needs to be believed, or to have finished.
+"""
+
+import highspy
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from rankopt.arrays import Codes, Floats, Sparse
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.ordering.first_order import primal_dual
+from rankopt.solvers.runners.highs_runner import new_highs, set_options
+
+#: The simplex method gives way past this many fractional values, or iterations in one solve.
+MANY_FRACTIONS = 400
+MANY_ITERATIONS = 3000
+FIRST_ORDER_STEPS = 100
+#: A row is dropped after being slack in this many solves running.
+PATIENCE = 5
+#: The first guess at the size of a price beside that of a value, and how quickly the guess follows what is seen.
+FIRST_BALANCE, ADAPTATION = 0.3, 0.1
+
+
+class GrowingLP:
+    """After :meth:`solve`, ``bound`` is a true lower bound, and ``z`` misses no row by more than ``error``.
+
+    HiGHS's tolerances are absolute, so costs are given in a ``unit`` that makes a typical one about 1.
+    """
+
+    def __init__(self, offset: float, unit: float, budget: TimeBudget) -> None:
+        self.offset, self.unit = offset, unit
+        self.cost: Floats = np.zeros(0)
+        self.z: Floats = np.zeros(0)
+        self.price: Floats = np.zeros(0)
+        self.reduced_cost: Floats = np.zeros(0)
+        self.bounds = self._own_bounds = np.zeros((2, 0))
+        self.rows: Sparse = csr_array((0, 0))
+        self.need, self._idle = np.zeros(0), np.zeros(0)
+        self._balance = FIRST_BALANCE
+        #: The first rows, which are never dropped.
+        self.permanent_rows = 0
+        self.bound, self.value, self.error = offset, offset, 0.0
+        self.is_exact = True
+        #: Effort so far, counted and not timed so that runs repeat. A second is very roughly 5e7.
+        self.work = 0
+
+        self._highs = new_highs(presolve="off", solver="simplex", simplex_scale_strategy=0)
+        # A callback also lets Python see Ctrl-C while HiGHS runs.
+        self._highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(budget.spent))
+
+    def add_columns(self, cost: Floats, upper: Floats) -> None:
+        zeros, none = np.zeros(len(cost)), np.zeros(0, dtype=np.int32)
+        self._highs.addCols(len(cost), cost, zeros, upper, 0, none, none, zeros[:0])
+        self.cost, self.z, self.reduced_cost = (
+            np.r_[self.cost, cost],
+            np.r_[self.z, zeros],
+            np.r_[self.reduced_cost, cost],
+        )
+        self._own_bounds, self.bounds = np.c_[self._own_bounds, [zeros, upper]], np.c_[self.bounds, [zeros, upper]]
+        self.rows = csr_array((self.rows.data, self.rows.indices, self.rows.indptr), (len(self.need), len(self.cost)))
+
+    def add_rows(self, row: Codes, column: Codes, entry: Floats, need: Floats) -> None:
+        """Add rows given entry by entry, with ``row`` counted from 0."""
+        new = csr_array((entry, (row.astype(np.int32), column.astype(np.int32))), shape=(len(need), len(self.cost)))
+        self._highs.addRows(
+            len(need), need, np.full(len(need), np.inf), new.nnz, new.indptr[:-1], new.indices, new.data
+        )
+        self.rows, self.need = vstack([self.rows, new], format="csr"), np.r_[self.need, need]
+        self.price, self._idle = np.r_[self.price, 0 * need], np.r_[self._idle, 0 * need]
+
+    def drop_idle_rows(self) -> None:
+        idle = self._idle >= PATIENCE
+        idle[: self.permanent_rows] = False
+        if idle.any():
+            self._highs.deleteRows(int(idle.sum()), np.flatnonzero(idle))
+            self.rows, self.need = self.rows[~idle], self.need[~idle]
+            self.price, self._idle = self.price[~idle], self._idle[~idle]
+
+    def fix(self, fixed: dict[int, int]) -> None:
+        """Fix these columns at these values, and free all others."""
+        bounds = self._own_bounds.copy()
+        bounds[:, list(fixed)] = list(fixed.values())
+        changed = np.flatnonzero((bounds != self.bounds).any(axis=0))
+        self._highs.changeColsBounds(len(changed), changed, bounds[0, changed], bounds[1, changed])
+        self.bounds = bounds
+
+    def solve(self, cutoff: float, *, exactly: bool = False) -> None:
+        """Make progress, stopping early if the bound passes the cutoff. ``exactly`` insists on the simplex method."""
+        self.is_exact &= int(np.count_nonzero(np.minimum(self.z, 1 - self.z) > 1e-3)) <= MANY_FRACTIONS
+        if not self.rows.nnz:
+            self.z = np.where(self.cost < 0, self.bounds[1], self.bounds[0])
+        elif not ((self.is_exact or exactly) and self._run_simplex(cutoff, 10**9 if exactly else MANY_ITERATIONS)):
+            self._run_first_order()
+
+        slack = self.rows @ self.z - self.need
+        self.error = float(max(-slack.min(initial=0), 0))
+        self._idle = np.where((slack > 1e-6) & (self.price <= 0), self._idle + 1, 0)
+        bound, self.reduced_cost = self._lagrangian(self.cost, self.price)
+        # Farkas: prices under which even a cost of nothing has a bound above 0 show that no point is feasible.
+        is_infeasible = self._lagrangian(0 * self.cost, self.price)[0] > 1e-9 * self.price.sum() or (
+            not self.rows.nnz and self.error > 0
+        )
+        self.bound = np.inf if is_infeasible else self.offset + self.unit * bound
+        self.value = self.offset + self.unit * float(
+            (self.cost * self.z).sum() - (self.price * slack.clip(max=0)).sum()
+        )
+
+    def _run_simplex(self, cutoff: float, iterations: int) -> bool:
+        """Whether it came to an end. If not, its prices are the first-order method's start."""
+        limit, highs, known = (cutoff - self.offset) / self.unit, self._highs, highspy.HighsModelStatus
+        set_options(highs, objective_bound=limit + 1e-9 * abs(limit) + 1e-7, simplex_iteration_limit=iterations)
+        highs.run()
+        status, solution = highs.getModelStatus(), highs.getSolution()
+        self.work += max(highs.getInfo().simplex_iteration_count, 5) * (len(self.need) + 1000)
+        if status == known.kInfeasible:
+            self.price = np.maximum(highs.getDualRay()[2], 0)
+        elif solution.dual_valid:
+            self.price = np.maximum(solution.row_dual, 0)
+        if status == known.kOptimal:
+            self.z = np.clip(solution.col_value, *self.bounds)
+        if status in (known.kOptimal, known.kInfeasible, known.kObjectiveBound):
+            return True
+        self.is_exact = False
+        return False
+
+    def _run_first_order(self) -> None:
+        # A row's price is seldom above the cheapest cost in it, so that sets the scale of its steps.
+        size = np.append(np.where(self.cost != 0, np.abs(self.cost), 1)[self.rows.indices], 1)
+        scale = np.sqrt(np.minimum.reduceat(size, self.rows.indptr[:-1]))
+        start, balance = (self.z, self.price), self._balance * scale
+        self.z, self.price = primal_dual(
+            self.cost, self.rows, self.need, self.bounds, start, balance, FIRST_ORDER_STEPS
+        )
+        # The method is quickest when values and prices travel equally far, each measured in its own steps.
+        moved = ((abs(self.rows).T @ scale) * (self.z - start[0]) ** 2).sum()
+        repriced = (np.diff(self.rows.indptr) / scale * (self.price - start[1]) ** 2).sum()
+        if moved > 0 and repriced > 0:
+            self._balance = float(
+                np.clip(self._balance ** (1 - ADAPTATION) * (repriced / moved) ** (ADAPTATION / 2), 1e-3, 10)
+            )
+        self.work += FIRST_ORDER_STEPS * (len(self.need) + 2000)
+
+    def _lagrangian(self, cost: Floats, price: Floats) -> tuple[float, Floats]:
+        """The least of cᵀz − priceᵀ(Az − b) within the bounds, and the reduced costs."""
+        reduced = cost - self.rows.T @ price
+        return float((price * self.need).sum() + (reduced * self.bounds).min(axis=0).sum()), reduced
