@@ -1,20 +1,10 @@
-"""Which installed solvers can take which class of problem, and the options that they need."""
+"""Which installed solvers can take which class of problem."""
 
 from functools import cache
-from typing import Literal, TypeAlias
 
-ProblemClass: TypeAlias = Literal["LP", "QP", "MILP", "EXP"]  #: EXP has exponential cones
+from rankopt.solvers.runners.options import ProblemClass
 
-#: For HiGHS through any interface. By default it adds 1e-7 to a QP's Hessian, which on a long path of items moves
-#: scores by whole points, and it calls an integer program solved while a gap of 0.01% remains.
-HIGHS_OPTIONS: dict[str, float] = {"qp_regularization_value": 1e-12, "mip_rel_gap": 0.0, "mip_abs_gap": 1e-9}
-
-#: SCIP bounds a quadratic by cuts, which close the last of the gap slowly or never. The model's own check does that.
-SCIP_QP_OPTIONS: dict[str, float] = {
-    "limits/gap": 1e-6,
-    "limits/time": 60.0,
-    "constraints/nonlinear/tightenlpfeastol": False,
-}
+__all__ = ["EXTRAS", "ProblemClass", "extra_that_would_help", "installed_solvers", "missing_solvers"]
 
 #: Solvers that an extra of rankopt installs.
 EXTRAS = {"scip": "scip", "piqp": "piqp", "glop": "ortools", "pdlp": "ortools"}

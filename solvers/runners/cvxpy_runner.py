@@ -8,7 +8,7 @@ import cvxpy as cp
 from cvxpy.reductions.solvers import defines
 
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.runners.catalog import HIGHS_OPTIONS, SCIP_QP_OPTIONS, ProblemClass
+from rankopt.solvers.runners.options import HIGHS_OPTIONS, SCIP_QP_OPTIONS, ProblemClass
 from rankopt.solvers.runners.report import Report, no_answer
 
 #: Default accuracies are too coarse to tell which constraints are tight.

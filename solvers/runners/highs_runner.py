@@ -9,7 +9,7 @@ from scipy.sparse import csc_array, tril
 from rankopt.arrays import Floats, Sparse
 from rankopt.errors import SolverError
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.runners.catalog import HIGHS_OPTIONS
+from rankopt.solvers.runners.options import HIGHS_OPTIONS
 from rankopt.solvers.runners.report import Report, no_answer
 
 

@@ -8,7 +8,7 @@ from pyomo.contrib.solver.common.results import SolutionStatus, TerminationCondi
 from pyomo.environ import Objective  # importing this registers the solvers, too
 
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.runners.catalog import HIGHS_OPTIONS, SCIP_QP_OPTIONS, ProblemClass
+from rankopt.solvers.runners.options import HIGHS_OPTIONS, SCIP_QP_OPTIONS, ProblemClass
 from rankopt.solvers.runners.report import Report, no_answer
 
 #: Our name for a solver, and Pyomo's.
