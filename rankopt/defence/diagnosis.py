@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from rankopt.defence.effects import Effects
 from rankopt.defence.options import age_options, sets_method
 from rankopt.defence.uncertainty import ranking_and_effects
 from rankopt.errors import InputError, counted, listed
+from rankopt.findings import Diagnosis
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.pairs import count_pairs
 from rankopt.methods import Data, instance_of, reusable
@@ -24,23 +24,6 @@ from rankopt.progress import progress
 THIN = 2
 MOST_ITEM_PAIRS = 20_000_000
 REVIEWS = 5
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis:
-    """``sentences`` says all of this in words."""
-
-    groups: pd.Series | None  #: by item, if no judge compared some groups
-    thin_side: list[Any]  #: the smaller set of items behind the weakest link, if that is thin
-    thin_link: int  #: on how many judges that link rests
-    #: Shares of the judges' squared differences: what scores explain, what goes round in cycles, and what the judges
-    #: dispute about one and the same pair. None for data too large to hold by pairs.
-    shares: Mapping[str, float] | None
-    reviews: pd.DataFrame | None  #: the further reviews that would help most: item, p_top, and a judge to ask
-    sentences: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return "\n".join(self.sentences)
 
 
 def diagnose(

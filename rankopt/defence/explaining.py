@@ -1,16 +1,16 @@
 """Why an item stands where it does, and what it would take to move it."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankopt.defence.judging import fitted_scores, leniency
-from rankopt.defence.one_vote import Change, smallest_change
+from rankopt.defence.one_vote import smallest_change
 from rankopt.defence.options import plain_tally
 from rankopt.errors import InfeasibleError, InputError, counted, quoted
+from rankopt.findings import Explanation
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import locate, positions, with_words
 from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
@@ -18,24 +18,6 @@ from rankopt.models import Ranking
 from rankopt.models.options import listed_option, whole_number
 from rankopt.models.votes.say import say_of_judges
 from rankopt.solvers.budget import several_solves
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
-    """``sentences`` says all of this in words."""
-
-    item: Any
-    ranking: Ranking
-    #: Ratings: judge, score, leniency, adjusted, share. Other data: rival, wins, draws, losses.
-    votes: pd.DataFrame
-    sentences: tuple[str, ...]
-    forced: Ranking | None = None  #: the best ranking with the item where it was asked to be
-    cost: float | None = None  #: by how much that worsens the objective
-    moves: pd.DataFrame | None = None  #: the items whose rank then changes: item, rank, forced_rank
-    change: Change | None = None  #: the smallest change to one vote that would do it
-
-    def __repr__(self) -> str:
-        return "\n".join([*self.sentences, "", self.votes.to_string(index=False, max_rows=30)])
 
 
 @several_solves()

@@ -1,7 +1,6 @@
 """The judges: how lenient each is, how well they agree with the others, and how much hangs on them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats
 from rankopt.defence.options import REPEATS_TIME_LIMIT, age_options, plain_tally, sets_method
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
+from rankopt.findings import Judges
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.subsets import without
 from rankopt.methods import Data, instance_of, rank, reusable
@@ -21,17 +21,6 @@ from rankopt.solvers.budget import TimeBudget, several_solves
 #: Up to these sizes, the model is solved again without each judge. Past them, one step from the full fit stands in.
 MOST_JUDGES, MOST_JUDGES_TIMES_VOTES = 300, 30_000_000
 MAX_JUDGES_OF_COMPARISONS = 5_000
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Judges:
-    """``table`` has a row a judge, the least in agreement first: votes, leniency, spread, agreement, top_changes."""
-
-    table: pd.DataFrame
-    notes: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return "\n".join([self.table.to_string(max_rows=30), *(f"Note: {note}" for note in self.notes)])
 
 
 @several_solves()

@@ -1,12 +1,13 @@
 """The smallest change to a single vote that would lift an item, under Close Rankings."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
+from rankopt.findings import Change
 from rankopt.instances import Ratings
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.votes.say import say_of_judges
@@ -15,13 +16,6 @@ from rankopt.progress import progress
 #: With any of these, the scores are not a linear function of the votes' pull.
 NONLINEAR = ("locks", "bounds", "confidence", "normalize", "default_votes", "control_judges", "deviation")
 MOST_ITEMS, MOST_WORK, MOST_VOTES_RESOLVED = 1500, 3e9, 300
-
-
-class Change(NamedTuple):
-    judge: Hashable
-    item: Hashable
-    score: float
-    new_score: float
 
 
 def smallest_change(

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from rankopt.defence.judging import Judges
 from rankopt.defence.uncertainty import standings
 from rankopt.errors import InputError
+from rankopt.findings import Judges
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
 from rankopt.output.figures import as_text, new_figure

@@ -1,20 +1,16 @@
 """An explanation, the judges' measures and a diagnosis, in each format."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from rankopt.findings import Diagnosis, Explanation, Judges
 from rankopt.output.formats import Output, labelled
 from rankopt.output.text import frame_text, printable
 
-if TYPE_CHECKING:
-    from rankopt.defence.diagnosis import Diagnosis
-    from rankopt.defence.explaining import Explanation
-    from rankopt.defence.judging import Judges
 
-
-def explanation_output(found: "Explanation") -> Output:
+def explanation_output(found: Explanation) -> Output:
     change = found.change
     document = {
         "item": str(found.item),
@@ -28,12 +24,12 @@ def explanation_output(found: "Explanation") -> Output:
     return _output(found.sentences, found.votes, document, found.ranking.notes)
 
 
-def judges_output(found: "Judges") -> Output:
+def judges_output(found: Judges) -> Output:
     table = found.table.reset_index()
     return _output((), table, {"judges": labelled(table)}, found.notes)
 
 
-def diagnosis_output(found: "Diagnosis", notes: tuple[str, ...]) -> Output:
+def diagnosis_output(found: Diagnosis, notes: tuple[str, ...]) -> Output:
     document = {
         "sentences": found.sentences,
         "groups": None if found.groups is None else labelled(found.groups.reset_index()),

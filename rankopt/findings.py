@@ -1,0 +1,62 @@
+"""What ``explain``, ``judges`` and ``diagnose`` return. ``defence`` computes these, and ``output`` writes them."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from rankopt.models import Ranking
+
+
+class Change(NamedTuple):
+    judge: Hashable
+    item: Hashable
+    score: float
+    new_score: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """``sentences`` says all of this in words."""
+
+    item: Any
+    ranking: Ranking
+    #: Ratings: judge, score, leniency, adjusted, share. Other data: rival, wins, draws, losses.
+    votes: pd.DataFrame
+    sentences: tuple[str, ...]
+    forced: Ranking | None = None  #: the best ranking with the item where it was asked to be
+    cost: float | None = None  #: by how much that worsens the objective
+    moves: pd.DataFrame | None = None  #: the items whose rank then changes: item, rank, forced_rank
+    change: Change | None = None  #: the smallest change to one vote that would do it
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.sentences, "", self.votes.to_string(index=False, max_rows=30)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Judges:
+    """``table`` has a row a judge, the least in agreement first: votes, leniency, spread, agreement, top_changes."""
+
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.table.to_string(max_rows=30), *(f"Note: {note}" for note in self.notes)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis:
+    """``sentences`` says all of this in words."""
+
+    groups: pd.Series | None  #: by item, if no judge compared some groups
+    thin_side: list[Any]  #: the smaller set of items behind the weakest link, if that is thin
+    thin_link: int  #: on how many judges that link rests
+    #: Shares of the judges' squared differences: what scores explain, what goes round in cycles, and what the judges
+    #: dispute about one and the same pair. None for data too large to hold by pairs.
+    shares: Mapping[str, float] | None
+    reviews: pd.DataFrame | None  #: the further reviews that would help most: item, p_top, and a judge to ask
+    sentences: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences)
