@@ -2,9 +2,7 @@
 
 from typing import TypeAlias
 
-from rankopt.instances.ballots import Ballots
-from rankopt.instances.comparisons import Comparisons
-from rankopt.instances.ratings import Ratings
+from rankopt.instances.kinds import Ballots, Comparisons, Ratings
 
 #: Any kind of data. Each has ``items``, ``votes_per_item``, ``notes``, and a conversion to each of the others.
 Instance: TypeAlias = Ratings | Ballots | Comparisons

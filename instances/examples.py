@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-from rankopt.instances.ratings import Ratings
+from rankopt.instances.kinds import Ratings
 
 __all__ = ["contest"]
 

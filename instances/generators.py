@@ -9,9 +9,7 @@ import pandas as pd
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError, listed, quoted
-from rankopt.instances.ballots import Ballots
-from rankopt.instances.comparisons import Comparisons
-from rankopt.instances.ratings import Ratings
+from rankopt.instances.kinds import Ballots, Comparisons, Ratings
 
 Data = TypeVar("Data", Ratings, Ballots, Comparisons)
 __all__ = ["noisy_ballots", "rating_panel", "tournament"]

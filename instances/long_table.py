@@ -1,10 +1,9 @@
-"""From a long table, one vote a row, to Ratings: every check on the way is here."""
+"""From a long table, one vote a row, to the fields of Ratings: every check on the way is here."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
-from typing import get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -15,8 +14,26 @@ from rankopt.errors import InputError, counted, listed, quoted
 from rankopt.instances import columns
 from rankopt.instances.columns import ColumnOrMapping, column
 from rankopt.instances.labels import encode, locate, positions
-from rankopt.instances.ratings import Ratings, Repeats
 from rankopt.instances.sorting import gathered, sort_votes
+
+Repeats: TypeAlias = Literal["error", "last", "average"]
+
+
+class Votes(NamedTuple):
+    """What a table gives. The fields are those of ``Ratings``."""
+
+    judges: pd.Index
+    items: pd.Index
+    starts: Codes
+    item: Codes
+    score: Floats
+    scale: tuple[float, float]
+    vote_weight: Floats | None
+    time: Floats | None
+    judge_weight: Floats | None = None
+    owner: Codes | None = None
+    categories: "Sparse | None" = None
+    notes: tuple[str, ...] = ()
 
 
 def melt(wide: pd.DataFrame) -> pd.DataFrame:
@@ -42,7 +59,7 @@ def votes_from(
     items: Iterable[Hashable],
     scale: tuple[float, float] | None,
     repeats: Repeats,
-) -> Ratings:
+) -> Votes:
     """The votes themselves. Owners count among the judges, whether or not they voted."""
     if repeats not in get_args(Repeats):
         raise InputError(f"repeats must be one of {listed(get_args(Repeats))}, not {quoted(repeats)}.")
@@ -57,48 +74,48 @@ def votes_from(
     judge_codes, item_codes = encode(column(frame, judge), owners), encode(column(frame, item), items)
 
     keep_rows = vote_weight is not None or time is not None
-    votes = sort_votes(judge_codes, item_codes, scores, keep_rows=keep_rows)
-    if votes.has_repeats and votes.row is None:
-        votes = sort_votes(judge_codes, item_codes, scores, keep_rows=True)
-    row = np.zeros(0, dtype=int) if votes.row is None else votes.row
-    ratings = Ratings(
+    in_order = sort_votes(judge_codes, item_codes, scores, keep_rows=keep_rows)
+    if in_order.has_repeats and in_order.row is None:
+        in_order = sort_votes(judge_codes, item_codes, scores, keep_rows=True)
+    row = np.zeros(0, dtype=int) if in_order.row is None else in_order.row
+    votes = Votes(
         judge_codes.labels,
         item_codes.labels,
-        votes.starts,
-        votes.item,
-        votes.score,
+        in_order.starts,
+        in_order.item,
+        in_order.score,
         scale,
         vote_weight=None if vote_weight is None else gathered(columns.weights(column(frame, vote_weight)), row),
         time=None if time is None else gathered(columns.seconds(column(frame, time)), row),
     )
-    if votes.has_repeats:
-        return _without_repeats(ratings, frame.index[row], repeats)
-    return ratings
+    if in_order.has_repeats:
+        return _without_repeats(votes, frame.index[row], repeats)
+    return votes
 
 
 def add_side_facts(
-    ratings: Ratings,
+    votes: Votes,
     frame: pd.DataFrame,
     judge: Hashable,
     item: Hashable,
     judge_weight: "ColumnOrMapping | None",
     owner: "ColumnOrMapping | None",
     categories: "ColumnOrMapping | None",
-) -> Ratings:
+) -> Votes:
     """Add what is known about each judge or item, from a column or from a mapping."""
     if judge_weight is not None:
-        voted = np.diff(ratings.starts) > 0
-        ratings = replace(ratings, judge_weight=weights_by_judge(ratings.judges, voted, frame, judge, judge_weight))
+        voted = np.diff(votes.starts) > 0
+        votes = votes._replace(judge_weight=weights_by_judge(votes.judges, voted, frame, judge, judge_weight))
     if owner is not None:
         given = _given(frame, owner, "item", "owner")
-        code = pd.Series(positions(ratings.judges, given), given.index, name=given.name)
-        owners = _by_code(given, _keys(frame, item, owner, given), ratings.items, "item", code)
-        ratings = replace(ratings, owner=owners.fillna(-1).to_numpy(dtype=np.int32))
+        code = pd.Series(positions(votes.judges, given), given.index, name=given.name)
+        owners = _by_code(given, _keys(frame, item, owner, given), votes.items, "item", code)
+        votes = votes._replace(owner=owners.fillna(-1).to_numpy(dtype=np.int32))
     if categories is not None:
         given = _given(frame, categories, "item", "category")
-        code_of_item = _codes(_keys(frame, item, categories, given), ratings.items, "item", given)
-        ratings = replace(ratings, categories=_memberships(given.set_axis(code_of_item), len(ratings.items)))
-    return ratings
+        code_of_item = _codes(_keys(frame, item, categories, given), votes.items, "item", given)
+        votes = votes._replace(categories=_memberships(given.set_axis(code_of_item), len(votes.items)))
+    return votes
 
 
 def weights_by_judge(
@@ -137,12 +154,13 @@ def repeats_note(number: int, repeats: Repeats) -> str:
     return f"{counted(number, 'repeated vote')} {outcome}."
 
 
-def _without_repeats(ratings: Ratings, rows: pd.Index, repeats: Repeats) -> Ratings:
+def _without_repeats(votes: Votes, rows: pd.Index, repeats: Repeats) -> Votes:
     """Settle the votes that a judge cast on one item more than once. They stand together, in the table's order."""
-    is_first = np.r_[True, (np.diff(ratings.judge) != 0) | (np.diff(ratings.item) != 0)]
+    voter = np.repeat(np.arange(len(votes.judges), dtype=np.int32), np.diff(votes.starts))
+    is_first = np.r_[True, (np.diff(voter) != 0) | (np.diff(votes.item) != 0)]
     if repeats == "error":
         again = int(is_first.argmin())
-        judge, item = ratings.judges[ratings.judge[again]], ratings.items[ratings.item[again]]
+        judge, item = votes.judges[voter[again]], votes.items[votes.item[again]]
         where = "The " if columns.names_cells(rows) else f"rows {rows[again - 1]} and {rows[again]}: "
         raise InputError(
             f"{where}judge {quoted(judge)} votes twice on item {quoted(item)}. "
@@ -150,22 +168,21 @@ def _without_repeats(ratings: Ratings, rows: pd.Index, repeats: Repeats) -> Rati
         )
     run, first = np.cumsum(is_first) - 1, np.flatnonzero(is_first)
     last = np.r_[first[1:], len(run)] - 1
-    if ratings.time is not None:
-        last = np.lexsort((ratings.time, run))[last]
-    score, weight = ratings.score[last], None if ratings.vote_weight is None else ratings.vote_weight[last]
+    if votes.time is not None:
+        last = np.lexsort((votes.time, run))[last]
+    score, weight = votes.score[last], None if votes.vote_weight is None else votes.vote_weight[last]
     if repeats == "average":
-        each = np.ones(len(run)) if ratings.vote_weight is None else ratings.vote_weight
+        each = np.ones(len(run)) if votes.vote_weight is None else votes.vote_weight
         total = np.bincount(run, each)
         # Averaging the distance from the last vote keeps equal votes exactly equal.
-        score = score + np.bincount(run, each * (ratings.score - score[run])) / np.where(total > 0, total, 1)
+        score = score + np.bincount(run, each * (votes.score - score[run])) / np.where(total > 0, total, 1)
         weight = None if weight is None else total / np.bincount(run)
-    return replace(
-        ratings,
-        starts=np.searchsorted(first, ratings.starts),
-        item=ratings.item[last],
+    return votes._replace(
+        starts=np.searchsorted(first, votes.starts),
+        item=votes.item[last],
         score=score,
         vote_weight=weight,
-        time=None if ratings.time is None else ratings.time[last],
+        time=None if votes.time is None else votes.time[last],
         notes=(repeats_note(len(run) - len(first), repeats),),
     )
 

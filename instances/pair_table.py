@@ -1,21 +1,41 @@
-"""From a table of results, or a square matrix, to Comparisons."""
+"""From a table of results, or a square matrix, to the fields of Comparisons."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InputError, listed, quoted
 from rankopt.instances import columns
 from rankopt.instances.columns import ColumnOrMapping, column
-from rankopt.instances.comparisons import Comparisons
 from rankopt.instances.labels import encode, label_list, positions
 from rankopt.instances.long_table import weights_by_judge
 
+#: What a margin is: 1, 0 or −1 for a win, draw or loss; a difference of points; or the logarithm of a ratio.
+Kind: TypeAlias = Literal["outcomes", "margins", "ratios"]
 
-def comparisons_from(
+
+@dataclass(frozen=True)
+class Records:
+    """What a table gives. The fields are those of ``Comparisons``."""
+
+    items: pd.Index
+    first: Codes
+    second: Codes
+    margin: Floats
+    count: Floats
+    kind: Kind
+    judges: pd.Index | None = None
+    judge: Codes | None = None
+    judge_weight: Floats | None = None
+    home: Mask | None = None
+
+
+def records_from(
     frame: pd.DataFrame,
     first: Hashable,
     second: Hashable,
@@ -26,7 +46,7 @@ def comparisons_from(
     judge_weight: "ColumnOrMapping | None",
     home: Hashable | bool,
     items: Iterable[Hashable],
-) -> Comparisons:
+) -> Records:
     """See :meth:`Comparisons.from_frame`."""
     if outcome is not None and margin is not None:
         raise InputError("Give an outcome or a margin, not both.")
@@ -45,8 +65,8 @@ def comparisons_from(
     if outcome is not None:
         columns.refuse(frame[outcome], ~np.isin(margins, (-1, 0, 1)), "is not 1 (a win), 0 (a draw) or -1 (a loss)")
     counts = np.ones(len(frame)) if count is None else columns.weights(column(frame, count))
-    kind = "outcomes" if margin is None else "margins"
-    pairs = Comparisons(one.labels, first_code, second_code, margins.copy(), counts.copy(), kind)  # type: ignore[arg-type]
+    kind: Kind = "outcomes" if margin is None else "margins"
+    pairs = Records(one.labels, first_code, second_code, margins.copy(), counts.copy(), kind)
     if home is True:
         pairs = replace(pairs, home=np.ones(len(frame), dtype=bool))
     elif home is not False:
@@ -80,18 +100,18 @@ def matrix_cells(matrix: "pd.DataFrame | ArrayLike") -> pd.DataFrame:
     return cells
 
 
-def ratios_from(ratios: "pd.DataFrame | ArrayLike") -> Comparisons:
-    """See :meth:`Comparisons.from_ratios`."""
-    cells = matrix_cells(ratios)
+def log_ratios(cells: pd.DataFrame) -> Floats:
+    """The logarithms of the cells of a ratio matrix."""
     values = columns.numbers(cells["value"])
     columns.refuse(cells["value"], values <= 0, "is not above 0, as a ratio must be")
-    logs = cells.assign(value=np.log(values))
-    pairs = Comparisons.from_frame(logs, first="row", second="column", margin="value", items=cells.attrs["items"])
-    pair = np.minimum(pairs.first, pairs.second).astype(np.int64) * len(pairs.items) + np.maximum(
-        pairs.first, pairs.second
-    )
+    return np.log(values)
+
+
+def ways_given(cells: pd.DataFrame, first: Codes, second: Codes, log_ratio: Floats) -> Codes:
+    """For each cell of a ratio matrix, 2 if its mirror cell is filled too, and else 1. The two must agree."""
+    pair = np.minimum(first, second).astype(np.int64) * len(cells.attrs["items"]) + np.maximum(first, second)
     _, which, ways = np.unique(pair, return_inverse=True, return_counts=True)
     # Thirds typed as 0.33 are near enough; a product far from 1 is a slip, or no ratio matrix at all.
-    log_product = np.bincount(which, pairs.margin)[which]
+    log_product = np.bincount(which, log_ratio)[which]
     columns.refuse(cells["value"], (ways[which] == 2) & (np.abs(log_product) > 0.15), "is not 1 over its mirror cell")
-    return replace(pairs, count=1 / ways[which], kind="ratios")
+    return ways[which]

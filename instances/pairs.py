@@ -2,15 +2,22 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
 from rankopt.arrays import Codes
-from rankopt.instances.ratings import Ratings
 
 PAIRS_AT_A_TIME = 1 << 20
 #: The most pairs that are ever held or weighed one by one.
 MAX_PAIRS = 50_000_000
+
+
+class ByJudge(Protocol):
+    """Votes in order of judge and item, as ratings and ballots hold them."""
+
+    @property
+    def starts(self) -> Codes: ...
 
 
 def count_pairs(votes_per_judge: Codes) -> int:
@@ -19,9 +26,9 @@ def count_pairs(votes_per_judge: Codes) -> int:
     return int((votes * (votes - 1) // 2).sum())
 
 
-def vote_pairs(ratings: Ratings) -> Iterator[tuple[Codes, Codes]]:
+def vote_pairs(votes: ByJudge) -> Iterator[tuple[Codes, Codes]]:
     """The positions of the two votes of every pair, a batch at a time. The first has the lower item code."""
-    return pairs_within(ratings.starts)
+    return pairs_within(votes.starts)
 
 
 def pairs_within(starts: Codes) -> Iterator[tuple[Codes, Codes]]:

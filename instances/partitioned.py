@@ -16,10 +16,10 @@ from rankopt.arrays import Codes, Mask
 from rankopt.errors import InputError, counted, quoted
 from rankopt.instances import columns
 from rankopt.instances.columns import ColumnOrMapping
+from rankopt.instances.kinds import Ratings
 from rankopt.instances.labels import encode, positions
-from rankopt.instances.long_table import repeats_note
+from rankopt.instances.long_table import Repeats, repeats_note
 from rankopt.instances.partitions import Partitions, Sized, is_dask_frame
-from rankopt.instances.ratings import Ratings, Repeats
 from rankopt.progress import progress
 
 #: A ``dask.dataframe.DataFrame``.
