@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,44 +14,17 @@ from rankopt.instances import Ballots, Instance, columns
 from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.figures import Figures, Sampling, rank_index, share_error
 from rankopt.models.probabilistic.observations import Observations, Order, agrees
+from rankopt.models.probabilistic.queries import Conditional
 from rankopt.progress import progress
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
-
-if TYPE_CHECKING:
-    from rankopt.models.probabilistic.queries import Conditional
 
 #: By name: a number, or numbers by label.
 Parameters: TypeAlias = Mapping[str, "float | pd.Series | pd.DataFrame"]
 
-SAMPLES = 20_000
-#: By default, fewer are taken where they would pass this many cells.
-MOST_SAMPLED_CELLS = 20_000_000
 #: A table of marginals has the square of the items.
 MAX_MARGINAL_ITEMS = 2_000
-
-
-class Figures(NamedTuple):
-    """An :class:`Estimate` by item code."""
-
-    value: Floats
-    error: Floats | float = 0.0
-    how: str = "exact"
-
-
-class Sampling(NamedTuple):
-    """What to use where an answer has to be sampled."""
-
-    samples: int
-    rng: np.random.Generator
-
-    @classmethod
-    def of(cls, n_items: int, samples: int | None, seed: int) -> "Sampling":
-        """From a user's options."""
-        if samples is None:
-            samples = min(SAMPLES, max(MOST_SAMPLED_CELLS // n_items, 100))
-        samples = whole_number(samples, "The number of samples", least=100, most=max(MAX_FILLED_CELLS // n_items, 100))
-        return cls(samples, np.random.default_rng(whole_number(seed, "The seed")))
 
 
 class Distribution(ABC):
@@ -111,10 +84,8 @@ class Distribution(ABC):
 
     def given(
         self, order: Order, *, unlisted: Unlisted = "ignored", samples: int | None = None, seed: int = 0
-    ) -> "Conditional":
+    ) -> Conditional:
         """What to expect of a judge whose ranking bears out this order. The arguments are those of log_probability."""
-        from rankopt.models.probabilistic.queries import Conditional
-
         return Conditional(self, order, unlisted, Sampling.of(len(self.items), samples, seed))
 
     @abstractmethod
@@ -211,25 +182,9 @@ class Distribution(ABC):
         return Estimate(pd.DataFrame(found.value, rows, columns), pd.DataFrame(error, rows, columns), found.how)
 
 
-def rank_index(n_items: int) -> pd.Index:
-    """The ranks from 1, as the labels of a table."""
-    return pd.RangeIndex(1, n_items + 1, name="rank")
-
-
-def by_rank(items: pd.Index, table: Floats) -> pd.DataFrame:
-    """An item-by-place table with its labels."""
-    return pd.DataFrame(table, items.rename("item"), rank_index(len(items)), copy=True)
-
-
 def by_item(values: "Mapping[Hashable, float] | pd.Series[Any]", name: str) -> tuple[pd.Index, Floats]:
     """The items and the numbers of a parameter that a user gives."""
     if not isinstance(values, Mapping | pd.Series) or not len(values):
         raise InputError(f"Give the {name} of each item, as a dict or a Series.")
     series = columns.by_label(values, "item", name)
     return series.index.rename(None), columns.numbers(series)
-
-
-def share_error(share: Floats, samples: int) -> Floats:
-    """The standard error of a sampled share. A share of 0 or 1 is not taken for certain."""
-    likely = (share * samples + 1) / (samples + 2)
-    return np.asarray(np.sqrt(likely * (1 - likely) / samples))

@@ -13,7 +13,8 @@ from rankopt.errors import InputError, counted
 from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.options import whole_number
-from rankopt.models.probabilistic.distribution import Distribution, Sampling
+from rankopt.models.probabilistic.distribution import Distribution
+from rankopt.models.probabilistic.figures import Sampling
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty, without_errors
 from rankopt.models.probabilistic.merging import merged
 from rankopt.models.probabilistic.mixture_distribution import MixtureDistribution

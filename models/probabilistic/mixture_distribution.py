@@ -12,7 +12,8 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, listed, quoted
 from rankopt.instances import Instance
 from rankopt.models.options import checked_instance, number
-from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Distribution, Parameters
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.mode import Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.solvers.budget import TimeBudget

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ from scipy.special import softmax
 from rankopt.arrays import Codes, Floats, Mask, totals
 from rankopt.errors import InputError
 from rankopt.instances.ballots import Unlisted
-from rankopt.models.probabilistic.distribution import Distribution, Sampling, by_rank, share_error
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.figures import Figures, Sampling, by_rank, share_error
 from rankopt.models.probabilistic.observations import Observations, Order, agrees
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
@@ -34,10 +34,24 @@ class Completion(NamedTuple):
     is_exact: bool
 
 
+class Unconditional(Protocol):
+    """What conditioning asks of a :class:`Distribution`, where each of these is explained."""
+
+    items: pd.Index
+
+    @property
+    def log_table(self) -> Floats: ...
+    def log_orders(self, orders: Codes) -> Floats: ...
+    def log_events(self, observed: Observations, sampling: Sampling) -> Figures: ...
+    def draw(self, size: int, rng: np.random.Generator) -> Codes: ...
+    def draw_given(self, tiers: Codes, size: int, rng: np.random.Generator) -> Codes | None: ...
+    def merits(self) -> Floats | None: ...
+
+
 class Conditional:
     """A distribution, given part of the ranking. :meth:`Distribution.given` makes one."""
 
-    def __init__(self, distribution: Distribution, order: Order, unlisted: Unlisted, sampling: Sampling) -> None:
+    def __init__(self, distribution: Unconditional, order: Order, unlisted: Unlisted, sampling: Sampling) -> None:
         self._whole, self.items, self._sampling = distribution, distribution.items, sampling
         self._given = Observations.of_order(self.items, order, unlisted)
         self._tiers, self._listed = self._given.tiers()[0], self._given.blocks[0].item[0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError
-from rankopt.models.probabilistic.distribution import Figures, Sampling
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress

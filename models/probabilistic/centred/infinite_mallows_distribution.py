@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Mapping, Sequence, Set, Sized
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,14 @@ from rankopt.instances.ballots import Unlisted
 from rankopt.instances.labels import positions
 from rankopt.models.options import checked_instance, number, whole_number
 from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code
-from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.observations import Block, Observations, Order
+from rankopt.models.probabilistic.queries import Conditional
 from rankopt.solvers.permutations.decompositions import from_v, v_of
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, refuse_past
 from rankopt.solvers.permutations.unbounded import draw_skips, log_stop, places_from, skips_from
-
-if TYPE_CHECKING:
-    from rankopt.models.probabilistic.queries import Conditional
 
 LEAST_THETA, MOST_THETA = 1e-9, 700.0
 #: A sample has at most this many cells, and takes at most this many steps: its size times its length squared.
@@ -83,7 +82,7 @@ class InfiniteMallowsDistribution(Distribution):
 
     def given(
         self, order: Order, *, unlisted: Unlisted = "ignored", samples: int | None = None, seed: int = 0
-    ) -> "Conditional":
+    ) -> Conditional:
         """Questions about the order among the named items, given a part of it."""
         if unlisted == "last":
             raise InputError(

@@ -9,8 +9,9 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats
 from rankopt.models.options import number, one_of
 from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code
-from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Parameters
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.subset_distribution import SubsetDistribution

@@ -10,7 +10,8 @@ from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InputError, counted
 from rankopt.models.options import number, one_of
 from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code
-from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Parameters
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.solvers.permutations.decompositions import from_v, from_x, v_of, x_of
 from rankopt.solvers.permutations.listing import inverse, refuse_past

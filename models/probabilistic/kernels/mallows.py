@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import TooLargeError
-from rankopt.models.probabilistic.distribution import Figures, Sampling
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.kernels.listed import mallows_grid
 from rankopt.models.probabilistic.kernels.smoother import KernelDistribution, Smoother, Votes
 from rankopt.models.probabilistic.mode import Mode

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
-from rankopt.models.probabilistic.distribution import Figures, Sampling
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.kernels.smoother import GRID, KernelDistribution, Smoother, Votes
 from rankopt.models.probabilistic.mode import Mode
 from rankopt.progress import progress

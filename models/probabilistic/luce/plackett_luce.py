@@ -10,8 +10,9 @@ from scipy.special import expit, softmax
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling, by_item
+from rankopt.models.probabilistic.distribution import Distribution, Parameters, by_item
 from rankopt.models.probabilistic.existence import wins_in
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.luce.choices import WIDEST, ChoiceLikelihood
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations, observed_as

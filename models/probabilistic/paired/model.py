@@ -13,8 +13,9 @@ from rankopt.errors import InputError, counted
 from rankopt.instances import Comparisons, Instance
 from rankopt.instances.labels import locate
 from rankopt.models.options import checked_instance, switch, whole_number
-from rankopt.models.probabilistic.distribution import Distribution, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.figures import Sampling
 from rankopt.models.probabilistic.paired.games import Games
 from rankopt.models.probabilistic.paired.links import Link, Tally, weighted_sum
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions

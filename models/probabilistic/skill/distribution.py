@@ -13,8 +13,9 @@ from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.instances.labels import locate
-from rankopt.models.probabilistic.distribution import Distribution, Figures, Parameters, Sampling, by_item
+from rankopt.models.probabilistic.distribution import Distribution, Parameters, by_item
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.models.probabilistic.skill.rules import DRIFT, NOISE, Rules
 from rankopt.solvers.likelihoods.gaussian_chains import GaussianChains

@@ -6,7 +6,8 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
-from rankopt.models.probabilistic.distribution import Distribution, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Distribution, Parameters
+from rankopt.models.probabilistic.figures import Sampling
 from rankopt.models.probabilistic.structure.arguments import Analysed
 from rankopt.models.probabilistic.structure.spectrum import Spectrum, fourier_transform
 from rankopt.solvers.permutations.fourier_filter import nearest_chances

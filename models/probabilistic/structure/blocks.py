@@ -12,7 +12,8 @@ from scipy.special import betaincinv
 
 from rankopt.arrays import totals
 from rankopt.models.options import number
-from rankopt.models.probabilistic.distribution import MAX_MARGINAL_ITEMS, by_rank
+from rankopt.models.probabilistic.distribution import MAX_MARGINAL_ITEMS
+from rankopt.models.probabilistic.figures import by_rank
 from rankopt.models.probabilistic.structure.arguments import Analysed
 from rankopt.models.probabilistic.structure.full_rankings import FullRankings
 from rankopt.models.probabilistic.structure.independence import ROUNDING

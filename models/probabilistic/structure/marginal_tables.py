@@ -10,14 +10,9 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats, totals
 from rankopt.errors import InputError, TooLargeError
 from rankopt.models.options import switch, whole_number
-from rankopt.models.probabilistic.distribution import (
-    MAX_MARGINAL_ITEMS,
-    Distribution,
-    Sampling,
-    rank_index,
-    share_error,
-)
+from rankopt.models.probabilistic.distribution import MAX_MARGINAL_ITEMS, Distribution
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.figures import Sampling, rank_index, share_error
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.structure.arguments import Analysed, analysed, distinct_codes
 from rankopt.progress import progress

@@ -9,8 +9,9 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, SolverError, listed, quoted
 from rankopt.models.options import number, one_of
-from rankopt.models.probabilistic.distribution import Parameters, by_rank
+from rankopt.models.probabilistic.distribution import Parameters
 from rankopt.models.probabilistic.estimate import Estimate
+from rankopt.models.probabilistic.figures import by_rank
 from rankopt.models.probabilistic.subset_distribution import PlaceDistribution, refuse_many_items
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations import max_entropy as program

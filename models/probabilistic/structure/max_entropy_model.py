@@ -12,7 +12,7 @@ from rankopt.arrays import Floats, Mask
 from rankopt.errors import InputError, counted
 from rankopt.instances import Instance
 from rankopt.models.model import Request
-from rankopt.models.probabilistic.distribution import by_rank
+from rankopt.models.probabilistic.figures import by_rank
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty, without_errors
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.structure.max_entropy_distribution import (

@@ -14,7 +14,8 @@ from scipy.special import comb
 from rankopt.arrays import Codes, Floats, totals
 from rankopt.errors import InputError, quoted
 from rankopt.models.options import number
-from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling
+from rankopt.models.probabilistic.distribution import Parameters
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.structure.hierarchies import (
     MAX_RIFFLE_ITEMS,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankopt.arrays import totals
 from rankopt.errors import InputError, quoted
-from rankopt.models.probabilistic.distribution import by_rank
+from rankopt.models.probabilistic.figures import by_rank
 from rankopt.models.probabilistic.structure.arguments import Analysed
 from rankopt.models.probabilistic.structure.spectrum import Spectrum, fourier_transform
 from rankopt.solvers.permutations.fourier import Partition

@@ -11,7 +11,8 @@ from scipy.special import expit, ndtr, ndtri
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.models.options import number, one_of
-from rankopt.models.probabilistic.distribution import Figures, Parameters, Sampling, by_item
+from rankopt.models.probabilistic.distribution import Parameters, by_item
+from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.paired.links import Probit
