@@ -33,11 +33,11 @@ PATIENCE = 2
 #: EM ends when a step gains less than this for each ballot.
 TOLERANCE = 1e-9
 MOST_STEPS = 2_000
-STEPS_BETWEEN_LEAPS = 3
+STEPS_BETWEEN_ACCELERATIONS = 3
 
 
 @dataclass(frozen=True)
-class Climb(Generic[Component]):
+class EMState(Generic[Component]):
     """Where one run of EM stands."""
 
     components: list[Component]
@@ -76,7 +76,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
 
     @abstractmethod
     def fit_component(self, ballots: Observations, start: Component | None, budget: TimeBudget) -> Component:
-        """The M-step for one group. It need not reach the top, but must do no worse than ``start``."""
+        """The M-step for one group. It need not reach the maximum, but must do no worse than ``start``."""
 
     @abstractmethod
     def component_size(self) -> int:
@@ -96,31 +96,31 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         few = len(self.items) <= MAX_LISTED
         return MixtureDistribution([component], [1]).mode(budget=None if few else TimeBudget(0.0)).order
 
-    def leap(self, climb: Climb[Component], budget: TimeBudget) -> Climb[Component]:
+    def accelerated(self, state: EMState[Component], budget: TimeBudget) -> EMState[Component]:
         """A short cut where EM crawls, made by :meth:`evaluated`. It is taken only if it gains."""
-        return climb
+        return state
 
-    def remarks(self, climb: Climb[Component]) -> list[str]:
+    def remarks(self, state: EMState[Component]) -> list[str]:
         """Notes on the final fit."""
         return []
 
-    def uncertainty(self, climb: Climb[Component]) -> Uncertainty:
+    def uncertainty(self, state: EMState[Component]) -> Uncertainty:
         """The standard errors of the final fit."""
         return Uncertainty({})
 
-    def evaluated(self, components: list[Component], weights: Floats) -> Climb[Component]:
+    def evaluated(self, components: list[Component], weights: Floats) -> EMState[Component]:
         """The E-step."""
         weights = np.maximum(weights / weights.sum(), 1e-300)
         joint = np.log(weights)[:, np.newaxis] + self.log_chances(components)
         joint = np.maximum(joint, -1e200)  # a ballot that no group could cast is shared by all
-        chance = np.exp(joint - (top := joint.max(axis=0)))
-        loglik = float((self.ballots.weight * (top + np.log(total := chance.sum(axis=0)))).sum())
-        return Climb(components, weights, chance / total, loglik, loglik + sum(map(self.log_prior, components)))
+        chance = np.exp(joint - (largest := joint.max(axis=0)))
+        loglik = float((self.ballots.weight * (largest + np.log(total := chance.sum(axis=0)))).sum())
+        return EMState(components, weights, chance / total, loglik, loglik + sum(map(self.log_prior, components)))
 
     @several_solves()
     def _fit(self, request: Request) -> Fit:
-        budget, found = request.budget, dict[int, list[Climb[Component]]]()
-        pooled = self._climbed(self.evaluated([self.fit_component(self.ballots, None, budget)], np.ones(1)), budget)
+        budget, found = request.budget, dict[int, list[EMState[Component]]]()
+        pooled = self._run_em(self.evaluated([self.fit_component(self.ballots, None, budget)], np.ones(1)), budget)
         for groups in [self.groups] if self.groups else range(1, self._most_groups() + 1):
             found[groups] = [pooled] if groups == 1 else self._runs(groups, pooled.components[0], budget)
             chosen = min(found, key=lambda k: self._bic(found[k][0]))
@@ -159,9 +159,9 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
             return without_errors(fit, "EM did not converge")
         return replace(fit, find_uncertainty=lambda: self.uncertainty(best))
 
-    def _runs(self, groups: int, pooled: Component, budget: TimeBudget) -> list[Climb[Component]]:
+    def _runs(self, groups: int, pooled: Component, budget: TimeBudget) -> list[EMState[Component]]:
         """Best first. In turn, a start gives each group a ballot to gather round, or shares all ballots at random."""
-        rng, weight, runs = np.random.default_rng([self.seed, groups]), self.ballots.weight, list[Climb[Component]]()
+        rng, weight, runs = np.random.default_rng([self.seed, groups]), self.ballots.weight, list[EMState[Component]]()
         while len(runs) < self.starts and not (runs and budget.spent):
             progress.info("Fitting %d groups: start %d of %d", groups, len(runs) + 1, self.starts)
             if len(runs) % 2:
@@ -170,10 +170,10 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
                 shares = np.tile(weight / groups / 2, (groups, 1))
                 leaders = rng.choice(len(weight), groups, replace=False, p=weight / weight.sum())
                 shares[np.arange(groups), leaders] += weight.sum() / groups / 2
-            runs.append(self._climbed(self._stepped([pooled] * groups, shares, budget), budget))
+            runs.append(self._run_em(self._stepped([pooled] * groups, shares, budget), budget))
         return sorted(runs, key=lambda run: -run.objective)
 
-    def _stepped(self, components: list[Component], shares: Floats, budget: TimeBudget) -> Climb[Component]:
+    def _stepped(self, components: list[Component], shares: Floats, budget: TimeBudget) -> EMState[Component]:
         """The M-step for these weights by group and ballot, and then the E-step. An empty group stays as it is."""
         fitted = [
             self.fit_component(self.ballots.weighted(share), component, budget) if share.sum() > 1e-12 else component
@@ -181,25 +181,25 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         ]
         return self.evaluated(fitted, shares.sum(axis=1))
 
-    def _climbed(self, climb: Climb[Component], budget: TimeBudget) -> Climb[Component]:
-        path, converged = [climb.objective], False
+    def _run_em(self, state: EMState[Component], budget: TimeBudget) -> EMState[Component]:
+        path, converged = [state.objective], False
         while not converged and len(path) <= MOST_STEPS and not budget.spent:
-            if len(path) % STEPS_BETWEEN_LEAPS == 0:
-                climb = max(climb, self.leap(climb, budget), key=lambda each: each.objective)
-            before = climb.objective
-            climb = self._stepped(climb.components, climb.memberships * self.ballots.weight, budget)
-            converged = climb.objective - before <= TOLERANCE * self.ballots.weight.sum() and not budget.spent
-            path.append(climb.objective)
-        return replace(climb, path=tuple(path), converged=bool(converged))
+            if len(path) % STEPS_BETWEEN_ACCELERATIONS == 0:
+                state = max(state, self.accelerated(state, budget), key=lambda each: each.objective)
+            before = state.objective
+            state = self._stepped(state.components, state.memberships * self.ballots.weight, budget)
+            converged = state.objective - before <= TOLERANCE * self.ballots.weight.sum() and not budget.spent
+            path.append(state.objective)
+        return replace(state, path=tuple(path), converged=bool(converged))
 
-    def _in_canonical_order(self, climb: Climb[Component]) -> Climb[Component]:
+    def _in_canonical_order(self, state: EMState[Component]) -> EMState[Component]:
         """The largest group first; equal ones by their centres."""
-        keys = [(-round(w, 5), self.centre(c).tolist()) for w, c in zip(climb.weights, climb.components, strict=True)]
+        keys = [(-round(w, 5), self.centre(c).tolist()) for w, c in zip(state.weights, state.components, strict=True)]
         order = sorted(range(len(keys)), key=keys.__getitem__)
-        components = [climb.components[k] for k in order]
-        return replace(climb, components=components, weights=climb.weights[order], memberships=climb.memberships[order])
+        components = [state.components[k] for k in order]
+        return replace(state, components=components, weights=state.weights[order], memberships=state.memberships[order])
 
-    def _search_notes(self, found: dict[int, list[Climb[Component]]], chosen: int, budget: TimeBudget) -> list[str]:
+    def _search_notes(self, found: dict[int, list[EMState[Component]]], chosen: int, budget: TimeBudget) -> list[str]:
         runs, notes = found[chosen], []
         if self.groups is None:
             notes.append(f"BIC chose {counted(chosen, 'group')}, of 1 to {max(found)} tried. --groups sets the number.")
@@ -234,5 +234,5 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
     def _size(self, groups: int) -> int:
         return groups * (self.component_size() + 1) - 1
 
-    def _bic(self, climb: Climb[Component]) -> float:
-        return self._size(len(climb.weights)) * math.log(self.n_observations) - 2 * climb.loglik
+    def _bic(self, state: EMState[Component]) -> float:
+        return self._size(len(state.weights)) * math.log(self.n_observations) - 2 * state.loglik

@@ -18,7 +18,7 @@ from rankopt.models.probabilistic.mode import Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
-from rankopt.solvers.permutations.moves import climbed
+from rankopt.solvers.permutations.moves import local_search
 
 #: The local search moves an item at most this many places at once, and ends after this many cells of orders.
 REACH = 30
@@ -112,7 +112,9 @@ class MixtureDistribution(Distribution):
             samples = (component.draw(100, np.random.default_rng(0)) for component in self._aligned)
             starts = [sample[self.log_orders(sample).argmax()] for sample in samples]
         budget, cells = budget or TimeBudget(), MOST_SEARCHED_CELLS / len(self.weights) ** 2
-        ends = np.array([climbed(start, self.log_orders, budget, reach=REACH, most_cells=cells) for start in starts])
+        ends = np.array(
+            [local_search(start, self.log_orders, budget, reach=REACH, most_cells=cells) for start in starts]
+        )
         return Mode(ends[self.log_orders(ends).argmax()], False)
 
     def _joint(self, log_chances: list[Floats]) -> Floats:

@@ -27,7 +27,7 @@ class Mode(NamedTuple):
         """What to tell whoever takes it for the ranking."""
         if not self.is_exact:
             return ("This ranking is the most likely that the search found, without proof.",)
-        return ("Several rankings are the most likely. This is one of them.",) * self.is_shared
+        return ("Several rankings are the most likely. This is one of them.",) if self.is_shared else ()
 
 
 class DistributionWithMode(Distribution):

@@ -17,7 +17,7 @@ from rankopt.models.probabilistic.observations import Observations, Order, agree
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
-from rankopt.solvers.permutations.moves import climbed, insertions
+from rankopt.solvers.permutations.moves import insertions, local_search
 
 #: Rankings are drawn and sifted in at most this many rounds. If fewer than FEWEST are left, Markov chains take over.
 ROUNDS, FEWEST = 20, 1_000
@@ -97,7 +97,7 @@ class Conditional:
         else:
             starts = inverse(self._population[0][:CHAINS])
             start, is_exact = starts[self._whole.log_orders(starts).argmax()], False
-            order = climbed(
+            order = local_search(
                 start, lambda orders: self._log_chances(orders)[0], TimeBudget(MOST_SECONDS), reach=len(start)
             )
         found = self._whole.log_events(Observations.of_orders(self.items, order[np.newaxis]), self._sampling)

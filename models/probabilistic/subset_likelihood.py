@@ -21,7 +21,7 @@ MAX_FITTED_STEPS, MAX_FITTED_WORK = 5_000_000, 150_000_000
 FLAT = 1e-8
 #: The number of ballots stands in for each curvature up to here. Past it, that could hide a score that is far off.
 MOST_ROUGHLY_SCALED = 1e5
-NO_PEAK = "the likelihood does not fall in every direction from this fit"
+NO_STRICT_MAXIMUM = "the likelihood does not fall in every direction from this fit"
 LOCAL_NOTE = (
     "With partial or tied ballots this likelihood need not be concave: "
     "the fit is a local maximum, and is not proven the best."
@@ -73,8 +73,8 @@ class SubsetLikelihood:
         return Expansion(value, self._full_totals + statistics.totals(usage.table), information, scaling, matrix)
 
 
-def bent_down(here: Expansion) -> Expansion:
-    """The same, with every upward curvature turned down, so that Newton's step goes uphill."""
+def made_concave(here: Expansion) -> Expansion:
+    """The same, with every upward curvature turned down, so that Newton's step is a direction of ascent."""
 
     @once
     def matrix() -> Floats:
@@ -84,20 +84,20 @@ def bent_down(here: Expansion) -> Expansion:
     return replace(here, information=lambda v: matrix() @ v, matrix=lambda: csr_array(matrix()))
 
 
-def local_top(
+def local_maximum(
     likelihood: Likelihood, start: Floats, flat_group: Codes, locks: Differences, budget: TimeBudget
 ) -> tuple[Floats, Expansion]:
     """Newton's method where the likelihood need not be concave. Without locks, it steps off any saddle."""
 
-    def bent(x: Floats) -> Expansion:
-        return bent_down(likelihood(x))
+    def concave(x: Floats) -> Expansion:
+        return made_concave(likelihood(x))
 
-    x = newton(bent, start, flat_group, locks, budget)[0]
+    x = newton(concave, start, flat_group, locks, budget)[0]
     for _ in range(0 if len(locks) else 10):
         curvature, axes = np.linalg.eigh((here := likelihood(x)).dense())
         if budget.spent or curvature[0] >= -FLAT * here.diagonal.max():
             return x, here
-        x = newton(bent, x + 0.1 * axes[:, 0], flat_group, locks, budget)[0]
+        x = newton(concave, x + 0.1 * axes[:, 0], flat_group, locks, budget)[0]
     return x, likelihood(x)
 
 

@@ -60,30 +60,31 @@ def _descend(problem: Deviations, x: Floats, budget: TimeBudget) -> tuple[Floats
         residual = problem.residual(x)
         flow = problem.weight * np.sign(residual)
         met, tight = np.flatnonzero(residual == 0), problem.constraints.slack(x) == 0
-        pull = problem.net(flow)
-        network = _network(problem, pull, met, tight)
+        supply = problem.net(flow)
+        network = _network(problem, supply, met, tight)
         result = maximum_flow(network, source, sink)
         budget.step(x.copy)
-        if result.flow_value == pull[pull > 0].sum():
+        if result.flow_value == supply[supply > 0].sum():
             return x, _circulation(problem, flow, met, tight, result.flow)
         raised = breadth_first_order(network - result.flow > 0, source, return_predecessors=False)
         x[raised[raised != source]] += 1
     return x, None
 
 
-def _network(problem: Deviations, pull: Floats, met: Codes, tight: Mask) -> Sparse:
-    """A cut's capacity, less the total upward pull, is the change in the objective when its source side rises.
+def _network(problem: Deviations, supply: Floats, met: Codes, tight: Mask) -> Sparse:
+    """A cut's capacity, less the total positive supply, is the change in the objective when its source side rises.
 
-    A term that is not met pulls its two variables apart or together. One that is met costs its weight if just one of
-    them rises. A tight constraint lets its lower variable rise only with its upper one.
+    A term that is not met adds its weight to the supply of one variable, and takes it from that of the other. One that
+    is met costs its weight if just one of them rises. A tight constraint lets its lower variable rise only with its
+    upper one.
     """
     first, second, weight = problem.first[met], problem.second[met], problem.weight[met]
     rows, size = problem.constraints.rows(tight), problem.size
-    up, down = np.flatnonzero(pull > 0), np.flatnonzero(pull < 0)
+    up, down = np.flatnonzero(supply > 0), np.flatnonzero(supply < 0)
     tails = np.concatenate([second, first, rows.below, np.full(len(up), size), down], dtype=np.int32)
     heads = np.concatenate([first, second, rows.above, up, np.full(len(down), size + 1)], dtype=np.int32)
-    uncuttable = np.full(len(rows), pull[up].sum() + 1)
-    capacity = np.concatenate([weight, weight, uncuttable, pull[up], -pull[down]]).astype(np.int32)
+    uncuttable = np.full(len(rows), supply[up].sum() + 1)
+    capacity = np.concatenate([weight, weight, uncuttable, supply[up], -supply[down]]).astype(np.int32)
     return csr_array((capacity, (tails, heads)), shape=(size + 2, size + 2))
 
 

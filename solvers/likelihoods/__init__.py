@@ -1,1 +1,1 @@
-"""Likelihoods of scores: their integrals, and how to climb or sample them."""
+"""Likelihoods of scores: their integrals, and how to maximise or sample them."""

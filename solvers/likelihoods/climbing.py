@@ -19,7 +19,7 @@ from rankopt.threads import on_threads
 
 #: The largest move that the gradient may still ask of one parameter at the end.
 TOLERANCE = 1e-11
-#: No parameter moves further in one step of Newton's, since far from the top the curvature says little.
+#: No parameter moves further in one step of Newton's, since far from the maximum the curvature says little.
 LONGEST_STEP = 5.0
 #: Along a step no longer than this, the likelihood is all but quadratic.
 SHORT_STEP = 0.05
@@ -71,13 +71,13 @@ Likelihood: TypeAlias = Callable[[Floats], Expansion]
 def newton(
     likelihood: Likelihood, start: Floats, flat_group: Codes, locks: Differences, budget: TimeBudget
 ) -> tuple[Floats, Expansion]:
-    """Step to the top of the quadratic that fits here, within the locks, and halve the step until it gains."""
+    """Step to the maximum of the quadratic that fits here, within the locks, and halve the step until it gains."""
     x = locks.repaired(start) if len(locks) else start
     step: Floats
     here, idle_steps = likelihood(x), 0
     for _ in range(500):
         if len(locks):
-            step = _top_within(locks, here, x, flat_group).x - x
+            step = _maximum_within(locks, here, x, flat_group).x - x
             is_done = np.abs(step).max() <= TOLERANCE
         else:
             f = here.quadratic(flat_group)
@@ -127,7 +127,7 @@ def shortfall(here: Expansion, x: Floats, flat_group: Codes, locks: Differences)
     if not len(locks):
         f = here.quadratic(flat_group)
         return f.error(f.without_drift(here.gradient)), np.zeros(0)
-    if (prices := _top_within(locks, here, x, flat_group).prices) is None:
+    if (prices := _maximum_within(locks, here, x, flat_group).prices) is None:
         return np.inf, np.full(len(locks), np.nan)
     return optimality_error(here.quadratic(flat_group, x), locks, x, prices), prices / 2
 
@@ -150,5 +150,5 @@ def _gain(here: Expansion, there: Expansion, step: Floats) -> float:
     return float(dot(here.gradient + there.gradient, step)) / 2
 
 
-def _top_within(locks: Differences, here: Expansion, x: Floats, flat_group: Codes) -> Solution:
+def _maximum_within(locks: Differences, here: Expansion, x: Floats, flat_group: Codes) -> Solution:
     return minimise_subject_to(here.quadratic(flat_group, x), locks, x, conjugate_gradients, TimeBudget())

@@ -22,24 +22,24 @@ class Variances(NamedTuple):
     error: float = 0.0
 
 
-def covariance(top: Expansion, flat_group: Codes, origin: Floats, is_score: Floats) -> Floats:
+def covariance(at_maximum: Expansion, flat_group: Codes, origin: Floats, is_score: Floats) -> Floats:
     """The covariance of x − (origin · x) is_score. ``origin`` sums to 1 over the scores, which ``is_score`` marks."""
     if (size := len(origin)) > MAX_COVARIANCE:
         raise TooLargeError(f"A full covariance takes at most {MAX_COVARIANCE:,} parameters, not {size:,}.")
-    information = top.dense()
+    information = at_maximum.dense()
     if (flat_group >= 0).any():  # any curvature along the free shift will do, since the origin then takes it out
-        information += np.outer(is_score, is_score) * (top.diagonal.mean() or 1.0) / is_score.sum()
+        information += np.outer(is_score, is_score) * (at_maximum.diagonal.mean() or 1.0) / is_score.sum()
     inverse: Floats = np.linalg.inv(information)
     inverse -= np.outer(is_score, origin @ inverse)
     inverse -= np.outer(inverse @ origin, is_score)
     return inverse
 
 
-def variances(top: Expansion, flat_group: Codes, origin: Floats, is_score: Floats) -> Variances:
+def variances(at_maximum: Expansion, flat_group: Codes, origin: Floats, is_score: Floats) -> Variances:
     """The diagonal of :func:`covariance`."""
     if len(origin) <= MOST_INVERTED:
-        return Variances(np.maximum(covariance(top, flat_group, origin, is_score).diagonal(), 0))
-    f, rng = top.quadratic(flat_group), np.random.default_rng(0)
+        return Variances(np.maximum(covariance(at_maximum, flat_group, origin, is_score).diagonal(), 0))
+    f, rng = at_maximum.quadratic(flat_group), np.random.default_rng(0)
     scale = np.sqrt(f.scaling)
 
     share = f.scaling * is_score / (f.scaling @ is_score)

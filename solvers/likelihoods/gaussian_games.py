@@ -1,7 +1,7 @@
 """Expectation propagation for games between sides whose performances are Gaussian.
 
 The functions are plain Python, which serves a few games at once; :func:`compiled_play` compiles them for many.
-A message is a precision, and a pull: that precision times how far its mean lies from the side's prior mean.
+A message is a precision, and that precision times its mean, which is measured from the side's prior mean.
 """
 
 import math
@@ -72,9 +72,11 @@ def truncated(low: float, width: float) -> tuple[float, float, float]:
     return math.log(mass), sign * first / mass, 1 + second / mass - (first / mass) ** 2
 
 
-def _log_overlap(variance: float, precision: float, pull: float) -> float:
+def _log_overlap(variance: float, precision: float, precision_mean: float) -> float:
     """The log of the integral of a side's prior times a message."""
-    return (pull * pull * variance / (1 + variance * precision) - math.log1p(variance * precision)) / 2
+    return (
+        precision_mean * precision_mean * variance / (1 + variance * precision) - math.log1p(variance * precision)
+    ) / 2
 
 
 def _propagate(n_sides: int, rival: Codes, drew: Mask, margin: float, work: Floats) -> float:
@@ -88,10 +90,10 @@ def _propagate(n_sides: int, rival: Codes, drew: Mask, margin: float, work: Floa
         for turn in range(1, n_sides):
             k = n_sides - turn if sweep % 2 else turn
             j = rival[k]
-            precision_j, pull_j = work[3, j] - work[7, k], work[4, j] - work[8, k]
-            precision_k, pull_k = work[3, k] - work[5, k], work[4, k] - work[6, k]
+            precision_j, precision_mean_j = work[3, j] - work[7, k], work[4, j] - work[8, k]
+            precision_k, precision_mean_k = work[3, k] - work[5, k], work[4, k] - work[6, k]
             variance_j, variance_k = 1 / (1 / work[1, j] + precision_j), 1 / (1 / work[1, k] + precision_k)
-            shift_j, shift_k = pull_j * variance_j, pull_k * variance_k
+            shift_j, shift_k = precision_mean_j * variance_j, precision_mean_k * variance_k
             lead, spread = work[0, j] - work[0, k] + shift_j - shift_k, math.sqrt(variance_j + variance_k)
             edge = margin * math.sqrt(work[2, j] + work[2, k])
             if drew[k]:
@@ -100,12 +102,14 @@ def _propagate(n_sides: int, rival: Codes, drew: Mask, margin: float, work: Floa
                 log_chance, mean, left = truncated((edge - lead) / spread, math.inf)
             scale_j, scale_k = variance_k + left * variance_j, variance_j + left * variance_k
             to_j, to_k = ((1 - left) * shift_j + mean * spread) / scale_j, (1 - left) / scale_k
-            pull = ((1 - left) * shift_k - mean * spread) / scale_k
-            moved = (abs(to_j - work[8, k]) + abs(pull - work[6, k])) / (1 / spread + abs(to_j) + abs(pull))
+            precision_mean = ((1 - left) * shift_k - mean * spread) / scale_k
+            moved = (abs(to_j - work[8, k]) + abs(precision_mean - work[6, k])) / (
+                1 / spread + abs(to_j) + abs(precision_mean)
+            )
             change = max(change, moved, abs(to_k - work[5, k]) * variance_k / (1 + to_k * variance_k))
-            work[5, k], work[6, k], work[7, k], work[8, k] = to_k, pull, (1 - left) / scale_j, to_j
-            work[3, j], work[4, j] = precision_j + work[7, k], pull_j + to_j
-            work[3, k], work[4, k], work[9, k] = precision_k + to_k, pull_k + pull, log_chance
+            work[5, k], work[6, k], work[7, k], work[8, k] = to_k, precision_mean, (1 - left) / scale_j, to_j
+            work[3, j], work[4, j] = precision_j + work[7, k], precision_mean_j + to_j
+            work[3, k], work[4, k], work[9, k] = precision_k + to_k, precision_mean_k + precision_mean, log_chance
         if n_sides == 2:
             return float(work[9, 1])
         if sweep and change < TOLERANCE:

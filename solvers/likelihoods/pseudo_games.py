@@ -18,14 +18,14 @@ def slope(x: Floats, weight: float | Floats) -> Floats:
     return np.asarray(weight * (1 - 2 * expit(x)))
 
 
-def bend(x: Floats, weight: float | Floats) -> Floats:
+def curvature(x: Floats, weight: float | Floats) -> Floats:
     """Minus the Hessian of :func:`log_chance`, which is diagonal."""
     return np.asarray(2 * weight * expit(x) * expit(-x))
 
 
 def added_to(here: Expansion, x: Floats, weight: float | Floats) -> Expansion:
     """A log-likelihood near x, with the games."""
-    own, matrix = bend(x, weight), here.matrix
+    own, matrix = curvature(x, weight), here.matrix
     return Expansion(
         here.value + log_chance(x, weight),
         here.gradient + slope(x, weight),

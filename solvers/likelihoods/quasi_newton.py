@@ -1,4 +1,4 @@
-"""Limited-memory BFGS uphill, with a scaling that follows the point.
+"""Limited-memory BFGS for a maximum, with a scaling that follows the point.
 
 scipy's L-BFGS-B takes no such scaling, and on a few dozen variables it spends longer waking BLAS threads than stepping.
 """
@@ -17,13 +17,13 @@ from rankopt.solvers.quadratic.function import dot
 MEMORY = 25
 MOST_STEPS = 500
 
-#: At a point: the value, the gradient, and a positive scaling like the diagonal of minus the Hessian.
-Hill: TypeAlias = Callable[[Floats], tuple[float, Floats, Floats]]
+#: At a point: the log-likelihood, its gradient, and a positive scaling like the diagonal of minus the Hessian.
+ScaledLikelihood: TypeAlias = Callable[[Floats], tuple[float, Floats, Floats]]
 
 
-def ascend(hill: Hill, x: Floats, least_gain: float, budget: TimeBudget) -> Floats:
-    """Climb until three steps in a row gain less than ``least_gain``. No step loses, and the hill may be any shape."""
-    value, gradient, scaling = hill(x)
+def ascend(likelihood: ScaledLikelihood, x: Floats, least_gain: float, budget: TimeBudget) -> Floats:
+    """Stop when three steps in a row gain less than ``least_gain``. No step loses, even where it is not concave."""
+    value, gradient, scaling = likelihood(x)
     memory, idle = deque[tuple[Floats, Floats, float]](maxlen=MEMORY), 0
     for _ in range(MOST_STEPS):
         if idle == 3 or budget.spent:
@@ -31,15 +31,15 @@ def ascend(hill: Hill, x: Floats, least_gain: float, budget: TimeBudget) -> Floa
         step = _direction(gradient, scaling, memory)
         step /= max(1.0, np.abs(step).max() / LONGEST_STEP)
         for _ in range(20):
-            if (there := hill(x + step))[0] >= value + 1e-4 * max(float(dot(gradient, step)), 0.0):
+            if (there := likelihood(x + step))[0] >= value + 1e-4 * max(float(dot(gradient, step)), 0.0):
                 break
             step = step / 3
         else:
             break
-        turn = gradient - there[1]
-        if (bend := float(dot(step, turn))) > 1e-12:
-            memory.append((step, turn, bend))
-        elif memory:  # the hill is not concave here, so what is remembered misleads
+        gradient_change = gradient - there[1]
+        if (curvature := float(dot(step, gradient_change))) > 1e-12:
+            memory.append((step, gradient_change, curvature))
+        elif memory:  # the likelihood is not concave here, so what is remembered misleads
             memory.popleft()
         idle = idle + 1 if there[0] - value < least_gain else 0
         x, (value, gradient, scaling) = x + step, there
@@ -48,13 +48,13 @@ def ascend(hill: Hill, x: Floats, least_gain: float, budget: TimeBudget) -> Floa
 
 def _direction(gradient: Floats, scaling: Floats, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
     direction, shares = gradient.copy(), []
-    for step, turn, bend in reversed(memory):
-        shares.append(step @ direction / bend)
-        direction -= shares[-1] * turn
+    for step, gradient_change, curvature in reversed(memory):
+        shares.append(step @ direction / curvature)
+        direction -= shares[-1] * gradient_change
     direction /= scaling
     if memory:
-        _, turn, bend = memory[-1]
-        direction *= bend / (turn @ (turn / scaling))
-    for (step, turn, bend), share in zip(memory, reversed(shares), strict=True):
-        direction += (share - turn @ direction / bend) * step
+        _, gradient_change, curvature = memory[-1]
+        direction *= curvature / (gradient_change @ (gradient_change / scaling))
+    for (step, gradient_change, curvature), share in zip(memory, reversed(shares), strict=True):
+        direction += (share - gradient_change @ direction / curvature) * step
     return direction

@@ -27,8 +27,8 @@ class TiedChoices:
 
     log_chance: Floats  #: per event
     slope: Floats  #: per member
-    _own_bend: Floats
-    _spread: Sparse  #: a row for each member, and a column for each node of each event
+    _own_curvature: Floats
+    _deviations: Sparse  #: a row for each member, and a column for each node of each event
 
     @classmethod
     def at(cls, log_ratio: Floats, starts: Codes) -> "TiedChoices":
@@ -36,32 +36,32 @@ class TiedChoices:
         first, event = starts[:-1], np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         peak = np.log1p(np.diff(starts))  # the highest that it can be, from where Newton's method falls to it
         for _ in range(12):
-            _, pull, bend = _terms(log_ratio + peak[event])
-            curvature = np.exp(peak) + np.add.reduceat(bend, first)
-            peak += np.clip((1 - np.exp(peak) + np.add.reduceat(pull, first)) / curvature, -1, 1)
-        step = np.minimum(LONGEST_STEP, 0.45 / np.sqrt(curvature))
+            _, derivative, curvature = _terms(log_ratio + peak[event])
+            peak_curvature = np.exp(peak) + np.add.reduceat(curvature, first)
+            peak += np.clip((1 - np.exp(peak) + np.add.reduceat(derivative, first)) / peak_curvature, -1, 1)
+        step = np.minimum(LONGEST_STEP, 0.45 / np.sqrt(peak_curvature))
         by_event = csr_array((np.ones(len(event)), np.arange(len(event)), starts))  # far quicker than reduceat
 
         def at_nodes(nodes: Floats) -> tuple[Floats, Floats, Floats]:
             """By event, the log of the integrand; and by member, the derivatives of its own factor."""
             u = peak[:, np.newaxis] + step[:, np.newaxis] * nodes
-            log_done, pull, bend = _terms(log_ratio[:, np.newaxis] + u[event])
-            return u - np.exp(u) + by_event @ log_done, pull, bend
+            log_done, derivative, curvature = _terms(log_ratio[:, np.newaxis] + u[event])
+            return u - np.exp(u) + by_event @ log_done, derivative, curvature
 
-        height, pull, bend = at_nodes(_without_tails(at_nodes(_NODES[::_STRIDE])[0]))
-        share = np.exp(height - (top := height.max(axis=1))[:, np.newaxis])
-        log_chance = top + np.log(step * (total := share.sum(axis=1)))
+        height, derivative, curvature = at_nodes(_without_tails(at_nodes(_NODES[::_STRIDE])[0]))
+        share = np.exp(height - (largest := height.max(axis=1))[:, np.newaxis])
+        log_chance = largest + np.log(step * (total := share.sum(axis=1)))
         share = (share / total[:, np.newaxis])[event]
-        slope = np.einsum("ij,ij->i", share, pull)
-        spread = np.sqrt(share) * (pull - slope[:, np.newaxis])
+        slope = np.einsum("ij,ij->i", share, derivative)
+        deviations = np.sqrt(share) * (derivative - slope[:, np.newaxis])
         columns = np.arange(height.size, dtype=np.int32).reshape(height.shape)[event]
         row_starts = np.arange(len(event) + 1, dtype=np.int32) * height.shape[1]
-        by_node = csr_array((spread.ravel(), columns.ravel(), row_starts), shape=(len(event), height.size))
-        return cls(log_chance, slope, np.einsum("ij,ij->i", share, bend), by_node)
+        by_node = csr_array((deviations.ravel(), columns.ravel(), row_starts), shape=(len(event), height.size))
+        return cls(log_chance, slope, np.einsum("ij,ij->i", share, curvature), by_node)
 
     def hessian_times(self, change: Floats) -> Floats:
-        """The covariance of the members' pulls over t, less each one's own mean curvature."""
-        return np.asarray(self._spread @ (change @ self._spread) - self._own_bend * change)
+        """The covariance of the members' derivatives over t, less each one's own mean curvature."""
+        return np.asarray(self._deviations @ (change @ self._deviations) - self._own_curvature * change)
 
 
 def _without_tails(height: Floats) -> Floats:
@@ -74,5 +74,5 @@ def _terms(log_x: Floats) -> tuple[Floats, Floats, Floats]:
     """log(1 − exp(−x)), its derivative in log x, and minus its second."""
     x = np.exp(np.clip(log_x, -600, 6))
     done = -np.expm1(-x)
-    pull = x * (1 - done) / done
-    return np.log(done) + np.minimum(log_x + 600, 0), pull, pull * (x + pull - 1)
+    derivative = x * (1 - done) / done
+    return np.log(done) + np.minimum(log_x + 600, 0), derivative, derivative * (x + derivative - 1)

@@ -9,7 +9,7 @@ import numpy as np
 from rankopt.arrays import Codes, Floats
 from rankopt.progress import progress
 from rankopt.solvers.permutations import chains
-from rankopt.solvers.permutations.spread import Moments, Spread
+from rankopt.solvers.permutations.partition_functions import Moments, PartitionFunction
 
 #: The chains are independent, so their differences give the error.
 CHAINS = 16
@@ -23,7 +23,7 @@ class Rung(NamedTuple):
     states: Codes
 
 
-class Ladder(Spread):
+class Ladder(PartitionFunction):
     """Rungs are added as they are needed, always from the same seed, so an answer does not depend on earlier ones."""
 
     is_exact = False

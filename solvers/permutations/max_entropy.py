@@ -60,7 +60,7 @@ def by_cvxpy(target: Floats, solver: str, budget: TimeBudget) -> Floats:
 
 
 def dual(target: Floats, x: Floats) -> Expansion:
-    """Σ Y · target − log Σ exp Σ Y, where x holds Y on the cells above 0. At its top it is minus the entropy."""
+    """Σ Y · target − log Σ exp Σ Y, where x holds Y on the cells above 0. Its maximum is minus the entropy."""
     is_open = target > 0
     sums = PathSums(all_paths(len(target)), by_step(as_table(is_open, x)))
     usage = sums.usage(np.ones(1))
@@ -74,7 +74,7 @@ def dual(target: Floats, x: Floats) -> Expansion:
 
 
 def by_newton(target: Floats, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
-    """The top of :func:`dual`. Its gradient is what the marginals still miss."""
+    """The maximum of :func:`dual`. Its gradient is what the marginals still miss."""
     return newton(lambda x: dual(target, x), start, np.full(len(start), -1), Differences.none(len(start)), budget)
 
 

@@ -1,4 +1,4 @@
-"""The steps of local searches and Markov chains on orders, and the climb by those steps."""
+"""The steps of local searches and Markov chains on orders, and a search by those steps."""
 
 import math
 from collections.abc import Callable
@@ -23,24 +23,24 @@ def swaps(size: int, source: int, target: Codes) -> Codes:
     return np.where(place == target, source, np.where(place == source, target, place))
 
 
-def climbed(
-    order: Codes, height: Callable[[Codes], Floats], budget: TimeBudget, *, reach: int, most_cells: float = math.inf
+def local_search(
+    order: Codes, objective: Callable[[Codes], Floats], budget: TimeBudget, *, reach: int, most_cells: float = math.inf
 ) -> Codes:
     """Move one item at a time to its best place, until a whole round gains nothing.
 
     Args:
         order: Where to start.
-        height: Of each row of a table of orders.
+        objective: Of each row of a table of orders. Higher is better.
         budget: Only its time counts.
         reach: An item moves at most this many places at once.
-        most_cells: The climb also ends after it has tried orders with this many cells in all.
+        most_cells: The search also ends after it has tried orders with this many cells in all.
     """
     size, place, unmoved, cells = len(order), 0, 0, 0
     while unmoved < size and cells < most_cells and budget.seconds_left:
         progress.info("Searching for the most likely order: place %d of %d", place + 1, size)
         first = max(place - reach, 0)
         moved = order[insertions(size, place, np.arange(first, min(place + reach + 1, size)))]
-        value = height(moved)
+        value = objective(moved)
         gains = value.max() > value[place - first] + 1e-10
         order, unmoved = (moved[value.argmax()], 0) if gains else (order, unmoved + 1)
         place, cells = (place + 1) % size, cells + moved.size

@@ -50,7 +50,7 @@ class FreeLaw(Law):
         return np.asarray(chances * np.log(np.maximum(chances, 1e-300)) * -self.weight[self.stage])
 
 
-class SpreadLaw(Law):
+class DispersionLaw(Law):
     """P(s) ∝ exp(−θ s) for a statistic s. The totals are its weighted sum at each stage."""
 
     def __init__(self, n_items: int, weight: Floats, prior: float, negative: bool) -> None:
@@ -90,7 +90,7 @@ class SpreadLaw(Law):
         return np.asarray(np.abs(mean - self.even) <= EDGE * self.most)
 
 
-class CayleyLaw(SpreadLaw):
+class CayleyLaw(DispersionLaw):
     """X is 0 for one choice and 1 for all others."""
 
     @property
@@ -113,7 +113,7 @@ class CayleyLaw(SpreadLaw):
         return np.asarray(self.weight[stages] * (entr(mean) + entr(1 - mean) + mean * np.log(self.choices[stages] - 1)))
 
 
-class KendallLaw(SpreadLaw):
+class KendallLaw(DispersionLaw):
     """V is the number of the choice, from 0: a geometric law, cut short. Negating θ mirrors it."""
 
     @cached_property

@@ -89,12 +89,12 @@ def mallows_precedences(tiers: Codes, shares: Floats, theta: float) -> Floats:
 def total_leanings(tiers: Codes, weight: Floats) -> Floats:
     """The weighted sum of the rows' *leanings*: the chance that a completion has i before j, less ½."""
     size = tiers.shape[1]
-    table, pulls = np.zeros((size, size)), np.zeros(size)
-    for rows, things, pull, rest in _leanings(tiers):
-        pulls += totals(things.ravel(), (weight[rows, np.newaxis] * pull).ravel(), size)
+    table, total_over_unlisted = np.zeros((size, size)), np.zeros(size)
+    for rows, things, over_unlisted, rest in _leanings(tiers):
+        total_over_unlisted += totals(things.ravel(), (weight[rows, np.newaxis] * over_unlisted).ravel(), size)
         cells = things[:, :, np.newaxis] * size + things[:, np.newaxis]
         table += totals(cells.ravel(), (weight[rows, np.newaxis, np.newaxis] * rest).ravel(), size**2).reshape(size, -1)
-    return table + pulls[:, np.newaxis] - pulls
+    return table + total_over_unlisted[:, np.newaxis] - total_over_unlisted
 
 
 def agreements(tiers: Codes, leanings: Floats) -> tuple[Floats, Floats]:
@@ -104,17 +104,18 @@ def agreements(tiers: Codes, leanings: Floats) -> tuple[Floats, Floats]:
     """
     size, net = tiers.shape[1], leanings.sum(axis=1)
     given, own = np.zeros(len(tiers)), np.zeros(len(tiers))
-    for rows, things, pull, rest in _leanings(tiers):
+    for rows, things, over_unlisted, rest in _leanings(tiers):
         among = leanings[things[:, :, np.newaxis], things[:, np.newaxis]]
-        given[rows] = (rest * among).sum(axis=(1, 2)) + 2 * (pull * net[things]).sum(axis=1)
-        own[rows] = np.square(rest + pull[:, :, np.newaxis] - pull[:, np.newaxis]).sum(axis=(1, 2))
-        own[rows] += 2 * (size - things.shape[1]) * np.square(pull).sum(axis=1)
+        given[rows] = (rest * among).sum(axis=(1, 2)) + 2 * (over_unlisted * net[things]).sum(axis=1)
+        own[rows] = np.square(rest + over_unlisted[:, :, np.newaxis] - over_unlisted[:, np.newaxis]).sum(axis=(1, 2))
+        own[rows] += 2 * (size - things.shape[1]) * np.square(over_unlisted).sum(axis=1)
     return given, own
 
 
 def _leanings(tiers: Codes) -> Iterator[tuple[Codes, Codes, Floats, Floats]]:
-    """Batches of rows, their listed things, and their leanings as pull[i] − pull[j] + rest[i, j].
+    """Batches of rows, their listed things, and their leanings in two terms.
 
+    The leaning of i over j is over_unlisted[i] − over_unlisted[j] + rest[i, j].
     Both terms are 0 for unlisted things, so a row costs the square of its own length.
     """
     lengths = (tiers >= 0).sum(axis=1)
@@ -125,5 +126,10 @@ def _leanings(tiers: Codes) -> Iterator[tuple[Codes, Codes, Floats, Floats]]:
             things = np.nonzero(tiers[rows] >= 0)[1].reshape(-1, length)
             with_one_unlisted = np.c_[np.take_along_axis(tiers[rows], things, axis=1), np.full(len(rows), -1)]
             leanings = precedence_chances(with_one_unlisted) - 0.5
-            pull = leanings[:, :-1, -1]
-            yield rows, things, pull, leanings[:, :-1, :-1] - pull[:, :, np.newaxis] + pull[:, np.newaxis]
+            over_unlisted = leanings[:, :-1, -1]
+            yield (
+                rows,
+                things,
+                over_unlisted,
+                leanings[:, :-1, :-1] - over_unlisted[:, :, np.newaxis] + over_unlisted[:, np.newaxis],
+            )

@@ -1,8 +1,9 @@
 """An active-set method for a convex quadratic under difference constraints.
 
 It keeps a feasible point. Each round minimises over the face of the tight rows, with any unconstrained method, and
-stops short if another row gets in the way. At a face's minimum, either prices on the tight rows prove optimality or
-there is a feasible way down. It also polishes other solvers' answers, which makes true ties exact.
+stops short if another row gets in the way. At a face's minimum, either dual prices (Lagrange multipliers) on the
+tight rows prove optimality or there is a feasible direction of descent. It also polishes other solvers' answers, which
+makes true ties exact.
 """
 
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ PROOF = 1e-9
 
 @dataclass(frozen=True)
 class Solution:
-    """A feasible point and, if the method converged, the price of each row: d(minimum) / d(gap)."""
+    """A feasible point and, if the method converged, the dual price of each row: d(minimum) / d(gap)."""
 
     x: Floats
     prices: Floats | None
@@ -62,14 +63,14 @@ def minimise_subject_to(
         if room < 1:
             continue
         residual = f.residual(x)
-        prices, way_down = _prices_or_way_down(face, f, residual)
-        if way_down is None:
+        prices, descent = _prices_or_descent(face, f, residual)
+        if descent is None:
             return Solution(x, prices)
-        curvature = way_down @ f.times(way_down)
-        best = way_down @ residual / curvature if curvature > 0 else 0.0
-        if best * np.abs(way_down).max() <= tight:  # only rounding is left; the caller's check has the last word
+        curvature = descent @ f.times(descent)
+        best = descent @ residual / curvature if curvature > 0 else 0.0
+        if best * np.abs(descent).max() <= tight:  # only rounding is left; the caller's check has the last word
             return Solution(x, prices)
-        x = x + min(best, _room(constraints, x, way_down, tight)) * way_down
+        x = x + min(best, _room(constraints, x, descent, tight)) * descent
     return Solution(x, None)
 
 
@@ -94,7 +95,7 @@ def _room(constraints: Differences, x: Floats, move: Floats, tight: float) -> fl
     return float((slack[closing] / -rate[closing]).min(initial=np.inf))
 
 
-def _prices_or_way_down(face: Face, f: Quadratic, residual: Floats) -> tuple[Floats, Floats | None]:
+def _prices_or_descent(face: Face, f: Quadratic, residual: Floats) -> tuple[Floats, Floats | None]:
     """The best prices at a face's minimum and, unless they prove it optimal, a feasible direction of descent."""
     blocks, constraints = face.blocks, face.constraints
     # What the method left of a block's residual is shared among its members, lest it all fall on one.
@@ -110,14 +111,15 @@ def _prices_or_way_down(face: Face, f: Quadratic, residual: Floats) -> tuple[Flo
         return prices, None
     if len(face.tight) == len(face.forest):
         return prices, face.move(np.maximum(-multipliers, 0))
-    prices[face.tight], way_down = _price_by_flow(constraints.rows(face.tight), gradient)
-    return prices, None if suffice(prices) else way_down
+    prices[face.tight], descent = _price_by_flow(constraints.rows(face.tight), gradient)
+    return prices, None if suffice(prices) else descent
 
 
 def _price_by_flow(rows: Differences, gradient: Floats) -> tuple[Floats, Floats]:
     """Where tight rows form cycles, prices are a flow: minimise |Aᵀλ − gradient|₁ over λ ≥ 0.
 
-    By Farkas's lemma, if that does not reach 0 then the dual solution is a way down that opens or keeps every row.
+    By Farkas's lemma, if that does not reach 0 then the dual solution is a direction of descent that opens or
+    keeps every row.
     """
     from rankopt.solvers.runners import highs_runner
 

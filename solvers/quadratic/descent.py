@@ -22,11 +22,11 @@ TOLERANCE = 1e-12
 
 
 def steepest_descent(f: Quadratic, x: Floats, residual: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """Go straight downhill, each time as far as the function falls."""
+    """Step against the gradient, with an exact line search."""
     while True:
-        bend = f.times(residual)
-        step = (residual @ residual) / (residual @ bend)
-        x, residual = x + step * residual, f.without_drift(residual - step * bend)
+        hessian_product = f.times(residual)
+        step = (residual @ residual) / (residual @ hessian_product)
+        x, residual = x + step * residual, f.without_drift(residual - step * hessian_product)
         yield x, residual
 
 
@@ -34,10 +34,10 @@ def fletcher_reeves(f: Quadratic, x: Floats, residual: Floats) -> Iterator[tuple
     """Conjugate gradients with golden-section search, as in Nielsen (2008), section 5.1.2."""
     direction = residual
     while True:
-        bend = f.times(direction)
-        step = golden_section(_change_along(direction, bend, residual), guess=1 / f.scaling.max())
+        hessian_product = f.times(direction)
+        step = golden_section(_change_along(direction, hessian_product, residual), guess=1 / f.scaling.max())
         previous = residual
-        x, residual = x + step * direction, f.without_drift(residual - step * bend)
+        x, residual = x + step * direction, f.without_drift(residual - step * hessian_product)
         yield x, residual
         direction = residual + (residual @ residual) / (previous @ previous) * direction
 
@@ -47,9 +47,9 @@ def conjugate_gradients(f: Quadratic, x: Floats, residual: Floats) -> Iterator[t
     direction = residual / f.scaling
     size = dot(residual, direction)
     while True:
-        bend = f.times(direction)
-        step = size / dot(direction, bend)
-        x, residual = x + step * direction, f.without_drift(residual - step * bend)
+        hessian_product = f.times(direction)
+        step = size / dot(direction, hessian_product)
+        x, residual = x + step * direction, f.without_drift(residual - step * hessian_product)
         yield x, residual
         scaled = residual / f.scaling
         size, previous = dot(residual, scaled), size
@@ -111,7 +111,7 @@ def _ending_on_a_check(
                 yield last, fresh
 
 
-def _change_along(direction: Floats, bend: Floats, residual: Floats) -> Callable[[float], float]:
+def _change_along(direction: Floats, hessian_product: Floats, residual: Floats) -> Callable[[float], float]:
     """f(x + αs) − f(x), expanded in α. Comparing whole values of f would lose half the digits to cancellation."""
-    curvature, slope = float(direction @ bend), -2 * float(direction @ residual)
+    curvature, slope = float(direction @ hessian_product), -2 * float(direction @ residual)
     return lambda step: step * (slope + step * curvature)

@@ -20,13 +20,13 @@ def dot(a: Floats, b: Floats) -> np.floating[Any]:
 class Quadratic:
     """f(x) = xᵀHx − 2bᵀx + c, where H is a graph's Laplacian plus a diagonal that is not negative.
 
-    The minimum solves Hx = b, so the *residual* b − Hx, which is minus half the gradient, points downhill.
+    The minimum solves Hx = b, so the *residual* b − Hx, which is minus half the gradient, is a direction of descent.
     """
 
     times: Callable[[Floats], Floats]  #: x -> Hx
     matrix: Callable[[], Sparse]  #: H written out, for the methods that need it
     diagonal: Floats  #: H's diagonal, or any positive scaling like it
-    linear: Floats
+    linear: Floats  #: b, the right-hand side
     constant: float
     #: Variables with the same number here can shift together at no cost; those with -1 cannot.
     flat_group: Codes

@@ -48,7 +48,7 @@ def descend_on_tiers(
         budget.step(x.copy)
         if np.abs(x - ahead).max() <= 1e-8 * f.unit:
             break
-        # Nesterov's momentum, begun afresh whenever it points uphill.
+        # Nesterov's momentum, begun afresh whenever it opposes the gradient step.
         streak = streak + 1 if (f.scaling * (x - ahead)) @ (x - previous) > 0 else 0
         ahead = x + streak / (streak + 3) * (x - previous)
     return x

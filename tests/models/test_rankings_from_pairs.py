@@ -119,8 +119,10 @@ def test_partial_and_tied_ballots_are_fitted_exactly(unlisted):
     p, steps = upper(fit.parameters["p"]), 1e-3 * np.eye(6)
     assert logit(p) == pytest.approx(best.x, abs=1e-5)
     x = logit(p)
-    bend = [[loss(x + u + v) - loss(x + u - v) - loss(x - u + v) + loss(x - u - v) for u in steps] for v in steps]
-    errors = np.sqrt(np.linalg.inv(np.array(bend) / 4e-6).diagonal()) * p * (1 - p)
+    second_differences = [
+        [loss(x + u + v) - loss(x + u - v) - loss(x - u + v) + loss(x - u - v) for u in steps] for v in steps
+    ]
+    errors = np.sqrt(np.linalg.inv(np.array(second_differences) / 4e-6).diagonal()) * p * (1 - p)
     assert upper(fit.standard_errors["p"]) == pytest.approx(errors, abs=1e-5)
     scored = MallowsBradleyTerry(data).fit()
     top = minimize(lambda s: loss(np.array([u - v for u, v in combinations(s, 2)])), np.zeros(4), jac="3-point")

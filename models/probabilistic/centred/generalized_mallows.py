@@ -1,4 +1,4 @@
-"""Generalized Mallows: a centre, and a spread for each of its places or for each stage of a ballot."""
+"""Generalized Mallows: a centre, and a dispersion for each of its places or for each stage of a ballot."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,7 +16,7 @@ from rankopt.models.probabilistic.centred.stage_model import GIVEN_THE_CENTRE, S
 from rankopt.models.probabilistic.fit import Fit, Uncertainty
 from rankopt.models.probabilistic.weak_prior import fallback_prior
 from rankopt.solvers.permutations.listing import inverse
-from rankopt.solvers.permutations.stage_laws import CayleyLaw, KendallLaw, SpreadLaw
+from rankopt.solvers.permutations.stage_laws import CayleyLaw, DispersionLaw, KendallLaw
 from rankopt.solvers.permutations.stage_search import Centres
 from rankopt.solvers.permutations.stage_totals import CycleTotals, ItemTotals, StageTotals
 from rankopt.solvers.runners.catalog import ProblemClass
@@ -83,13 +83,13 @@ class GeneralizedMallows(StageModel):
             prior, note = fallback_prior(self.data, self.prior, claim, "{} more ballots were cast at random")
             law, notes = self._law(prior), [note]
             found = self._search(request, law, found.orders[0])
-        return self._with_spreads(request, found, law, notes)
+        return self._with_dispersions(request, found, law, notes)
 
-    def _law(self, prior: float) -> SpreadLaw:
+    def _law(self, prior: float) -> DispersionLaw:
         kind = CayleyLaw if self.form == "cayley" else KendallLaw
         return kind(len(self.items), self.totals.seen.sum(axis=0), prior, self.negative_theta)
 
-    def _with_spreads(self, request: Request, found: Centres, law: SpreadLaw, notes: list[str]) -> Fit:
+    def _with_dispersions(self, request: Request, found: Centres, law: DispersionLaw, notes: list[str]) -> Fit:
         centre, unseen = found.orders[0], (0, len(self.items) - 1 - self.totals.n_stages)
         theta = law.theta(self.totals.at(centre))
         fitted = GeneralizedMallowsDistribution(

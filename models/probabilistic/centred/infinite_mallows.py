@@ -21,7 +21,7 @@ from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 from rankopt.solvers.permutations.unbounded import skips_from
 from rankopt.solvers.runners.catalog import ProblemClass
 
-#: The prices of the ordering problem have the square of the items.
+#: The costs of the ordering problem have the square of the items.
 MAX_ITEMS = 5_000
 
 
@@ -77,7 +77,7 @@ class InfiniteMallows(ProbabilisticModel):
         reach = sum(self.lists.weight[b.rows].sum() * (np.arange(self.length) < b.item.shape[1]) for b in blocks)
         self._choices = np.bincount(self._group, reach)
 
-    def prices(self, theta: Floats) -> Floats:
+    def costs(self, theta: Floats) -> Floats:
         """What i, by row, before k adds to Σ θⱼsⱼ: θⱼ for each list that takes k at stage j while i is left."""
         n_items = len(self.items)
         taken, excused = np.zeros(n_items), np.zeros(n_items**2)
@@ -87,9 +87,9 @@ class InfiniteMallows(ProbabilisticModel):
                 np.add.at(taken, item[:, stage], cost)
                 pairs = item[:, :stage] * n_items + item[:, stage, np.newaxis]
                 np.add.at(excused, pairs.ravel(), np.repeat(cost, stage))
-        price = np.maximum(taken - excused.reshape(n_items, n_items), 0.0)
-        np.fill_diagonal(price, 0.0)
-        return price
+        pair_cost = np.maximum(taken - excused.reshape(n_items, n_items), 0.0)
+        np.fill_diagonal(pair_cost, 0.0)
+        return pair_cost
 
     def _fit(self, request: Request) -> Fit:
         budget, prior, notes = request.budget, self.prior or 0.0, list[str]()
@@ -117,8 +117,10 @@ class InfiniteMallows(ProbabilisticModel):
         skips = self._skips(centre.place)
         theta, objective = self._theta(skips, prior), float(self._profile(skips, prior))
         loglik = float(self._choices @ np.log(-np.expm1(-theta)) - theta @ skips)
-        order, price = np.argsort(centre.place), self.prices(theta)
-        if free := np.isclose(price[order[:-1], order[1:]], price[order[1:], order[:-1]], rtol=1e-12, atol=0).sum():
+        order, pair_cost = np.argsort(centre.place), self.costs(theta)
+        if free := np.isclose(
+            pair_cost[order[:-1], order[1:]], pair_cost[order[1:], order[:-1]], rtol=1e-12, atol=0
+        ).sum():
             notes.append(
                 f"Neighbours in the centre that could swap at no cost, so the search set their order: {free:,}."
             )
@@ -154,7 +156,7 @@ class InfiniteMallows(ProbabilisticModel):
         if len(self.items) <= MAX_LISTED:
             places = inverse(all_orders(len(self.items)))
             is_before = (places[:, :, np.newaxis] < places[:, np.newaxis]).reshape(len(places), -1)
-            values = self._profile(is_before @ np.array([self.prices(own).ravel() for own in stages]).T, prior)
+            values = self._profile(is_before @ np.array([self.costs(own).ravel() for own in stages]).T, prior)
             return _Centre(places[values.argmax()], float(values.max()), True)
         place, skips = shared.place, self._skips(shared.place)
         while not budget.spent:
@@ -163,7 +165,7 @@ class InfiniteMallows(ProbabilisticModel):
                 break
             place, skips = moved, after
         # At one stage alone, a pair costs at least the cheaper of its two orders.
-        fewest = np.array([np.minimum(price, price.T).sum() / 2 for price in map(self.prices, stages)])
+        fewest = np.array([np.minimum(pair_cost, pair_cost.T).sum() / 2 for pair_cost in map(self.costs, stages)])
         bound = float(self._profile(fewest, prior))
         return _Centre(place, bound, bool(self._profile(skips, prior) >= bound * (1 + 1e-12)))
 
@@ -174,8 +176,8 @@ class InfiniteMallows(ProbabilisticModel):
         def show(cost: float, bound: float) -> None:
             progress.info("Ordering the centre: best %.10g, bound %.10g", cost, bound)
 
-        price = self.prices(theta)
-        outcome = solve_ordering(OrderingProblem(price, np.zeros(price.shape, dtype=bool)), budget, on_gap=show)
+        pair_cost = self.costs(theta)
+        outcome = solve_ordering(OrderingProblem(pair_cost, np.zeros(pair_cost.shape, dtype=bool)), budget, on_gap=show)
         assert outcome.position is not None
         return _Centre(outcome.position, outcome.bound, outcome.is_proven)
 

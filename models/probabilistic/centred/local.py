@@ -14,7 +14,7 @@ from rankopt.arrays import Codes, Floats, Mask, totals
 from rankopt.models.probabilistic.centred.mallows_likelihood import MAX_ITEMS_IF_PARTIAL
 from rankopt.solvers.ordering.batches import best_rankings
 from rankopt.solvers.permutations.listing import all_orders, inverse
-from rankopt.solvers.permutations.spread import Kendall
+from rankopt.solvers.permutations.partition_functions import Kendall
 from rankopt.threads import on_threads, slices
 
 #: Above any θ that a prior of 1e-4 or more allows.
@@ -116,8 +116,8 @@ class _Listing:
         starts = np.arange(0, ballot.size + 1, ballot.shape[2])
         table = csr_array((cells, ballot.ravel(), starts), shape=(len(starts) - 1, len(self.counts)))
         on_grid = (table @ self.log_sums - prior * self.even * self.grid).reshape(*ballot.shape[:2], -1)
-        top = on_grid.max(axis=2)
-        fit, centre = np.nonzero(top >= top.max(axis=1, keepdims=True) + GRID_LOSS * weight[:, -1:])
+        best_on_grid = on_grid.max(axis=2)
+        fit, centre = np.nonzero(best_on_grid >= best_on_grid.max(axis=1, keepdims=True) + GRID_LOSS * weight[:, -1:])
         counts, own, step = self.counts[ballot[fit, centre]], weight[fit], on_grid[fit, centre].argmax(axis=1)
 
         def sums(theta: Floats, power: int) -> Floats:

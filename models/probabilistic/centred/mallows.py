@@ -103,8 +103,10 @@ def _remarks(centre: Centre, dispersion: Dispersion) -> list[str]:
     notes = [f"The centre was found by {centre.how}, and is {'' if centre.is_proven else 'not '}proven the best."]
     if np.isnan(centre.total):
         notes.append("With such partial ballots the likelihood may have several peaks in theta, and one is climbed.")
-    notes += ["Another centre fits as well."] * centre.is_shared
-    notes += ["theta is 0: the ballots lie no nearer to any centre than chance would have it."] * (not dispersion.theta)
+    if centre.is_shared:
+        notes.append("Another centre fits as well.")
+    if not dispersion.theta:
+        notes.append("theta is 0: the ballots lie no nearer to any centre than chance would have it.")
     if dispersion.loglik_error:
         notes.append(
             f"The normalising constant is estimated by Markov chains, which may put theta off by "

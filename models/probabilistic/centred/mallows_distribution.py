@@ -15,7 +15,7 @@ from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.subset_distribution import SubsetDistribution
-from rankopt.solvers.permutations import spread
+from rankopt.solvers.permutations import partition_functions
 from rankopt.solvers.permutations.completions import tier_sizes
 from rankopt.solvers.permutations.distances import PLACE_COSTS, Distance, between
 from rankopt.solvers.permutations.listing import MAX_LISTED, inverse, refuse_past
@@ -30,7 +30,7 @@ MAX_THETA = 500
 
 
 @lru_cache(maxsize=8)
-def spread_of(distance: str, size: int) -> spread.Spread:
+def partition_function_of(distance: str, size: int) -> partition_functions.PartitionFunction:
     """The normalising constant and the sampler."""
     power = 1 if distance == "spearman-squared" else 0.5
     if size > MOST_COUNTED.get(distance, size):
@@ -40,9 +40,15 @@ def spread_of(distance: str, size: int) -> spread.Spread:
         return UlamLadder(size) if distance == "ulam" else SpearmanLadder(size, power)
     if distance == "footrule":
         refuse_past(MAX_ITEMS, size, "Mallows under the footrule", "plackett-luce takes any number.")
-    kinds: dict[str, Any] = {"kendall": spread.Kendall, "cayley": spread.Cayley, "hamming": spread.Hamming}
-    kinds |= {"footrule": spread.Footrule, "ulam": spread.Ulam}
-    found: spread.Spread = kinds[distance](size) if distance in kinds else spread.Spearman(size, power)
+    kinds: dict[str, Any] = {
+        "kendall": partition_functions.Kendall,
+        "cayley": partition_functions.Cayley,
+        "hamming": partition_functions.Hamming,
+    }
+    kinds |= {"footrule": partition_functions.Footrule, "ulam": partition_functions.Ulam}
+    found: partition_functions.PartitionFunction = (
+        kinds[distance](size) if distance in kinds else partition_functions.Spearman(size, power)
+    )
     return found
 
 
@@ -64,7 +70,7 @@ class MallowsDistribution(DistributionWithMode):
         one_of(distance or "", "The distance", get_args(Distance))
         self.items, self.centre = centre_by_code(centre)
         self.theta, self.distance = number(theta, "theta", most=MAX_THETA), distance
-        self._spread = spread_of(distance, len(self.items))
+        self._partition_function = partition_function_of(distance, len(self.items))
 
     @property
     def parameters(self) -> Parameters:
@@ -86,17 +92,20 @@ class MallowsDistribution(DistributionWithMode):
         return -self.theta * between(self.distance, inverse(orders), self.centre) - self._moments.log_z
 
     def draw(self, size: int, rng: np.random.Generator) -> Codes:
-        return inverse(self._spread.draw(self.theta, size, rng)[:, self.centre])
+        return inverse(self._partition_function.draw(self.theta, size, rng)[:, self.centre])
 
     def sampling_notes(self) -> tuple[str, ...]:
         note = "These rankings come from Markov chains, and so are nearly but not quite independent."
-        return () if self._spread.is_exact else (note,)
+        return () if self._partition_function.is_exact else (note,)
 
     def log_partial(self, tiers: Codes) -> Floats:
         """Under Kendall's distance the orders within a tier sum to a Z of their own (Fligner and Verducci 1986)."""
         value = super().log_partial(tiers)
-        if isinstance(self._spread, spread.Kendall) and (is_complete := (tiers >= 0).all(axis=1)).any():
-            within = self._spread.moments_by_size(self.theta)[0][tier_sizes(tiers[is_complete])].sum(axis=1)
+        if (
+            isinstance(self._partition_function, partition_functions.Kendall)
+            and (is_complete := (tiers >= 0).all(axis=1)).any()
+        ):
+            within = self._partition_function.moments_by_size(self.theta)[0][tier_sizes(tiers[is_complete])].sum(axis=1)
             far = between("kendall", tiers[is_complete], self.centre)
             value[is_complete] = within - self.theta * far - self._moments.log_z
         return value
@@ -105,7 +114,7 @@ class MallowsDistribution(DistributionWithMode):
         if self._by_subsets is not None and not has_closed_form(self.distance, observed.tiers()):
             return self._by_subsets.log_events(observed, sampling)
         found = super().log_events(observed, sampling)
-        if self._spread.is_exact or not observed.is_full.any():
+        if self._partition_function.is_exact or not observed.is_full.any():
             return found
         how = self._how if found.how == "exact" else f"{found.how}, and {self._how}"
         return Figures(found.value, found.error + self._moments.error * observed.is_full, how)
@@ -114,8 +123,10 @@ class MallowsDistribution(DistributionWithMode):
         return super().positions(sampling) if self._by_subsets is None else self._by_subsets.positions(sampling)
 
     def precedences(self, sampling: Sampling) -> Figures:
-        if isinstance(self._spread, spread.Kendall):
-            kept = self._spread.kept_in_order(self.theta)[np.abs(gap := np.subtract.outer(self.centre, self.centre))]
+        if isinstance(self._partition_function, partition_functions.Kendall):
+            kept = self._partition_function.kept_in_order(self.theta)[
+                np.abs(gap := np.subtract.outer(self.centre, self.centre))
+            ]
             return Figures(np.where(gap > 0, 1 - kept, kept))
         return super().precedences(sampling) if self._by_subsets is None else self._by_subsets.precedences(sampling)
 
@@ -131,15 +142,19 @@ class MallowsDistribution(DistributionWithMode):
             return None
         by_centre = np.lexsort((self.centre, tiers))
         parts = np.split(by_centre, np.cumsum(np.bincount(tiers))[:-1])
-        return np.hstack([part[inverse(spread.Kendall(len(part)).draw(self.theta, size, rng))] for part in parts])
+        return np.hstack(
+            [part[inverse(partition_functions.Kendall(len(part)).draw(self.theta, size, rng))] for part in parts]
+        )
 
     @cached_property
-    def _moments(self) -> spread.Moments:
-        return self._spread.moments(self.theta)
+    def _moments(self) -> partition_functions.Moments:
+        return self._partition_function.moments(self.theta)
 
     @property
     def _how(self) -> str:
-        return "exact" if self._spread.is_exact else "with a normalising constant estimated by Markov chains"
+        return (
+            "exact" if self._partition_function.is_exact else "with a normalising constant estimated by Markov chains"
+        )
 
     @cached_property
     def _by_subsets(self) -> SubsetDistribution | None:

@@ -11,7 +11,7 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
 from rankopt.instances import Ballots
 from rankopt.models.optimization.kemeny.model import Kemeny
-from rankopt.models.probabilistic.centred.mallows_distribution import MAX_THETA, spread_of
+from rankopt.models.probabilistic.centred.mallows_distribution import MAX_THETA, partition_function_of
 from rankopt.models.probabilistic.observations import agrees
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
@@ -19,7 +19,7 @@ from rankopt.solvers.permutations.centres import Centre, CentreSearch
 from rankopt.solvers.permutations.completions import tier_sizes
 from rankopt.solvers.permutations.distances import between
 from rankopt.solvers.permutations.listing import all_orders, inverse
-from rankopt.solvers.permutations.spread import Kendall
+from rankopt.solvers.permutations.partition_functions import Kendall
 
 #: Up to this many items, any partial ballot is summed over its completions, from every centre.
 MAX_ITEMS_IF_PARTIAL = 6
@@ -39,8 +39,11 @@ class MallowsLikelihood:
 
     def __init__(self, distance: str, tiers: Codes) -> None:
         self.distance, self.tiers, self.size = distance, tiers, tiers.shape[1]
-        self.spread, self._search = spread_of(distance, self.size), CentreSearch(distance, tiers)
-        self.even = self.spread.moments(0.0)
+        self.partition_function, self._search = (
+            partition_function_of(distance, self.size),
+            CentreSearch(distance, tiers),
+        )
+        self.even = self.partition_function.moments(0.0)
         self._sizes = tier_sizes(tiers)[:, : tiers.max() + 1] if (tiers.max(axis=1) < self.size - 1).any() else None
 
     def centre(self, weight: Floats, budget: TimeBudget, start: Codes | None = None) -> Centre:
@@ -58,21 +61,21 @@ class MallowsLikelihood:
 
     def within_tiers(self, theta: float) -> Floats:
         """Rows of log Z, mean and variance, each summed over a ballot's tiers."""
-        if self._sizes is None or not isinstance(self.spread, Kendall):
+        if self._sizes is None or not isinstance(self.partition_function, Kendall):
             return np.zeros((3, len(self.tiers)))
-        return np.asarray(self.spread.moments_by_size(theta)[:, self._sizes].sum(axis=2))
+        return np.asarray(self.partition_function.moments_by_size(theta)[:, self._sizes].sum(axis=2))
 
     def dispersion(self, total: float, weight: Floats, prior: float, guess: float = 0.0) -> Dispersion:
         """The prior is so many more ballots, spread evenly over all rankings."""
         count = float(weight.sum())
 
         def derivatives(theta: float) -> tuple[float, float]:
-            moments, within = self.spread.moments(theta), self.within_tiers(theta) @ weight
+            moments, within = self.partition_function.moments(theta), self.within_tiers(theta) @ weight
             slope = (count + prior) * moments.mean - within[1] - total - prior * self.even.mean
             return slope, (count + prior) * moments.variance - within[2]
 
-        theta, information = _top(derivatives, guess)
-        moments = self.spread.moments(theta)
+        theta, information = _maximum(derivatives, guess)
+        moments = self.partition_function.moments(theta)
         loglik = float(self.within_tiers(theta)[0] @ weight - theta * total - count * moments.log_z)
         objective = loglik - prior * (theta * self.even.mean + moments.log_z)
         theta_error = moments.mean_error / (moments.variance or 1)
@@ -106,8 +109,8 @@ class ListedLikelihood:
             if not budget.seconds_left:
                 break
         dispersion, ranking = max(found, key=lambda each: each[0].objective)
-        top = dispersion.objective
-        is_shared = sum(each.objective >= top - 1e-9 * (1 + abs(top)) for each, _ in found) > 1
+        highest = dispersion.objective
+        is_shared = sum(each.objective >= highest - 1e-9 * (1 + abs(highest)) for each, _ in found) > 1
         how = "trying every ranking" if len(found) == len(self.rankings) else "trying rankings until the time limit"
         return Centre(ranking.astype(np.intp), np.nan, False, how, is_shared), dispersion
 
@@ -125,16 +128,16 @@ class ListedLikelihood:
             )
 
         def derivatives(theta: float) -> tuple[float, float]:
-            _, slope, bend = -moments(theta) @ weight
-            return slope - prior * even, bend
+            _, slope, curvature = -moments(theta) @ weight
+            return slope - prior * even, curvature
 
-        theta, information = _top(derivatives, 0.0)
+        theta, information = _maximum(derivatives, 0.0)
         log_z = moments(theta)[0]
         loglik = float(log_z @ weight + prior * log_z[-1])
         return Dispersion(theta, loglik, float(log_z @ weight - prior * theta * even), information)
 
 
-def _top(derivatives: Callable[[float], tuple[float, float]], theta: float) -> tuple[float, float]:
+def _maximum(derivatives: Callable[[float], tuple[float, float]], theta: float) -> tuple[float, float]:
     """The θ ≥ 0 where the slope falls to 0, and the information there. Newton's method, kept within a bracket."""
     low, high = -np.inf, np.inf
     for _ in range(1000):

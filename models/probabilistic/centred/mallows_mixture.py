@@ -17,7 +17,7 @@ from rankopt.models.probabilistic.centred.mallows_distribution import (
     has_closed_form,
 )
 from rankopt.models.probabilistic.centred.mallows_likelihood import MallowsLikelihood
-from rankopt.models.probabilistic.mixture import Climb, MixtureModel
+from rankopt.models.probabilistic.mixture import EMState, MixtureModel
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.weak_prior import weak_prior_for
 from rankopt.solvers.budget import TimeBudget
@@ -89,15 +89,15 @@ class MallowsMixture(MixtureModel[MallowsDistribution]):
     def log_prior(self, component: MallowsDistribution) -> float:
         return -self.prior * (component.theta * self._likelihood.even.mean + component.log_normaliser.value)
 
-    def leap(self, climb: Climb[MallowsDistribution], budget: TimeBudget) -> Climb[MallowsDistribution]:
+    def accelerated(self, state: EMState[MallowsDistribution], budget: TimeBudget) -> EMState[MallowsDistribution]:
         """With the centres held, find all the θ and the weights at once."""
-        likelihood, weight, groups = self._likelihood, self.ballots.weight, len(climb.weights)
-        far = between(self.distance, likelihood.tiers, np.array([[each.centre] for each in climb.components]))
+        likelihood, weight, groups = self._likelihood, self.ballots.weight, len(state.weights)
+        far = between(self.distance, likelihood.tiers, np.array([[each.centre] for each in state.components]))
 
-        def hill(x: Floats) -> tuple[float, Floats, Floats]:
+        def log_likelihood(x: Floats) -> tuple[float, Floats, Floats]:
             """In log θ and the logs of the weights."""
             theta, log_share = np.exp(np.minimum(x[:groups], np.log(MAX_THETA))), log_softmax(x[groups:])
-            log_z, mean, variance = np.array([likelihood.spread.moments(each)[:3] for each in theta]).T
+            log_z, mean, variance = np.array([likelihood.partition_function.moments(each)[:3] for each in theta]).T
             within = np.array([likelihood.within_tiers(each) for each in theta])
             joint = within[:, 0] + (log_share - log_z)[:, np.newaxis] - theta[:, np.newaxis] * far
             held = np.exp(joint - (by_ballot := np.logaddexp.reduce(joint))) * weight
@@ -107,9 +107,9 @@ class MallowsMixture(MixtureModel[MallowsDistribution]):
             gradient = np.r_[theta * slope, size - weight.sum() * np.exp(log_share)]
             return float(value), gradient, np.r_[size * variance * theta**2, size] + 1
 
-        thetas = np.maximum([each.theta for each in climb.components], 0.01 / np.sqrt(likelihood.even.variance))
-        x = ascend(hill, np.log(np.r_[thetas, climb.weights]), 1e-9 * weight.sum(), budget)
-        centres = [pd.Series(each.centre + 1, self.items) for each in climb.components]
+        thetas = np.maximum([each.theta for each in state.components], 0.01 / np.sqrt(likelihood.even.variance))
+        x = ascend(log_likelihood, np.log(np.r_[thetas, state.weights]), 1e-9 * weight.sum(), budget)
+        centres = [pd.Series(each.centre + 1, self.items) for each in state.components]
         thetas = np.exp(np.minimum(x[:groups], np.log(MAX_THETA - 1)))
         found = [
             MallowsDistribution(centre, theta, self.distance) for centre, theta in zip(centres, thetas, strict=True)
@@ -119,9 +119,9 @@ class MallowsMixture(MixtureModel[MallowsDistribution]):
     def centre(self, component: MallowsDistribution) -> Codes:
         return inverse(component.centre)
 
-    def remarks(self, climb: Climb[MallowsDistribution]) -> list[str]:
+    def remarks(self, state: EMState[MallowsDistribution]) -> list[str]:
         notes = [f"Each group has a prior of {self.prior:g} more ballots, cast at random."]
-        if error := max(component.log_normaliser.error for component in climb.components):
+        if error := max(component.log_normaliser.error for component in state.components):
             notes.append(
                 f"The normalising constants are estimated: a ballot's log-probability may be off by {error:.2g}."
             )

@@ -53,9 +53,12 @@ class Multistage(StageModel):
             p = fitted.chances[:-1]
             weight = np.pad(law.weight, (0, len(p) - len(law.weight)), constant_values=np.nan)
             errors = np.where((p > 0) & (p < 1), np.sqrt(p * (1 - p) / weight[:, np.newaxis]), np.nan)
-            said = ("A chance of 0 or 1 has no standard error.",) * bool(never)
-            said += ("The standard errors rest on the prior as well as the data.",) * bool(law.prior)
-            return Uncertainty({"p": fitted.by_stage(errors)}, (GIVEN_THE_CENTRE, *said))
+            said = [GIVEN_THE_CENTRE]
+            if never:
+                said.append("A chance of 0 or 1 has no standard error.")
+            if law.prior:
+                said.append("The standard errors rest on the prior as well as the data.")
+            return Uncertainty({"p": fitted.by_stage(errors)}, tuple(said))
 
         fit = self._report(request, found, fitted, law, int((law.choices - 1).sum()), notes)
         return replace(fit, find_uncertainty=uncertainty)

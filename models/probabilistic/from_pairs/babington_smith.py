@@ -20,7 +20,13 @@ from rankopt.models.probabilistic.from_pairs.existence import items_in, one_side
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import NOT_CONVERGED
 from rankopt.models.probabilistic.subset_distribution import SubsetDistribution, refuse_many_items
-from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, NO_PEAK, SubsetLikelihood, local_top, unsettled
+from rankopt.models.probabilistic.subset_likelihood import (
+    LOCAL_NOTE,
+    NO_STRICT_MAXIMUM,
+    SubsetLikelihood,
+    local_maximum,
+    unsettled,
+)
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.models.ranking import Trace
 from rankopt.solvers.budget import TimeBudget
@@ -65,7 +71,7 @@ class BabingtonSmithDistribution(SubsetDistribution):
 
 
 class _RunawayError(Exception):
-    """The climb is on its way to infinity."""
+    """The iterates are on their way to infinity."""
 
 
 class BabingtonSmith(ProbabilisticModel):
@@ -122,19 +128,19 @@ class BabingtonSmith(ProbabilisticModel):
             path = [np.nan_to_num(np.sign(given[pairs.first] - given[pairs.second])) / len(self.items)]
         prior, notes = self.prior, list(self.notes)
         try:
-            top = self._climb(path, prior, budget)
-            loose = None if prior or self._likelihood.is_concave or budget.spent else unsettled(top)
+            expansion = self._maximise(path, prior, budget)
+            loose = None if prior or self._likelihood.is_concave or budget.spent else unsettled(expansion)
         except _RunawayError:
             loose = path[-1] ** 2
         if loose is not None:
             named = items_in(self.items, loose * (loose > loose.max() / 10))
             prior, note = self._prior_because(f"the likelihood has no peak in the chances among {named}")
             path, notes = [*path, path[0]], [*notes, note]
-            top = self._climb(path, prior, budget)
-        return self._checked(request, path, top, prior, notes)
+            expansion = self._maximise(path, prior, budget)
+        return self._checked(request, path, expansion, prior, notes)
 
-    def _climb(self, path: list[Floats], prior: float, budget: TimeBudget) -> Expansion:
-        """Climb from the end of the path, and extend it."""
+    def _maximise(self, path: list[Floats], prior: float, budget: TimeBudget) -> Expansion:
+        """Maximise from the end of the path, and extend it."""
         is_concave, size = self._likelihood.is_concave, self._pairs.size
 
         def record(x: Floats) -> None:
@@ -142,15 +148,17 @@ class BabingtonSmith(ProbabilisticModel):
             if not (prior or is_concave) and np.abs(x).max() > RUNAWAY:
                 raise _RunawayError
 
-        budget.on_step, climb = record, newton if is_concave else local_top
+        budget.on_step, maximise = record, newton if is_concave else local_maximum
         no_locks = Differences.none(size)
-        x, top = climb(partial(self.posterior, prior=prior), path[-1], np.full(size, -1), no_locks, budget)
+        x, expansion = maximise(partial(self.posterior, prior=prior), path[-1], np.full(size, -1), no_locks, budget)
         path[-1] = x
-        return top
+        return expansion
 
-    def _checked(self, request: Request, path: list[Floats], top: Expansion, prior: float, notes: list[str]) -> Fit:
+    def _checked(
+        self, request: Request, path: list[Floats], expansion: Expansion, prior: float, notes: list[str]
+    ) -> Fit:
         x, is_concave = path[-1], self._likelihood.is_concave
-        has_converged = _residual(top) <= PROOF
+        has_converged = _residual(expansion) <= PROOF
         if not has_converged:
             notes.append(f"{request.solver} did not converge: the fit is not proven the best.")
         elif not is_concave:
@@ -165,8 +173,8 @@ class BabingtonSmith(ProbabilisticModel):
             _items_below(order),
             "optimal" if is_optimal else "feasible",
             sense="max",
-            objective=top.value,
-            bound=top.value if is_optimal else 0.0,
+            objective=expansion.value,
+            bound=expansion.value if is_optimal else 0.0,
             iterations=request.budget.iterations,
             notes=notes,
             trace=self._trace(path, prior) if request.trace else None,
@@ -176,19 +184,19 @@ class BabingtonSmith(ProbabilisticModel):
         found = Fit(distribution, ranking, loglik, len(x), float(self.ballots.weight.sum()), observed_as(self.data))
         if not has_converged:
             return without_errors(found, NOT_CONVERGED)
-        if not is_concave and unsettled(top) is not None:
-            return without_errors(found, NO_PEAK)
+        if not is_concave and unsettled(expansion) is not None:
+            return without_errors(found, NO_STRICT_MAXIMUM)
 
         @once
         def covariance() -> pd.DataFrame:
             """Of the p_ij with i < j, by the delta method."""
             slope, sides = expit(x) * expit(-x), [self.items[self._pairs.first], self.items[self._pairs.second]]
             names = pd.MultiIndex.from_arrays(sides, names=["item", "below"])
-            return pd.DataFrame(np.linalg.inv(top.dense()) * np.outer(slope, slope), names, names)
+            return pd.DataFrame(np.linalg.inv(expansion.dense()) * np.outer(slope, slope), names, names)
 
         def uncertainty() -> Uncertainty:
             errors = np.sqrt(covariance().to_numpy().diagonal())
-            said = ("The standard errors rest on the prior as well as the data.",) * bool(prior)
+            said = ("The standard errors rest on the prior as well as the data.",) if prior else ()
             return Uncertainty({"p": self._table(errors, errors)}, said)
 
         return replace(found, find_uncertainty=uncertainty, find_covariance=lambda: covariance().copy())
@@ -201,8 +209,10 @@ class BabingtonSmith(ProbabilisticModel):
     def _trace(self, path: list[Floats], prior: float) -> Trace:
         steps = pd.RangeIndex(len(path), name="iteration")
         scores = [_items_below(best_order(self._pairs.log_factors(x))[0]) for x in path]
-        tops = map(partial(self.posterior, prior=prior), path)
-        figures = pd.DataFrame([(_residual(top), top.value) for top in tops], steps, ["residual", "objective"])
+        expansions = map(partial(self.posterior, prior=prior), path)
+        figures = pd.DataFrame(
+            [(_residual(expansion), expansion.value) for expansion in expansions], steps, ["residual", "objective"]
+        )
         return Trace(pd.DataFrame(scores, steps, self.items.rename("item")), figures["residual"], figures["objective"])
 
 

@@ -45,4 +45,4 @@ def items_in(items: pd.Index, by_pair: Floats) -> str:
 
 def _some(cases: list[str], joint: str = ", or ") -> str:
     more = len(cases) - MOST_NAMED
-    return joint.join(cases[:MOST_NAMED]) + f" (and {more:,} more)" * (more > 0)
+    return joint.join(cases[:MOST_NAMED]) + (f" (and {more:,} more)" if more > 0 else "")

@@ -19,10 +19,10 @@ from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
 from rankopt.models.probabilistic.subset_distribution import PlaceDistribution, refuse_many_items
 from rankopt.models.probabilistic.subset_likelihood import (
     LOCAL_NOTE,
-    NO_PEAK,
+    NO_STRICT_MAXIMUM,
     SubsetLikelihood,
-    bent_down,
-    local_top,
+    local_maximum,
+    made_concave,
     unsettled,
 )
 from rankopt.solvers.budget import TimeBudget
@@ -92,14 +92,14 @@ class MallowsBradleyTerry(ScoreModel):
     def _climb(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
         if self._likelihood.is_concave:
             return super()._climb(solver, start, budget)
-        return local_top(self.posterior, start, self.flat_group, self.lock_rows, budget)
+        return local_maximum(self.posterior, start, self.flat_group, self.lock_rows, budget)
 
     def _checked(self, request: Request, x: Floats, top: Expansion, **fields: Any) -> Fit:
         if self._likelihood.is_concave:
             return super()._checked(request, x, top, **fields)
-        found = super()._checked(request, x, bent_down(top), **fields)
+        found = super()._checked(request, x, made_concave(top), **fields)
         if found.ranking.status == "optimal":
             found = replace(found, ranking=replace(found.ranking, status="feasible", bound=0.0)).with_notes(LOCAL_NOTE)
         if found.find_covariance is None or unsettled(top, n_flat=int(not self.prior)) is None:
             return found
-        return without_errors(found, NO_PEAK)
+        return without_errors(found, NO_STRICT_MAXIMUM)

@@ -21,7 +21,7 @@ from rankopt.solvers.permutations.tier_sums import MallowsLifts, batches, mallow
 
 #: Every ballot meets every other. These limit the distinct ballots, and their number times the items.
 MAX_BALLOTS, MAX_CELLS = 20_000, 1_000_000
-#: The search for the most likely order climbs from so many ballots.
+#: The search for the most likely order starts from so many ballots.
 STARTS = 5
 
 
@@ -35,10 +35,10 @@ def _lifts(events: Codes, votes: Votes) -> Iterator[tuple[slice, MallowsLifts]]:
 
 def _log_sums(logs: Floats, weight: Floats) -> Floats:
     """Of each row, by weight. It overwrites ``logs``, which makes it several times as fast as scipy's logsumexp."""
-    top = np.nan_to_num(logs.max(axis=1), neginf=0.0)
-    logs -= top[:, np.newaxis]
+    largest = np.nan_to_num(logs.max(axis=1), neginf=0.0)
+    logs -= largest[:, np.newaxis]
     with np.errstate(divide="ignore"):
-        return np.asarray(top + np.log(np.exp(logs, out=logs) @ weight))
+        return np.asarray(largest + np.log(np.exp(logs, out=logs) @ weight))
 
 
 class MallowsKernelDistribution(KernelDistribution):

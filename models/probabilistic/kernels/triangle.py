@@ -79,12 +79,12 @@ class TriangularKernelDistribution(KernelDistribution):
         """It is the Kemeny order of the mean precedences."""
         from rankopt.solvers.ordering.solve import solve_ordering
 
-        price = np.maximum(-self._leanings, 0) * self.votes.weight.sum()
+        cost = np.maximum(-self._leanings, 0) * self.votes.weight.sum()
         with budget.ended_by_ctrl_c():
             outcome = solve_ordering(
-                OrderingProblem(price, np.zeros(price.shape, dtype=bool)),
+                OrderingProblem(cost, np.zeros(cost.shape, dtype=bool)),
                 budget,
-                on_gap=lambda cost, bound: progress.info("The most likely order: best %.6g, bound %.6g", cost, bound),
+                on_gap=lambda best, bound: progress.info("The most likely order: best %.6g, bound %.6g", best, bound),
             )
         position = -self._leanings.sum(axis=1) if outcome.position is None else outcome.position
         return Mode(np.argsort(position, kind="stable"), outcome.is_proven)

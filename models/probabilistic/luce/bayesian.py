@@ -198,8 +198,8 @@ class BayesianPlackettLuce(ProbabilisticModel):
         mean -= mean @ self._origin
         # Independent Gammas know nothing of how scores move together. The posterior's curvature does, and the Gammas
         # add what it misses: the long tail of an item that seldom won.
-        top, tail = self._log_posterior(np.log(shape / rate)), polygamma(1, shape) - 1 / shape
-        measured = (top, np.full(len(mean), -1), self._origin, np.ones(len(mean)))
+        expansion, tail = self._log_posterior(np.log(shape / rate)), polygamma(1, shape) - 1 / shape
+        measured = (expansion, np.full(len(mean), -1), self._origin, np.ones(len(mean)))
         deviation = np.sqrt(covariance.variances(*measured).value + measured_variance(tail, self._origin))
 
         check = self._by_gibbs(shape / rate, budget, is_check=True)
@@ -209,8 +209,9 @@ class BayesianPlackettLuce(ProbabilisticModel):
             f"The posterior is approximate, by power EP. Judged by {check.iterations:,} Gibbs sweeps, and allowing for "
             f"their noise, a score may be off by {error.max():.2g} and a deviation by {deviation_error:.2g}.",
             *check.notes[1:],
-            *["Power EP stopped before it settled."] * (not converged),
         ]
+        if not converged:
+            notes.append("Power EP stopped before it settled.")
         return Posterior(
             mean,
             deviation,

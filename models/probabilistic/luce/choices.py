@@ -119,14 +119,14 @@ class Choices:
 
         def information(change: Floats) -> Floats:
             table = _accumulated((worth * change).take(item)[::-1])[::-1]
-            table *= bend
+            table *= rate_over_total
             return expected * change - worth * down_to_each(table)
 
         own = worth.take(item)
         total = _accumulated(own[::-1].copy())[::-1]
         value = dot(weight, _log_products(own[:-1] / total[:-1]))
         rate = weight / total
-        bend = rate / total
+        rate_over_total = rate / total
         # An item gains its chance to be passed over at its own choice, and loses its chances at the earlier ones.
         # Taking a chance from 1 instead would cost a large count its digits.
         slope = np.zeros(item.shape)
@@ -135,7 +135,7 @@ class Choices:
         gradient = _by_item(self, slope)
         expected = picks - gradient
         # Unlike MM's scaling, the true diagonal is nearly the whole information where the items are well mixed.
-        diagonal = np.maximum(expected - worth**2 * down_to_each(bend.copy()), 1e-14 * expected)
+        diagonal = np.maximum(expected - worth**2 * down_to_each(rate_over_total.copy()), 1e-14 * expected)
         return Expansion(float(value), gradient, information, diagonal)
 
     @cached_property

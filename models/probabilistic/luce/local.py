@@ -52,16 +52,16 @@ def _likelihood(tiers: Codes, weight: Floats) -> Callable[[Floats], Expansion]:
 
 
 def _slope(likelihood: Callable[[Floats], Expansion], x: Floats, prior: float) -> _Slope:
-    here, bend = likelihood(x.ravel()), pseudo_games.bend(x, prior)
+    here, curvature = likelihood(x.ravel()), pseudo_games.curvature(x, prior)
     gradient = here.gradient.reshape(x.shape)
     # Moving all alike changes no ballot's chance, so what the gradient has of that is rounding.
     gradient = gradient - gradient.mean(axis=1, keepdims=True) + pseudo_games.slope(x, prior)
-    diagonal = here.diagonal.reshape(x.shape) + bend
-    return _Slope(gradient, lambda v: here.information(v.ravel()).reshape(x.shape) + bend * v, diagonal)
+    diagonal = here.diagonal.reshape(x.shape) + curvature
+    return _Slope(gradient, lambda v: here.information(v.ravel()).reshape(x.shape) + curvature * v, diagonal)
 
 
 def _newton(tiers: Codes, weight: Floats, prior: float) -> Floats:
-    """Each fit takes its own steps, and halves one that goes far past the top. Those that are done drop out."""
+    """Each fit takes its own steps, and halves one that goes far past the maximum. Those that are done drop out."""
     found, rows = np.zeros((len(tiers), tiers.shape[2])), np.arange(len(tiers))
     likelihood, x = _likelihood(tiers, weight), found.copy()
     here = _slope(likelihood, x, prior)

@@ -15,7 +15,7 @@ from rankopt.models.probabilistic.existence import obstacle, wins_in
 from rankopt.models.probabilistic.fit import Uncertainty
 from rankopt.models.probabilistic.luce.choices import ChoiceLikelihood
 from rankopt.models.probabilistic.luce.plackett_luce import PlackettLuceDistribution
-from rankopt.models.probabilistic.mixture import TOLERANCE, Climb, MixtureModel
+from rankopt.models.probabilistic.mixture import TOLERANCE, EMState, MixtureModel
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.models.probabilistic.score_model import origin_of
 from rankopt.models.probabilistic.weak_prior import checked_prior, no_fit_error, weak_prior_for
@@ -29,7 +29,7 @@ from rankopt.solvers.likelihoods.quasi_newton import ascend
 
 #: A ballot with less of a chance than this to be a group's does not count toward that group's having a best fit.
 LEAST_MEMBERSHIP = 1e-4
-#: A leap tries no log-worth beyond this, so that nothing overflows.
+#: L-BFGS tries no log-worth beyond this, so that nothing overflows.
 LARGEST_SCORE = 150.0
 #: Up to this many votes in all groups, a call to numpy costs more than its arithmetic, so the groups share one.
 MOST_SIDE_BY_SIDE = 50_000
@@ -104,18 +104,18 @@ class PlackettLuceMixture(MixtureModel[Group]):
     def centre(self, component: Group) -> Codes:
         return np.argsort(-component.scores, kind="stable")
 
-    def leap(self, climb: Climb[Group], budget: TimeBudget) -> Climb[Group]:
+    def accelerated(self, state: EMState[Group], budget: TimeBudget) -> EMState[Group]:
         """L-BFGS on all groups at once. Where groups overlap, it saves thousands of steps of EM."""
 
-        def hill(point: Floats) -> tuple[float, Floats, Floats]:
+        def log_posterior(point: Floats) -> tuple[float, Floats, Floats]:
             gradient, scaling = self._slope(there := self._at(point))
             return there.objective, gradient, scaling + 1e-3
 
-        return self._at(ascend(hill, self._point(climb), TOLERANCE * self.n_observations / 10, budget))
+        return self._at(ascend(log_posterior, self._point(state), TOLERANCE * self.n_observations / 10, budget))
 
-    def remarks(self, climb: Climb[Group]) -> list[str]:
+    def remarks(self, state: EMState[Group]) -> list[str]:
         notes = [f"In each group, every item also won and lost {self.prior:g} games against an average one (--prior)."]
-        for group, share in enumerate(climb.memberships, 1):
+        for group, share in enumerate(state.memberships, 1):
             notes += self._without_best_fit(self.ballots.weight * (share > LEAST_MEMBERSHIP), f" for group {group}")
         notes = notes if self.prior else []
         if self.reference is not None:
@@ -124,9 +124,9 @@ class PlackettLuceMixture(MixtureModel[Group]):
             )
         return notes
 
-    def uncertainty(self, climb: Climb[Group]) -> Uncertainty:
+    def uncertainty(self, state: EMState[Group]) -> Uncertainty:
         """From the mixture's observed information, so that doubt about who is in which group counts too."""
-        point, (groups, size) = self._point(climb), (len(climb.weights), len(self.items))
+        point, (groups, size) = self._point(state), (len(state.weights), len(self.items))
         if len(point) > MOST_INVERTED:
             return Uncertainty({}, (f"A mixture has standard errors for at most {MOST_INVERTED:,} parameters.",))
         information, step = np.empty((len(point), len(point))), 1e-4
@@ -136,14 +136,14 @@ class PlackettLuceMixture(MixtureModel[Group]):
             information[k] = (below - above) / (2 * step)
         # Any curvature will do along the shifts that change nothing, since the measures below ignore them.
         shifts = block_diag(np.ones((groups, groups)), *[np.full((size, size), float(not self.prior))] * groups)
-        scale = 1 / np.sqrt((diagonal := self._slope(climb)[1]) + 1)
+        scale = 1 / np.sqrt((diagonal := self._slope(state)[1]) + 1)
         information = (information + information.T) / 2 + shifts * diagonal.mean()
-        bends, axes = np.linalg.eigh(information * np.outer(scale, scale))
-        if bends[0] < 1e-8 or climb.weights.min() * self.n_observations < 1e-3:
+        curvatures, axes = np.linalg.eigh(information * np.outer(scale, scale))
+        if curvatures[0] < 1e-8 or state.weights.min() * self.n_observations < 1e-3:
             return Uncertainty({}, ("There are no standard errors, since the data does not tell these groups apart.",))
-        by_weight = np.diag(climb.weights) - np.outer(climb.weights, climb.weights)
+        by_weight = np.diag(state.weights) - np.outer(state.weights, state.weights)
         measures = block_diag(by_weight, *[np.eye(size) - self._origin] * groups)
-        errors = np.sqrt(((measures * scale) @ axes) ** 2 @ (1 / bends))
+        errors = np.sqrt(((measures * scale) @ axes) ** 2 @ (1 / curvatures))
         labels = pd.RangeIndex(1, groups + 1, name="group")
         return Uncertainty(
             {
@@ -188,23 +188,25 @@ class PlackettLuceMixture(MixtureModel[Group]):
                 self._together[groups] = ChoiceLikelihood(stacked)
         return self._together[groups]
 
-    def _point(self, climb: Climb[Group]) -> Floats:
+    def _point(self, state: EMState[Group]) -> Floats:
         """All parameters in a row: the logs of the weights, and then each group's scores."""
-        return np.concatenate([np.log(climb.weights), *(group.scores for group in climb.components)])
+        return np.concatenate([np.log(state.weights), *(group.scores for group in state.components)])
 
-    def _at(self, point: Floats) -> Climb[Group]:
+    def _at(self, point: Floats) -> EMState[Group]:
         groups = len(point) // (len(self.items) + 1)
         scores = np.clip(point[groups:], -LARGEST_SCORE, LARGEST_SCORE).reshape(groups, -1)
         return self.evaluated([Group(self.items, x, self._origin) for x in scores], softmax(point[:groups]))
 
-    def _slope(self, climb: Climb[Group]) -> tuple[Floats, Floats]:
+    def _slope(self, state: EMState[Group]) -> tuple[Floats, Floats]:
         """The objective's gradient, which is that of the M-step's; and a scaling like the M-step's curvature."""
-        shares = climb.memberships * self.ballots.weight
-        scores = [group.scores for group in climb.components]
+        shares = state.memberships * self.ballots.weight
+        scores = [group.scores for group in state.components]
         if (together := self._side_by_side(len(scores))) is None:
-            tops = [self._posterior(self._choices, share)(x) for share, x in zip(shares, scores, strict=True)]
+            expansions = [self._posterior(self._choices, share)(x) for share, x in zip(shares, scores, strict=True)]
         else:
-            tops = [self._posterior(together, shares.ravel())(np.concatenate(scores))]
+            expansions = [self._posterior(together, shares.ravel())(np.concatenate(scores))]
         sizes = shares.sum(axis=1)
-        gradient = np.concatenate([sizes - sizes.sum() * climb.weights, *(top.gradient for top in tops)])
-        return gradient, np.concatenate([sizes, *(top.diagonal for top in tops)])
+        gradient = np.concatenate(
+            [sizes - sizes.sum() * state.weights, *(expansion.gradient for expansion in expansions)]
+        )
+        return gradient, np.concatenate([sizes, *(expansion.diagonal for expansion in expansions)])

@@ -23,10 +23,10 @@ class Terms(NamedTuple):
 
     value: float
     slope: Floats
-    bend: Floats
+    curvature: Floats
     tie_slope: float = 0.0
-    tie_bend: float = 0.0
-    cross_bend: Floats | None = None
+    tie_curvature: float = 0.0
+    cross_curvature: Floats | None = None
 
 
 class Link(ABC):
@@ -82,8 +82,10 @@ class Probit(Link):
     def terms(self, lead: Floats, log_tie: float, tally: Tally) -> Terms:
         (win, _, loss), density = self.log_chances(lead, 0), -(lead**2 + np.log(2 * np.pi)) / 2
         up, down = np.exp(density - win), np.exp(density - loss)
-        bend = tally.wins * up * (up + lead) + tally.losses * down * (down - lead)
-        return Terms(float((tally.wins * win + tally.losses * loss).sum()), tally.wins * up - tally.losses * down, bend)
+        curvature = tally.wins * up * (up + lead) + tally.losses * down * (down - lead)
+        return Terms(
+            float((tally.wins * win + tally.losses * loss).sum()), tally.wins * up - tally.losses * down, curvature
+        )
 
 
 class Threshold(StatedLink):
@@ -97,16 +99,21 @@ class Threshold(StatedLink):
 
     def terms(self, lead: Floats, log_tie: float, tally: Tally) -> Terms:
         if log_tie <= 0:
-            return Terms(-np.inf, 0 * lead, 0 * lead, cross_bend=0 * lead)
+            return Terms(-np.inf, 0 * lead, 0 * lead, cross_curvature=0 * lead)
         win, no_win, loss, no_loss = (expit(sign * (side - log_tie)) for side in (lead, -lead) for sign in (1, -1))
-        up_bend, down_bend = (tally.wins + tally.draws) * win * no_win, (tally.losses + tally.draws) * loss * no_loss
+        up_curvature, down_curvature = (
+            (tally.wins + tally.draws) * win * no_win,
+            (tally.losses + tally.draws) * loss * no_loss,
+        )
         draws, narrowness = float(tally.draws.sum()), np.exp(-2 * log_tie) / -np.expm1(-2 * log_tie)
         up, down = tally.wins * no_win, tally.losses * no_loss
         tie_slope = 2 * draws * narrowness + float((tally.draws * (win + loss) - up - down).sum())
-        tie_bend = 4 * draws * narrowness * (narrowness + 1) + float((up_bend + down_bend).sum())
+        tie_curvature = 4 * draws * narrowness * (narrowness + 1) + float((up_curvature + down_curvature).sum())
         slope = up - down + tally.draws * (loss - win)
         value = weighted_sum(tally, self.log_chances(lead, log_tie))
-        return Terms(value, slope, up_bend + down_bend, tie_slope, tie_bend, down_bend - up_bend)
+        return Terms(
+            value, slope, up_curvature + down_curvature, tie_slope, tie_curvature, down_curvature - up_curvature
+        )
 
     def stated(self, cp: Any, lead: Any, log_tie: Any, tally: Tally) -> Any:
         no_win = (tally.wins + tally.draws) @ cp.logistic(log_tie - lead)
@@ -127,10 +134,12 @@ class GeometricMean(StatedLink):
         logs, games = self.log_chances(lead, log_tie), tally.wins + tally.draws + tally.losses
         win, draw, loss = np.exp(logs)
         slope = tally.wins * (loss + draw / 2) - tally.losses * (win + draw / 2) + tally.draws * (loss - win) / 2
-        bend = games * (win * loss + draw * (win + loss) / 4)
+        curvature = games * (win * loss + draw * (win + loss) / 4)
         tie_slope = float((tally.draws * (win + loss) - (tally.wins + tally.losses) * draw).sum())
-        tie_bend = float((games * draw * (win + loss)).sum())
-        return Terms(weighted_sum(tally, logs), slope, bend, tie_slope, tie_bend, games * draw * (loss - win) / 2)
+        tie_curvature = float((games * draw * (win + loss)).sum())
+        return Terms(
+            weighted_sum(tally, logs), slope, curvature, tie_slope, tie_curvature, games * draw * (loss - win) / 2
+        )
 
     def stated(self, cp: Any, lead: Any, log_tie: Any, tally: Tally) -> Any:
         total = cp.log_sum_exp(cp.vstack([lead / 2, log_tie * np.ones(lead.size), -lead / 2]), axis=0)

@@ -93,7 +93,9 @@ class PairedModel(ScoreModel):
         home_advantage = switch(home_advantage, "home_advantage")
         pairs, link = checked_instance(data).to_comparisons(), self.link
         self.games = Games.of(pairs, with_home=home_advantage, with_draws=link.has_tie)
-        self.further = (self.home_name,) * home_advantage + ("log_tie",) * link.has_tie
+        self.further = (self.home_name,) if home_advantage else ()
+        if link.has_tie:
+            self.further += ("log_tie",)
         self.n_observations = float(sum(part.sum() for part in self.games.tally))
         draws = 0 if link.has_tie else _counted_draws(pairs)
         self.observed = "games, a draw being half a win and half a loss" if draws else "games"
@@ -120,12 +122,12 @@ class PairedModel(ScoreModel):
         terms = self.link.terms(games.leads(x[:n_items], x[n_items:]), float(x[-1]), games.tally)
         gradient, border = games.net(terms.slope, self.size), np.zeros((len(self.further), self.size))
         if games.home is not None:
-            border[0] = games.net(terms.bend * games.home, self.size)
-        if terms.cross_bend is not None:
-            border[-1] = games.net(terms.cross_bend, self.size)
+            border[0] = games.net(terms.curvature * games.home, self.size)
+        if terms.cross_curvature is not None:
+            border[-1] = games.net(terms.cross_curvature, self.size)
             border[0, -1] = border[-1, n_items]
-            gradient[-1], border[-1, -1] = terms.tie_slope, terms.tie_bend
-        edges = games.both_ways(terms.bend, self.size)
+            gradient[-1], border[-1, -1] = terms.tie_slope, terms.tie_curvature
+        edges = games.both_ways(terms.curvature, self.size)
         degree = edges @ np.ones(self.size)
 
         def information(change: Floats) -> Floats:

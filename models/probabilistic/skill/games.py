@@ -49,7 +49,8 @@ class Season:
         draws = np.diff(np.r_[0, np.cumsum(schedule.drew)][schedule.games])
         if isinstance(data, Comparisons):
             notes.append("Games are played in the order of their rows.")
-            notes += ["Only who won counts, not by how much."] * (data.kind != "outcomes")
+            if data.kind != "outcomes":
+                notes.append("Only who won counts, not by how much.")
         else:
             notes.append(
                 "Each judge's ranking is one game of all against all, played in the order of the judges' labels."

@@ -84,8 +84,8 @@ def max_entropy(
     if backend == "cvxpy":
         refuse_to_state(len(items))
         start = program.by_cvxpy(target, solver or solvers[0], budget)
-    x, top = program.by_newton(target, start, budget)
-    if not (miss := np.abs(top.gradient).max()) <= MATCH:
+    x, at_maximum = program.by_newton(target, start, budget)
+    if not (miss := np.abs(at_maximum.gradient).max()) <= MATCH:
         raise SolverError(f"Newton's method stopped with a marginal off by {miss:.2g}.")
     free = program.free_directions(target > 0)
     return MaxEntropyDistribution(by_rank(items, program.as_table(target > 0, free @ (x @ free))))

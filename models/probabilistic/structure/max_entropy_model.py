@@ -21,7 +21,13 @@ from rankopt.models.probabilistic.structure.max_entropy_distribution import (
     refuse_to_state,
 )
 from rankopt.models.probabilistic.subset_distribution import refuse_many_items
-from rankopt.models.probabilistic.subset_likelihood import LOCAL_NOTE, NO_PEAK, SubsetLikelihood, local_top, unsettled
+from rankopt.models.probabilistic.subset_likelihood import (
+    LOCAL_NOTE,
+    NO_STRICT_MAXIMUM,
+    SubsetLikelihood,
+    local_maximum,
+    unsettled,
+)
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
@@ -39,21 +45,21 @@ MAX_ITEMS_IF_PARTIAL = 12
 RUNAWAY = 30.0
 
 
-class _Top(NamedTuple):
-    """Where a climb ended. The log-weights of the open cells are ``free @ z``."""
+class _Maximum(NamedTuple):
+    """Where the maximisation ended. The log-weights of the open cells are ``free @ z``."""
 
     is_open: Mask
     free: Floats
     z: Floats
     objective: float
     miss: float  #: the largest slope, for each ballot
-    information: Callable[[], Floats] | None  #: about z; None where that is not a peak
+    information: Callable[[], Floats] | None  #: about z; None where that is not a strict maximum
     prior: float
     notes: list[str]
 
 
 class _RunawayError(Exception):
-    """The climb is on its way to infinity."""
+    """The iterates are on their way to infinity."""
 
 
 class MaxEntropy(ProbabilisticModel):
@@ -89,31 +95,40 @@ class MaxEntropy(ProbabilisticModel):
     def _fit(self, request: Request) -> Fit:
         if request.backend == "cvxpy" and not self.is_concave:
             raise InputError("Partial or tied ballots give no table of marginals for cvxpy. Use the backend native.")
-        top = self._matched(request) if self.is_concave else self._climbed(request.budget)
-        distribution = MaxEntropyDistribution(by_rank(self.items, program.as_table(top.is_open, top.free @ top.z)))
-        notes, mode = [*self.ballots.notes(self.data), *top.notes], distribution.mode()
-        if not top.miss <= MATCH:
+        maximum = self._matched(request) if self.is_concave else self._maximised_locally(request.budget)
+        distribution = MaxEntropyDistribution(
+            by_rank(self.items, program.as_table(maximum.is_open, maximum.free @ maximum.z))
+        )
+        notes, mode = [*self.ballots.notes(self.data), *maximum.notes], distribution.mode()
+        if not maximum.miss <= MATCH:
             notes.append("Newton's method did not converge: the fit is not proven the best.")
         elif not self.is_concave:
             notes.append(LOCAL_NOTE)
         notes += mode.notes
-        is_optimal, loglik = self.is_concave and top.miss <= MATCH, distribution.log_likelihood(self.data).value
+        is_optimal, loglik = self.is_concave and maximum.miss <= MATCH, distribution.log_likelihood(self.data).value
         ranking = self._ranking(
             request,
             self.items,
             len(self.items) - 1.0 - inverse(mode.order),
             "optimal" if is_optimal else "feasible",
             sense="max",
-            objective=top.objective,
-            bound=top.objective if is_optimal else 0.0,
+            objective=maximum.objective,
+            bound=maximum.objective if is_optimal else 0.0,
             iterations=request.budget.iterations,
             notes=notes,
-            details={"loglik": loglik, "prior": top.prior, "entropy": distribution.entropy, "residual": top.miss},
+            details={
+                "loglik": loglik,
+                "prior": maximum.prior,
+                "entropy": distribution.entropy,
+                "residual": maximum.miss,
+            },
         )
         total = float(self.ballots.weight.sum())
-        return self._with_errors(Fit(distribution, ranking, loglik, len(top.z), total, observed_as(self.data)), top)
+        return self._with_errors(
+            Fit(distribution, ranking, loglik, len(maximum.z), total, observed_as(self.data)), maximum
+        )
 
-    def _matched(self, request: Request) -> _Top:
+    def _matched(self, request: Request) -> _Maximum:
         """Full rankings: the likelihood is the dual of the entropy program, times the number of ballots."""
         (orders, weight), n_items, prior = self.ballots.full_orders(self.method), len(self.items), self.prior or 0.0
         counts = np.array([np.bincount(items, weight, n_items) for items in orders.T]).T + prior
@@ -138,17 +153,17 @@ class MaxEntropy(ProbabilisticModel):
             return usage.covariance(statistics.of_steps, statistics.size)
 
         miss = float(np.abs(here.gradient).max())
-        return _Top(is_open, free, x @ free, total * here.value, miss, information, prior, notes)
+        return _Maximum(is_open, free, x @ free, total * here.value, miss, information, prior, notes)
 
-    def _climbed(self, budget: TimeBudget) -> _Top:
-        """Partial ballots: a local top of their exact likelihood."""
+    def _maximised_locally(self, budget: TimeBudget) -> _Maximum:
+        """Partial ballots: a local maximum of their exact likelihood."""
         n_items = len(self.items)
         is_open = np.ones((n_items, n_items), dtype=bool)
         free = program.free_directions(is_open)
         statistics = _statistics(is_open, free)
         likelihood, size = SubsetLikelihood(self.ballots, statistics, self.method), statistics.size
 
-        def climb(prior: float) -> tuple[Floats, Expansion]:
+        def maximise(prior: float) -> tuple[Floats, Expansion]:
             def posterior(z: Floats) -> Expansion:
                 here = likelihood.expand(z)
                 return Expansion.total([here, _even_ballots(statistics, z, n_items * prior)]) if prior else here
@@ -158,36 +173,41 @@ class MaxEntropy(ProbabilisticModel):
                     raise _RunawayError
 
             budget.on_step, no_locks = watch, Differences.none(size)
-            return local_top(posterior, np.zeros(size), np.full(size, -1), no_locks, budget)
+            return local_maximum(posterior, np.zeros(size), np.full(size, -1), no_locks, budget)
 
         prior, notes = self.prior or 0.0, []
         try:
-            z, here = climb(prior)
+            z, here = maximise(prior)
             is_settled = bool(prior) or budget.spent or unsettled(here) is None
         except _RunawayError:
             is_settled = False
         if not is_settled:
             claim = "The votes do not settle a maximum-likelihood fit: it has no peak in some weights."
             prior, note = fallback_prior(self.data, self.prior, claim, "each item also stood {} times at each rank")
-            (z, here), notes = climb(prior), [note]
+            (z, here), notes = maximise(prior), [note]
         miss = float(np.abs(here.gradient / here.diagonal).max())
-        return _Top(is_open, free, z, here.value, miss, here.dense if unsettled(here) is None else None, prior, notes)
+        return _Maximum(
+            is_open, free, z, here.value, miss, here.dense if unsettled(here) is None else None, prior, notes
+        )
 
-    def _with_errors(self, fit: Fit, top: _Top) -> Fit:
-        if (information := top.information) is None:
-            return without_errors(fit, NO_PEAK)
+    def _with_errors(self, fit: Fit, maximum: _Maximum) -> Fit:
+        if (information := maximum.information) is None:
+            return without_errors(fit, NO_STRICT_MAXIMUM)
 
         @once
         def covariance() -> pd.DataFrame:
             """Of the weights above 0, by the delta method."""
-            slope, (item, place) = np.exp(top.free @ top.z)[:, np.newaxis] * top.free, np.nonzero(top.is_open)
+            slope, (item, place) = (
+                np.exp(maximum.free @ maximum.z)[:, np.newaxis] * maximum.free,
+                np.nonzero(maximum.is_open),
+            )
             names = pd.MultiIndex.from_arrays([self.items[item], place + 1], names=["item", "rank"])
-            spread = np.linalg.solve(information(), slope.T) if len(top.z) else slope.T
+            spread = np.linalg.solve(information(), slope.T) if len(maximum.z) else slope.T
             return pd.DataFrame(slope @ spread, names, names)
 
         def uncertainty() -> Uncertainty:
-            errors = program.as_table(top.is_open, np.sqrt(np.abs(covariance().to_numpy().diagonal())), np.nan)
-            said = ("The standard errors rest on the prior as well as the data.",) * bool(top.prior)
+            errors = program.as_table(maximum.is_open, np.sqrt(np.abs(covariance().to_numpy().diagonal())), np.nan)
+            said = ("The standard errors rest on the prior as well as the data.",) if maximum.prior else ()
             return Uncertainty({"weight": by_rank(self.items, errors)}, said)
 
         return replace(fit, find_uncertainty=uncertainty, find_covariance=lambda: covariance().copy())

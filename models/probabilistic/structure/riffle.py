@@ -92,7 +92,8 @@ class Riffle(ProbabilisticModel):
         def uncertainty() -> Uncertainty:
             """Each chance is a share of the judges."""
             errors = {name: (p * (1 - p) / (judges + prior)) ** 0.5 for name, p in fitted.parameters.items()}
-            return Uncertainty(errors, ("The standard errors take the hierarchy as known.",) * (self._tree is None))
+            said = ("The standard errors take the hierarchy as known.",) if self._tree is None else ()
+            return Uncertainty(errors, said)
 
         return Fit(fitted, ranking, loglik, n_parameters, judges, observed_as(self.data), find_uncertainty=uncertainty)
 

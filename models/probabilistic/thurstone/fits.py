@@ -83,10 +83,10 @@ class OrderStatistics(ScoreModel):
             value += float(weight @ found.value)
             gradient += np.bincount(item.ravel(), (weight[:, np.newaxis] * found.gradient).ravel(), self.size)
             # Shifting all means changes nothing, so each row sums to 0. Setting the diagonal so makes that exact.
-            bend, length = -weight[:, np.newaxis, np.newaxis] * found.hessian, item.shape[1]
-            bend[:, np.arange(length), np.arange(length)] -= bend.sum(axis=2)
+            curvature, length = -weight[:, np.newaxis, np.newaxis] * found.hessian, item.shape[1]
+            curvature[:, np.arange(length), np.arange(length)] -= curvature.sum(axis=2)
             cells = np.repeat(item, length, axis=1).ravel(), np.tile(item, length).ravel()
-            matrix = matrix + csr_array((bend.ravel(), cells), shape=matrix.shape)
+            matrix = matrix + csr_array((curvature.ravel(), cells), shape=matrix.shape)
         return Expansion(value, gradient, lambda change: matrix @ change, matrix.diagonal(), lambda: matrix)
 
     def _batches(self) -> Iterator[tuple[Codes, Floats, Shape]]:
@@ -170,7 +170,7 @@ class LimitedInformation(_OtherEstimate):
             by_list = csr_array((own.ravel(), cells), shape=(n_lists, self.size))
             slopes = slopes + group.holders(len(self.ballots)) @ by_list
         spread = (slopes.T @ csr_array(slopes.multiply(self.ballots.weight[:, np.newaxis]))).toarray()
-        spread += np.diag(pseudo_games.bend(x, self.prior))
+        spread += np.diag(pseudo_games.curvature(x, self.prior))
         if self.prior:  # the inverse is measured from the origin on both sides, but here only the outer may be
             inverse = np.linalg.inv(top.dense())
             inverse -= self.origin @ inverse

@@ -179,8 +179,8 @@ def test_standard_errors_are_the_curvature(form):
             GeneralizedMallowsDistribution(fit.parameters["centre"], fit.theta + move, **FORMS[form])
             for move in (step, -step)
         ]
-        bend = 2 * fit.loglik - sum(one.log_likelihood(data).value for one in near)
-        assert error == pytest.approx(1e-3 / math.sqrt(bend), rel=1e-4)
+        second_difference = 2 * fit.loglik - sum(one.log_likelihood(data).value for one in near)
+        assert error == pytest.approx(1e-3 / math.sqrt(second_difference), rel=1e-4)
 
 
 def test_top_lists_and_positions_are_exact_past_what_can_be_listed():

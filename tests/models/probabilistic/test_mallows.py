@@ -14,7 +14,7 @@ from rankopt import Ballots
 from rankopt import permutations as p
 from rankopt.errors import InputError, TooLargeError
 from rankopt.models.probabilistic import MallowsDistribution, MixtureDistribution
-from rankopt.solvers.permutations import ladder, spread
+from rankopt.solvers.permutations import ladder, partition_functions
 from rankopt.solvers.permutations.distances import Distance, from_identity
 
 DISTANCES = get_args(Distance)
@@ -78,8 +78,8 @@ def test_partial_ballots_against_a_search_over_every_centre(distance, unlisted):
     fit = rankopt.fit(Ballots.from_orders(orders, count=count, unlisted=unlisted), "mallows", distance=distance)
     centre, theta = fit.ranking.order, fit.parameters["theta"]
     assert [fit.loglik, loglik(centre, theta)] == pytest.approx([best, best], abs=1e-8)
-    bend = (2 * best - loglik(centre, theta + 1e-3) - loglik(centre, theta - 1e-3)) / 1e-6
-    assert fit.standard_errors["theta"] == pytest.approx(bend**-0.5, rel=1e-3)
+    curvature = (2 * best - loglik(centre, theta + 1e-3) - loglik(centre, theta - 1e-3)) / 1e-6
+    assert fit.standard_errors["theta"] == pytest.approx(curvature**-0.5, rel=1e-3)
 
 
 @pytest.mark.parametrize("distance", ["kendall", "footrule"])
@@ -99,9 +99,9 @@ def test_sums_over_subsets_agree_with_a_list_of_all_orders(distance):
 @pytest.mark.parametrize(
     ("distance", "exact", "estimated", "thetas"),
     [
-        ("ulam", spread.Ulam(24), ladder.UlamLadder(24), (0.5, 3, 5)),
-        ("spearman", spread.Spearman(10, 0.5), ladder.SpearmanLadder(10, 0.5), (0.3, 2)),
-        ("spearman-squared", spread.Spearman(10, 1), ladder.SpearmanLadder(10, 1), (0.02, 0.4)),
+        ("ulam", partition_functions.Ulam(24), ladder.UlamLadder(24), (0.5, 3, 5)),
+        ("spearman", partition_functions.Spearman(10, 0.5), ladder.SpearmanLadder(10, 0.5), (0.3, 2)),
+        ("spearman-squared", partition_functions.Spearman(10, 1), ladder.SpearmanLadder(10, 1), (0.02, 0.4)),
     ],
 )
 def test_markov_chains_agree_with_counting_within_their_stated_error(distance, exact, estimated, thetas):

@@ -36,7 +36,7 @@ DATA = TRUTH.sample(2000)
 class PlainEM(PlackettLuceMixture):
     """With none of the optional methods."""
 
-    leap, log_chances, centre = MixtureModel.leap, MixtureModel.log_chances, MixtureModel.centre
+    accelerated, log_chances, centre = MixtureModel.accelerated, MixtureModel.log_chances, MixtureModel.centre
 
 
 def test_the_distribution():
@@ -86,9 +86,13 @@ def test_standard_errors_against_second_differences_of_the_likelihood():
     def loglik(x):
         return mixture_of(np.c_[[0, 0], x[1:].reshape(2, 4)], [x[0], 1 - x[0]]).log_orders(orders).sum()
 
-    top, steps = np.r_[fit.weights[0], fit.parameters["log_worth"].to_numpy()[1:].T.ravel()], 5e-4 * np.eye(9)
-    bend = np.array([[loglik(top + a + b) + loglik(top - a - b) for a in steps] for b in steps]) - 2 * loglik(top)
-    hessian = (bend - np.add.outer(np.diag(bend), np.diag(bend)) / 4) / (2 * 5e-4**2)
+    maximum, steps = np.r_[fit.weights[0], fit.parameters["log_worth"].to_numpy()[1:].T.ravel()], 5e-4 * np.eye(9)
+    second_difference = np.array(
+        [[loglik(maximum + a + b) + loglik(maximum - a - b) for a in steps] for b in steps]
+    ) - 2 * loglik(maximum)
+    hessian = (second_difference - np.add.outer(np.diag(second_difference), np.diag(second_difference)) / 4) / (
+        2 * 5e-4**2
+    )
     found = np.r_[fit.standard_errors["weight"][1], fit.standard_errors["log_worth"].to_numpy()[1:].T.ravel()]
     assert found == pytest.approx(np.sqrt(np.diag(np.linalg.inv(-hessian))), rel=1e-3)
 

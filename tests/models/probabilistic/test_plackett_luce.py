@@ -96,10 +96,12 @@ def test_partial_and_tied_ballots_against_sums_over_all_orders(monkeypatch, unli
     x, steps = fit.parameters["log_worth"].to_numpy()[1:], 1e-3 * np.eye(4)
     assert fit.loglik == pytest.approx(loglik(x), abs=1e-10)
     assert x == pytest.approx(minimize(lambda x: -loglik(x), np.zeros(4), jac="3-point", tol=1e-7).x, abs=1e-5)
-    bends = [
+    second_differences = [
         [loglik(x + a + b) - loglik(x + a - b) - loglik(x - a + b) + loglik(x - a - b) for a in steps] for b in steps
     ]
-    assert fit.covariance().to_numpy()[1:, 1:] == pytest.approx(np.linalg.inv(-np.array(bends) / 4e-6), abs=1e-5)
+    assert fit.covariance().to_numpy()[1:, 1:] == pytest.approx(
+        np.linalg.inv(-np.array(second_differences) / 4e-6), abs=1e-5
+    )
     by_mm = rankopt.fit(data, solver="mm", reference=0)
     assert (by_mm.ranking.status, by_mm.parameters["log_worth"].tolist()[1:]) == ("optimal", pytest.approx(x, abs=1e-8))
 

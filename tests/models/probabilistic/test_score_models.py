@@ -23,18 +23,18 @@ from rankopt.models import (
     Thurstone,
 )
 
-CLIMBED = [PlackettLuce, BradleyTerry, Davidson, Thurstone, MallowsBradleyTerry, BabingtonSmith]
+BY_NEWTON = [PlackettLuce, BradleyTerry, Davidson, Thurstone, MallowsBradleyTerry, BabingtonSmith]
 ORDERS = [list("abc"), list("cba"), list("bac"), list("acb"), list("bca"), list("cab")]
 BALLOTS = Ballots.from_orders(ORDERS, count=[5, 2, 1, 1, 1, 1])
 
 
-@pytest.mark.parametrize("model", CLIMBED)
+@pytest.mark.parametrize("model", BY_NEWTON)
 def test_an_unknown_option_is_refused(model):
     with pytest.raises(TypeError, match="priro"):
         model(BALLOTS, priro=1)
 
 
-@pytest.mark.parametrize("model", [*CLIMBED, BayesianPlackettLuce, GaussianSkill, PlackettLuceMixture, Mallows])
+@pytest.mark.parametrize("model", [*BY_NEWTON, BayesianPlackettLuce, GaussianSkill, PlackettLuceMixture, Mallows])
 def test_an_item_that_was_never_compared_is_unscored_and_changes_nothing(model):
     options = {"sweeps": 100} if model is BayesianPlackettLuce else {}
     data = Ballots.from_orders([*ORDERS, ["aa"], ["b"]], count=[*BALLOTS.count, 1, 1])
@@ -48,7 +48,7 @@ def test_an_item_that_was_never_compared_is_unscored_and_changes_nothing(model):
     assert float(fit.log_likelihood(data, samples=100)) == pytest.approx(float(fit.log_likelihood(BALLOTS)))
 
 
-@pytest.mark.parametrize("model", [*CLIMBED, PlackettLuceMixture])
+@pytest.mark.parametrize("model", [*BY_NEWTON, PlackettLuceMixture])
 def test_the_unit_of_the_judges_weights_changes_no_fit(model):
     options = {"groups": 1, "starts": 1} if model is PlackettLuceMixture else {}
     data = Ballots.from_orders([list("abc"), list("acb"), list("cba")], count=[3, 1, 1])
@@ -60,7 +60,7 @@ def test_the_unit_of_the_judges_weights_changes_no_fit(model):
         assert np.asarray(small.parameters[name]) == pytest.approx(np.asarray(value), abs=1e-6, nan_ok=True)
 
 
-@pytest.mark.parametrize(("model", "options"), [*((model, {}) for model in CLIMBED), (Thurstone, {"subset_size": 2})])
+@pytest.mark.parametrize(("model", "options"), [*((model, {}) for model in BY_NEWTON), (Thurstone, {"subset_size": 2})])
 def test_a_fit_that_was_cut_short_has_no_standard_errors(model, options):
     assert model(BALLOTS, **options).fit().standard_errors
     stopped = model(BALLOTS, **options).fit(max_iterations=1)

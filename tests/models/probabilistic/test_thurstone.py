@@ -76,8 +76,8 @@ def test_derivatives_with_ties_match_differences(unlisted):
 
     assert loglik(0) == pytest.approx(fit.loglik, abs=1e-9)
     assert [(loglik(d / 10) - loglik(-d / 10)) / 2e-3 for d in step] == pytest.approx([0] * 4, abs=1e-6)
-    bend = [[(loglik(d - e) + loglik(e - d) - loglik(d + e) - loglik(-d - e)) / 4e-4 for d in step] for e in step]
-    assert fit.covariance().to_numpy()[1:, 1:] == pytest.approx(np.linalg.inv(bend), abs=1e-5)
+    curvature = [[(loglik(d - e) + loglik(e - d) - loglik(d + e) - loglik(-d - e)) / 4e-4 for d in step] for e in step]
+    assert fit.covariance().to_numpy()[1:, 1:] == pytest.approx(np.linalg.inv(curvature), abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ class Moments(NamedTuple):
     mean_error: float = 0.0
 
 
-class Spread(ABC):
-    """One distance on so many things."""
+class PartitionFunction(ABC):
+    """Z(θ) for one distance on so many things, with the moments and samples of the distribution that it normalises."""
 
     #: Whether the moments are exact, and the samples independent.
     is_exact = True
@@ -40,7 +40,7 @@ class Spread(ABC):
         """Permutations, one a row."""
 
 
-class Kendall(Spread):
+class Kendall(PartitionFunction):
     """The V_j are independent, each a geometric variable that is cut off at n − j."""
 
     def moments_by_size(self, theta: float) -> Floats:
@@ -66,7 +66,7 @@ class Kendall(Spread):
         return np.pad(np.diff(gap / -np.expm1(-theta * gap)), (1, 0))
 
 
-class Cayley(Spread):
+class Cayley(PartitionFunction):
     """The X_j are independent, with odds (n − j) exp(−θ) of being 1."""
 
     def moments(self, theta: float) -> Moments:
@@ -80,7 +80,7 @@ class Cayley(Spread):
         return from_x((rng.random((count, self.size)) < chance).astype(np.int64), rng)
 
 
-class Counted(Spread):
+class Counted(PartitionFunction):
     """The permutations fall into classes, whose sizes and distances are known."""
 
     @property
@@ -129,7 +129,7 @@ class Hamming(Counted):
         return shuffled
 
 
-class Footrule(Spread):
+class Footrule(PartitionFunction):
     """Bring in thing t and place t together. If k things, and so k places, still wait after it, the step adds 2k to d.
 
     k rises in one way, stays in 2k + 1 ways, and falls in k² ways. So a sum over the paths of k is exact at any size.
