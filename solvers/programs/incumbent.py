@@ -1,0 +1,67 @@
+"""The best values known for a program with whole-number variables."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rankopt.arrays import Floats
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.programs.branching import common_step
+from rankopt.solvers.programs.program import Program
+from rankopt.solvers.programs.proof import allowance
+from rankopt.solvers.programs.relaxation import Relaxation
+from rankopt.solvers.programs.rewriting import restricted
+
+
+class Incumbent:
+    """Nothing with a bound at or above ``cutoff`` can be better by more than the tolerance."""
+
+    def __init__(self, program: Program, budget: TimeBudget) -> None:
+        self.program, self._budget, self._step = program, budget, common_step(program)
+        self.values: Floats | None = None
+        self.objective = self.cutoff = math.inf
+
+    def offer(self, values: Floats, *, is_exact: bool = False) -> float:
+        """Round the whole numbers, choose the other variables to suit them, and keep the result if it is better.
+
+        ``is_exact`` says that the other variables are at their best already. Returns the objective; ∞ if infeasible.
+        """
+        program, variables = self.program, self.program.variables
+        if not np.isfinite(values).all():
+            return math.inf
+        rounded = np.clip(np.where(variables.is_integer, np.round(values), values), variables.lower, variables.upper)
+        rounded += 0.0  # turns −0 into 0
+        is_settled = is_exact and np.abs(rounded - values).max() <= 1e-13 and program.is_feasible(rounded)
+        if not (is_settled or variables.is_integer.all() or self._budget.spent):
+            rounded = self._completed(rounded)
+        if not (is_settled or program.is_feasible(rounded)):
+            return math.inf
+        objective = program.value(rounded)
+        if objective < self.objective:
+            margin = allowance(program, rounded)
+            self.values, self.objective = rounded, objective
+            self.cutoff = objective - max(margin, self._step * (1 - 1e-6) - margin)
+        return objective
+
+    def rounded_up(self, bound: float) -> float:
+        """The least objective that whole numbers can give at or above the bound."""
+        if bound >= self.cutoff:
+            return self.objective
+        if not self._step or not math.isfinite(bound):
+            return bound
+        steps = (bound - self.program.constant) / self._step
+        return max(bound, self.program.constant + self._step * math.ceil(steps - 1e-6 - 1e-9 * abs(steps)))
+
+    def _completed(self, values: Floats) -> Floats:
+        """With the whole numbers as constants, no big M hides a breach, and the rest can be polished."""
+        variables = self.program.variables
+        lower, upper = (np.where(variables.is_integer, values, side) for side in (variables.lower, variables.upper))
+        restriction = restricted(replace(self.program.within(lower, upper), lazy_rows=None))
+        rest = restriction.program
+        outcome = Relaxation(rest, self._budget, values[restriction.kept]).solve(
+            rest.variables.lower, rest.variables.upper
+        )
+        if outcome.values is None or not outcome.is_feasible:
+            return values
+        return restriction.expanded(outcome.values)

@@ -1,0 +1,193 @@
+"""Branch and bound over checked relaxations.
+
+It dives from the node of least bound, so that the simplex method stays warm and whole numbers turn up early. A node
+is closed only by a bound or a Farkas ray that was recomputed, so the least bound of the open ones is always true.
+"""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rankopt.arrays import Codes, Floats
+from rankopt.progress import progress
+from rankopt.solvers.programs.branching import PseudoCosts, tightened
+from rankopt.solvers.programs.incumbent import Incumbent
+from rankopt.solvers.programs.relaxation import Outcome, Relaxation
+from rankopt.solvers.programs.rewriting import restricted
+
+#: A value this near a whole number is taken for one, until rounding it turns out to matter.
+NEARLY_WHOLE = 1e-6
+#: Strong branching: at most so many untried variables of a node have both their sides solved before one is chosen.
+TRIALS = 6
+#: The search starts again on a smaller program once it can drop half of the columns, and at least so many.
+WORTH_DROPPING = 200
+
+
+class Change(NamedTuple):
+    """New bounds on some columns, on top of the changes before."""
+
+    before: "Change | None"
+    columns: Codes
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True)
+class Node:
+    """``move`` is how far the last branching pushed ``column`` from the parent's answer."""
+
+    bound: float
+    change: Change | None = None
+    column: int = 0
+    move: float = 0.0
+
+
+class Tree:
+    """A search below a solved root. ``expanded`` turns the relaxation's values into the incumbent's."""
+
+    def __init__(
+        self,
+        relaxation: Relaxation,
+        root: Outcome,
+        incumbent: Incumbent,
+        unit: float,
+        expanded: Callable[[Floats], Floats] = lambda values: values,
+    ) -> None:
+        self._relaxation, self._root, self._incumbent, self._expanded = relaxation, root, incumbent, expanded
+        self._budget, self._unit, variables = relaxation.budget, unit, relaxation.program.variables
+        self._lower, self._upper, self._is_integer = variables.lower, variables.upper, variables.is_integer
+        self._pseudo_costs = PseudoCosts(len(variables))
+        self._open: list[tuple[float, int, Node]] = []
+        self._ages = itertools.count()
+        #: The least bound of the nodes that could be neither closed nor split.
+        self._unsettled = math.inf
+
+    def search(self) -> float:
+        """Improve the incumbent until it is proven or the budget is spent. Returns a true lower bound."""
+        incumbent, fixed_for = self._incumbent, math.inf
+        node: Node | None = Node(self._root.bound)
+        while (node := node or self._next()) is not None:
+            bound = min(node.bound, self._open[0][0] if self._open else math.inf, self._unsettled)
+            if self._budget.spent or bound >= incumbent.cutoff:
+                return bound
+            if incumbent.cutoff < fixed_for:
+                fixed_for = incumbent.cutoff
+                if self._fix_at_root():
+                    return max(bound, self._restart())
+            self._budget.iterations += 1
+            progress.info(
+                "Proving: node %d, best %.8g, bound %.8g",
+                self._budget.iterations,
+                incumbent.objective * self._unit,
+                incumbent.rounded_up(bound) * self._unit,
+            )
+            node = self._visit(node)
+        return self._unsettled
+
+    def _next(self) -> Node | None:
+        if self._open and self._open[0][0] < self._incumbent.cutoff:
+            return heapq.heappop(self._open)[2]
+        return None
+
+    def _keep(self, node: Node) -> None:
+        heapq.heappush(self._open, (node.bound, -next(self._ages), node))
+
+    def _fix_at_root(self) -> bool:
+        """Tighten all nodes' bounds by the root's reduced costs. Whether a restart is then worth while."""
+        program = self._relaxation.program
+        if self._root.proof is not None:
+            own = program.variables.lower, program.variables.upper
+            self._lower, self._upper = tightened(program, self._root.proof, self._incumbent.cutoff, *own)
+        fixed = np.count_nonzero(self._lower == self._upper)
+        return program.absolute is None and bool(fixed >= max(WORTH_DROPPING, len(self._lower) / 2))
+
+    def _restart(self) -> float:
+        restriction = restricted(self._relaxation.program.within(self._lower, self._upper))
+        relaxation, variables = Relaxation(restriction.program, self._budget), restriction.program.variables
+        root = relaxation.solve(variables.lower, variables.upper, self._incumbent.cutoff)
+        self._open.clear()
+        return Tree(
+            relaxation, root, self._incumbent, self._unit, lambda values: self._expanded(restriction.expanded(values))
+        ).search()
+
+    def _bounds(self, change: Change | None) -> tuple[Floats, Floats]:
+        lower, upper = self._lower.copy(), self._upper.copy()
+        while change is not None:
+            lower[change.columns] = np.maximum(lower[change.columns], change.lower)
+            upper[change.columns] = np.minimum(upper[change.columns], change.upper)
+            change = change.before
+        return lower, upper
+
+    def _visit(self, node: Node) -> Node | None:
+        """Solve a node, and close it or split it. Returns the child to dive into."""
+        incumbent, (lower, upper) = self._incumbent, self._bounds(node.change)
+        is_root = node.change is None and self._root.values is not None and incumbent.values is None
+        outcome = self._root if is_root else self._relaxation.solve(lower, upper, incumbent.cutoff)
+        self._pseudo_costs.record(node.column, node.move, outcome.bound - node.bound)
+        bound, values = max(node.bound, outcome.bound), outcome.values
+        if bound >= incumbent.cutoff:
+            return None
+        if values is None or self._budget.spent:
+            return self._split_blindly(node, bound, lower, upper)
+
+        distance = np.where(self._is_integer, np.abs(values - np.round(values)), 0.0)
+        fractional = np.flatnonzero(distance > NEARLY_WHOLE)
+        if not len(fractional):
+            incumbent.offer(self._expanded(values), is_exact=outcome.is_optimal)
+            if bound >= incumbent.cutoff:
+                return None
+            if distance.max(initial=0) == 0:
+                self._unsettled = min(self._unsettled, bound)
+                return None
+            fractional = np.argmax(distance, keepdims=True)
+
+        change = node.change
+        if outcome.proof is not None:
+            new_lower, new_upper = tightened(self._relaxation.program, outcome.proof, incumbent.cutoff, lower, upper)
+            changed = np.flatnonzero((new_lower != lower) | (new_upper != upper))
+            change = Change(change, changed, new_lower[changed], new_upper[changed])
+            lower, upper = new_lower, new_upper
+        column = self._choose(fractional, values, bound, lower, upper)
+        down, up = _children(change, bound, column, float(values[column]))
+        # Setting a binary variable to 1 decides more than setting it to 0, so dives lean upward.
+        first, second = (up, down) if up.move < 0.7 else (down, up)
+        self._keep(second)
+        return first
+
+    def _split_blindly(self, node: Node, bound: float, lower: Floats, upper: Floats) -> Node | None:
+        """The relaxation gave no values. Smaller ones may."""
+        splittable = np.flatnonzero(self._is_integer & (lower < upper) & np.isfinite(upper - lower))
+        if self._budget.spent or not len(splittable) or (node.change is not None and node.move == 0):
+            self._unsettled = min(self._unsettled, bound)
+            return None
+        column = int(splittable[0])
+        for child in _children(node.change, bound, column, math.floor((lower[column] + upper[column]) / 2) + 0.5):
+            self._keep(Node(bound, child.change))
+        return None
+
+    def _choose(self, fractional: Codes, values: Floats, bound: float, lower: Floats, upper: Floats) -> int:
+        """Reliability branching (Achterberg, Koch and Martin 2005): try out the variables that have no history yet."""
+        costs, program = self._pseudo_costs, self._relaxation.program
+        if len(fractional) > 1 and program.is_linear and program.absolute is None:  # only these solve again quickly
+            for column in filter(costs.is_untried, costs.best_first(fractional, values)[:TRIALS].tolist()):
+                value = float(values[column])
+                below, above = upper.copy(), lower.copy()
+                below[column], above[column] = math.floor(value), math.ceil(value)
+                for move, box in ((below[column] - value, (lower, below)), (above[column] - value, (above, upper))):
+                    trial = self._relaxation.solve(*box, self._incumbent.cutoff).bound
+                    costs.record(column, move, min(trial, self._incumbent.cutoff) - bound)
+                    if trial >= self._incumbent.cutoff or self._budget.spent:
+                        return int(column)
+        return int(costs.best_first(fractional, values)[0])
+
+
+def _children(change: Change | None, bound: float, column: int, value: float) -> tuple[Node, Node]:
+    columns, floor, infinite = np.array([column]), math.floor(value), np.array([np.inf])
+    down = Change(change, columns, -infinite, np.array([float(floor)]))
+    up = Change(change, columns, np.array([floor + 1.0]), infinite)
+    return Node(bound, down, column, floor - value), Node(bound, up, column, floor + 1 - value)
