@@ -55,7 +55,7 @@ def _least_breaking(program: Program, budget: TimeBudget) -> Floats:
     own, rows = len(program.variables), program.rows
     phase_one = _best(elastic(program), budget)
     if phase_one is None:
-        return np.clip(0.0, program.variables.lower, program.variables.upper)
+        return np.clip(np.zeros(own), program.variables.lower, program.variables.upper)
     values, inward = phase_one[:own], phase_one[own + 2 * len(rows) :]
     activity, cones = rows.matrix @ values, []
     for cone in program.cones:

@@ -6,13 +6,13 @@ although a constraint may name two out of millions. So it is shown a plain vecto
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.index import index, special_index
 from cvxpy.atoms.affine.wraps import nonneg_wrap, nonpos_wrap
-from scipy.sparse import issparse
+from scipy.sparse import coo_array, issparse
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, quoted
@@ -130,7 +130,7 @@ def _present_value(expression: Any, what: str) -> Any:
 
 
 def _finite(value: Any, what: str) -> Any:
-    numbers = value.tocoo().data if issparse(value) else value
+    numbers = coo_array(cast(Any, value)).data if issparse(value) else value
     if np.iscomplexobj(numbers) or not np.isfinite(numbers).all():
         raise InputError(f"{what} holds a number that is infinite, missing (NaN) or complex.")
     return value

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankopt.arrays import Floats
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.programs.branching import common_step
+from rankopt.solvers.programs.branching import objective_grid
 from rankopt.solvers.programs.program import Program
 from rankopt.solvers.programs.proof import allowance
 from rankopt.solvers.programs.relaxation import Relaxation
@@ -18,7 +18,8 @@ class Incumbent:
     """Nothing with a bound at or above ``cutoff`` can be better by more than the tolerance."""
 
     def __init__(self, program: Program, budget: TimeBudget) -> None:
-        self.program, self._budget, self._step = program, budget, common_step(program)
+        self.program, self._budget = program, budget
+        self._origin, self._step = objective_grid(program)
         self.values: Floats | None = None
         self.objective = self.cutoff = math.inf
 
@@ -50,8 +51,8 @@ class Incumbent:
             return self.objective
         if not self._step or not math.isfinite(bound):
             return bound
-        steps = (bound - self.program.constant) / self._step
-        return max(bound, self.program.constant + self._step * math.ceil(steps - 1e-6 - 1e-9 * abs(steps)))
+        steps = (bound - self._origin) / self._step
+        return max(bound, self._origin + self._step * math.ceil(steps - 1e-6 - 1e-9 * abs(steps)))
 
     def _completed(self, values: Floats) -> Floats:
         """With the whole numbers as constants, no big M hides a breach, and the rest can be polished."""

@@ -17,13 +17,16 @@ from rankopt.solvers.programs.proof import Bound, Run, allowance
 from rankopt.solvers.programs.relaxation import Outcome, Relaxation
 from rankopt.solvers.programs.rewriting import restricted
 from rankopt.solvers.programs.routes import run_route, share_of
-from rankopt.solvers.programs.tree import NEARLY_WHOLE, Tree
+from rankopt.solvers.programs.tree import Tree
 from rankopt.solvers.runners.report import no_answer, wrongly_infeasible
 
 #: The part of the time left that the named solver may take. The rest is for the proof.
 SOLVER_SHARE = 0.6
+#: Through highspy the tree goes first, since it ends most searches within these nodes. If it does not, HiGHS looks
+#: for better values for a part of the time left.
+FIRST_NODES, HEURISTIC_SHARE = 300, 0.3
 #: A core has this many whole-number variables for each row, and at least the second number.
-CORE_PER_ROW, SMALLEST_CORE = 4, 500
+CORE_PER_ROW, SMALLEST_CORE = 8, 500
 
 
 def solve_integer(
@@ -37,18 +40,25 @@ def solve_integer(
     if root.bound == math.inf:
         return Answer(None, math.inf, math.inf, True)
 
-    run, claimed = Run("stopped"), math.inf
+    run, claimed, bound = Run("stopped"), math.inf, root.bound
     # Clarabel takes no whole numbers, and HiGHS would need the absolute terms written out: the tree does both alone.
-    if solver != "clarabel" and not (backend == "highspy" and program.absolute is not None):
-        with share_of(budget, SOLVER_SHARE):
-            if backend == "highspy":
+    if backend == "highspy" and program.absolute is None:
+        with share_of(budget, HEURISTIC_SHARE):
+            _search_core(relaxation, root, incumbent, unit)
+        with share_of(budget, HEURISTIC_SHARE):
+            bound = Tree(relaxation, root, incumbent, unit).search(budget.iterations + FIRST_NODES)
+        if bound < incumbent.cutoff:
+            with share_of(budget, HEURISTIC_SHARE):
                 run, claimed = _search_with_highs(relaxation, root, incumbent)
-            else:
-                run, claimed = _search(relaxation, incumbent, backend, solver)
-            if run.claim == "failed" and not budget.spent and backend != "highspy":
+    elif backend != "highspy" and solver != "clarabel":
+        with share_of(budget, SOLVER_SHARE):
+            run, claimed = _search(relaxation, incumbent, backend, solver)
+            if run.claim == "failed" and not budget.spent:
                 raise SolverError(run.reason)
 
-    bound = incumbent.rounded_up(Tree(relaxation, root, incumbent, unit).search())
+    if bound < incumbent.cutoff:
+        bound = max(bound, Tree(relaxation, root, incumbent, unit).search())
+    bound = incumbent.rounded_up(bound)
     is_proven, values = bound >= incumbent.cutoff, incumbent.values
     if run.claim == "infeasible" and values is not None:
         raise wrongly_infeasible(solver)
@@ -94,39 +104,38 @@ def _search_within(
         values = restriction.expanded(run.values)
         rounded = np.where(relaxation.program.variables.is_integer, np.round(values), values)
         broken = relaxation.program.broken_lazy_rows(rounded)
-        if not len(broken) or incumbent.offer(values) < math.inf:
-            return run, incumbent.offer(values)
+        objective = incumbent.offer(values)
+        if not len(broken) or objective < math.inf:
+            return run, objective
         if replace(relaxation.program, lazy_rows=None).violation(rounded) > 1e-5:
             return run, math.inf  # it breaks rows that it was given, so more would not help
         relaxation.add_rows(broken)
     return Run("stopped"), math.inf
 
 
-def _search_with_highs(relaxation: Relaxation, root: Outcome, incumbent: Incumbent) -> tuple[Run, float]:
-    """Give HiGHS only the variables that the relaxation leaves in doubt.
+def _search_core(relaxation: Relaxation, root: Outcome, incumbent: Incumbent, unit: float) -> None:
+    """Look for values among the variables of least reduced cost. Nodes are cheap there, but prove nothing."""
+    program, budget = relaxation.program, relaxation.budget
+    if root.proof is None or (cutoff := _core_cutoff(program, root.proof)) >= incumbent.cutoff:
+        return
+    bounds = tightened(program, root.proof, cutoff, program.variables.lower, program.variables.upper)
+    restriction = restricted(program.within(*bounds))
+    core, variables = Relaxation(restriction.program, budget), restriction.program.variables
+    tree = Tree(core, core.solve(variables.lower, variables.upper), incumbent, unit, restriction.expanded)
+    tree.search(budget.iterations + FIRST_NODES)
 
-    First a core of those with the least reduced costs. Its answer then rules out most of the others.
-    """
+
+def _search_with_highs(relaxation: Relaxation, root: Outcome, incumbent: Incumbent) -> tuple[Run, float]:
+    """Give HiGHS only the variables that the relaxation leaves in doubt; of very many, a core of the most doubtful."""
     program, variables = relaxation.program, relaxation.program.variables
-    if (
-        root.values is not None
-        and np.abs(root.values - np.round(root.values))[variables.is_integer].max() < NEARLY_WHOLE
-    ):
-        incumbent.offer(root.values, is_exact=root.is_optimal)
     if root.proof is None:
         return _search(relaxation, incumbent, "highspy", "highs")
-
-    searched = -math.inf
-    core_cutoff = _core_cutoff(program, root.proof)
-    if root.bound < core_cutoff < incumbent.cutoff:
-        lower, upper = tightened(program, root.proof, core_cutoff, variables.lower, variables.upper)
-        with share_of(relaxation.budget, 0.5):
-            if _search_within(relaxation, incumbent, "highspy", "highs", lower, upper)[0].claim == "optimal":
-                searched = core_cutoff
-    if incumbent.cutoff <= max(root.bound, searched):
+    cutoff = min(_core_cutoff(program, root.proof), incumbent.objective)
+    lower, upper = tightened(program, root.proof, cutoff, variables.lower, variables.upper)
+    run, claimed = _search_within(relaxation, incumbent, "highspy", "highs", lower, upper)
+    if cutoff < incumbent.objective:  # what it says of a core, it does not say of the whole
         return Run("stopped"), math.inf
-    lower, upper = tightened(program, root.proof, incumbent.objective, variables.lower, variables.upper)
-    return _search_within(relaxation, incumbent, "highspy", "highs", lower, upper)
+    return run, claimed
 
 
 def _core_cutoff(program: Program, proof: Bound) -> float:

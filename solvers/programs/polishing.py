@@ -8,6 +8,8 @@ for an optimum become linear equations:
 A wrong guess shows as a broken row or a price of the wrong sign, and is mended in the next round.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import block_array, csc_array, csr_array, diags_array, eye_array
 from scipy.sparse.linalg import splu
@@ -66,7 +68,8 @@ def _stationary(
     hessian: Sparse, cost: Floats, matrix: Sparse, side: Floats, values: Floats, prices: Floats
 ) -> Floats | None:
     """The values and then the prices that solve the equations, nearest to those given."""
-    equations = csc_array(block_array([[hessian, -matrix.T], [-matrix, None]])) if len(side) else csc_array(hessian)
+    blocks: list[list[Any]] = [[hessian, -matrix.T], [-matrix, None]]
+    equations = csc_array(block_array(blocks)) if len(side) else csc_array(hessian)
     shift = diags_array(REGULARIZATION * np.r_[np.ones(len(values)), -np.ones(len(side))])
     try:  # the matrix is quasi-definite, so any symmetric order of pivots will do
         factors = splu(csc_array(equations + shift), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.0)

@@ -45,7 +45,7 @@ class Reading:
         np.minimum.at(slacks, self.owner[is_owned], self.program.rows.slack(values)[is_owned])
         for name, slack in self.nonlinear_slacks.items():
             slacks[name] = slack(values)
-        return slacks + 0.0
+        return np.asarray(slacks + 0.0)
 
     def prices(self, answer: Answer) -> Floats:
         """By name, the rise of the minimum for each unit by which it is tightened; NaN if that is not known.
@@ -90,7 +90,8 @@ class Reading:
             in_objective |= program.quadratic.diagonal()[first:] != 0
         in_cones = [csr_array(abs(cone.matrix[:, first:]).sum(axis=0)[np.newaxis]) for cone in program.cones]
         uses = vstack([abs(program.rows.matrix[:, first:]), *in_cones], format="csr")
-        _, group = connected_components(block_array([[None, uses], [uses.T, None]]), directed=False)
+        blocks: list[list[Any]] = [[None, uses], [uses.T, None]]
+        _, group = connected_components(block_array(blocks), directed=False)
         of_part, of_column = np.split(group, [len(is_dropped)])
         needed = np.r_[of_part[is_needed], of_column[in_objective]]
         return np.isin(of_part, of_part[is_dropped]) & ~np.isin(of_part, needed)

@@ -61,7 +61,9 @@ def scaled(program: Program) -> tuple[Program, Floats, float]:
         rows=Rows(csr_array(diags_array(1 / row_units) @ rows.matrix), rows.low / row_units, rows.high / row_units),
         cost=program.cost / unit,
         constant=program.constant / unit,
-        quadratic=program.quadratic / unit if program.quadratic is not None and program.is_quadratic else None,
+        quadratic=csr_array(program.quadratic / unit)
+        if program.quadratic is not None and program.is_quadratic
+        else None,
         absolute=replace(terms, weight=terms.weight / unit) if terms is not None and len(terms) else None,
     )
     return rescaled, row_units, unit

@@ -14,6 +14,9 @@ from rankopt.solvers.programs.program import Program
 from rankopt.solvers.programs.proof import Run, trimmed
 from rankopt.solvers.programs.rewriting import written_out
 
+#: Through highspy, HiGHS only looks for good whole numbers. Our own tree would have to repeat its proof.
+HIGHS_NODES = 500
+
 
 def run_route(program: Program, backend: str, solver: str, budget: TimeBudget, start: Floats | None = None) -> Run:
     """One run, without the lazy rows. A solver that gives no answer has ``failed``, with its error as the reason."""
@@ -52,6 +55,7 @@ def _through_highspy(program: Program, budget: TimeBudget, start: Floats | None)
     # The active-set method can cycle, and would then never return without a time limit.
     highs_runner.set_options(highs, qp_iteration_limit=1000 + 50 * (len(program.variables) + len(program.rows)))
     if program.has_integers:
+        highs_runner.set_options(highs, mip_max_nodes=HIGHS_NODES)
         highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(budget.interrupted))
         if start is not None:
             highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)

@@ -19,11 +19,12 @@ from rankopt.solvers.programs.branching import PseudoCosts, tightened
 from rankopt.solvers.programs.incumbent import Incumbent
 from rankopt.solvers.programs.relaxation import Outcome, Relaxation
 from rankopt.solvers.programs.rewriting import restricted
+from rankopt.solvers.programs.splits import Split, Splitter, on_variable
 
 #: A value this near a whole number is taken for one, until rounding it turns out to matter.
 NEARLY_WHOLE = 1e-6
-#: Strong branching: at most so many untried variables of a node have both their sides solved before one is chosen.
-TRIALS = 6
+#: Strong branching: at most so many untried splits of a node have both their sides solved before one is chosen.
+TRIALS = 4
 #: The search starts again on a smaller program once it can drop half of the columns, and at least so many.
 WORTH_DROPPING = 200
 
@@ -33,17 +34,17 @@ class Change(NamedTuple):
 
     before: "Change | None"
     columns: Codes
-    lower: Floats
-    upper: Floats
+    lower: Floats | float
+    upper: Floats | float
 
 
 @dataclass(frozen=True)
 class Node:
-    """``move`` is how far the last branching pushed ``column`` from the parent's answer."""
+    """``move`` is how far the last split, which had this ``key``, pushed the parent's answer."""
 
     bound: float
     change: Change | None = None
-    column: int = 0
+    key: int = 0
     move: float = 0.0
 
 
@@ -61,24 +62,28 @@ class Tree:
         self._relaxation, self._root, self._incumbent, self._expanded = relaxation, root, incumbent, expanded
         self._budget, self._unit, variables = relaxation.budget, unit, relaxation.program.variables
         self._lower, self._upper, self._is_integer = variables.lower, variables.upper, variables.is_integer
-        self._pseudo_costs = PseudoCosts(len(variables))
+        self._splitter = Splitter(relaxation.program)
+        self._pseudo_costs = PseudoCosts(self._splitter.key_count)
         self._open: list[tuple[float, int, Node]] = []
         self._ages = itertools.count()
         #: The least bound of the nodes that could be neither closed nor split.
         self._unsettled = math.inf
 
-    def search(self) -> float:
-        """Improve the incumbent until it is proven or the budget is spent. Returns a true lower bound."""
+    def search(self, last_node: float = math.inf) -> float:
+        """Improve the incumbent until it is proven, or the budget is spent or has counted ``last_node`` nodes.
+
+        Returns a true lower bound.
+        """
         incumbent, fixed_for = self._incumbent, math.inf
         node: Node | None = Node(self._root.bound)
         while (node := node or self._next()) is not None:
             bound = min(node.bound, self._open[0][0] if self._open else math.inf, self._unsettled)
-            if self._budget.spent or bound >= incumbent.cutoff:
+            if self._budget.spent or self._budget.iterations >= last_node or bound >= incumbent.cutoff:
                 return bound
             if incumbent.cutoff < fixed_for:
                 fixed_for = incumbent.cutoff
                 if self._fix_at_root():
-                    return max(bound, self._restart())
+                    return max(bound, self._restart(last_node))
             self._budget.iterations += 1
             progress.info(
                 "Proving: node %d, best %.8g, bound %.8g",
@@ -90,6 +95,10 @@ class Tree:
         return self._unsettled
 
     def _next(self) -> Node | None:
+        if self._open and self._incumbent.values is None:  # depth first, until there are values to prune by
+            newest = self._open.pop(min(range(len(self._open)), key=lambda place: self._open[place][1]))
+            heapq.heapify(self._open)
+            return newest[2]
         if self._open and self._open[0][0] < self._incumbent.cutoff:
             return heapq.heappop(self._open)[2]
         return None
@@ -106,29 +115,21 @@ class Tree:
         fixed = np.count_nonzero(self._lower == self._upper)
         return program.absolute is None and bool(fixed >= max(WORTH_DROPPING, len(self._lower) / 2))
 
-    def _restart(self) -> float:
+    def _restart(self, last_node: float) -> float:
         restriction = restricted(self._relaxation.program.within(self._lower, self._upper))
         relaxation, variables = Relaxation(restriction.program, self._budget), restriction.program.variables
         root = relaxation.solve(variables.lower, variables.upper, self._incumbent.cutoff)
         self._open.clear()
         return Tree(
             relaxation, root, self._incumbent, self._unit, lambda values: self._expanded(restriction.expanded(values))
-        ).search()
-
-    def _bounds(self, change: Change | None) -> tuple[Floats, Floats]:
-        lower, upper = self._lower.copy(), self._upper.copy()
-        while change is not None:
-            lower[change.columns] = np.maximum(lower[change.columns], change.lower)
-            upper[change.columns] = np.minimum(upper[change.columns], change.upper)
-            change = change.before
-        return lower, upper
+        ).search(last_node)
 
     def _visit(self, node: Node) -> Node | None:
         """Solve a node, and close it or split it. Returns the child to dive into."""
-        incumbent, (lower, upper) = self._incumbent, self._bounds(node.change)
+        incumbent, (lower, upper) = self._incumbent, _narrowed(self._lower, self._upper, node.change)
         is_root = node.change is None and self._root.values is not None and incumbent.values is None
         outcome = self._root if is_root else self._relaxation.solve(lower, upper, incumbent.cutoff)
-        self._pseudo_costs.record(node.column, node.move, outcome.bound - node.bound)
+        self._pseudo_costs.record(node.key, node.move, outcome.bound - node.bound)
         bound, values = max(node.bound, outcome.bound), outcome.values
         if bound >= incumbent.cutoff:
             return None
@@ -152,10 +153,11 @@ class Tree:
             changed = np.flatnonzero((new_lower != lower) | (new_upper != upper))
             change = Change(change, changed, new_lower[changed], new_upper[changed])
             lower, upper = new_lower, new_upper
-        column = self._choose(fractional, values, bound, lower, upper)
-        down, up = _children(change, bound, column, float(values[column]))
+        prices = None if outcome.proof is None else outcome.proof.prices
+        split = self._choose(self._splitter.splits(fractional, values, prices), bound, lower, upper)
+        down, up = _children(change, bound, split)
         # Setting a binary variable to 1 decides more than setting it to 0, so dives lean upward.
-        first, second = (up, down) if up.move < 0.7 else (down, up)
+        first, second = (up, down) if up.move < (0.7 if split.key < len(values) else 0.5) else (down, up)
         self._keep(second)
         return first
 
@@ -166,28 +168,36 @@ class Tree:
             self._unsettled = min(self._unsettled, bound)
             return None
         column = int(splittable[0])
-        for child in _children(node.change, bound, column, math.floor((lower[column] + upper[column]) / 2) + 0.5):
-            self._keep(Node(bound, child.change))
+        middle = math.floor((lower[column] + upper[column]) / 2) + 0.5
+        for child in _children(node.change, bound, on_variable(column, middle)):
+            self._keep(Node(bound, child.change))  # with no move, so that a second failure is final
         return None
 
-    def _choose(self, fractional: Codes, values: Floats, bound: float, lower: Floats, upper: Floats) -> int:
-        """Reliability branching (Achterberg, Koch and Martin 2005): try out the variables that have no history yet."""
-        costs, program = self._pseudo_costs, self._relaxation.program
-        if len(fractional) > 1 and program.is_linear and program.absolute is None:  # only these solve again quickly
-            for column in filter(costs.is_untried, costs.best_first(fractional, values)[:TRIALS].tolist()):
-                value = float(values[column])
-                below, above = upper.copy(), lower.copy()
-                below[column], above[column] = math.floor(value), math.ceil(value)
-                for move, box in ((below[column] - value, (lower, below)), (above[column] - value, (above, upper))):
-                    trial = self._relaxation.solve(*box, self._incumbent.cutoff).bound
-                    costs.record(column, move, min(trial, self._incumbent.cutoff) - bound)
-                    if trial >= self._incumbent.cutoff or self._budget.spent:
-                        return int(column)
-        return int(costs.best_first(fractional, values)[0])
+    def _choose(self, splits: list[Split], bound: float, lower: Floats, upper: Floats) -> Split:
+        """Reliability branching (Achterberg, Koch and Martin 2005): try out the splits that have no history yet."""
+        costs, program, cutoff = self._pseudo_costs, self._relaxation.program, self._incumbent.cutoff
+        if len(splits) > 1 and program.is_linear and program.absolute is None:  # only these solve again quickly
+            for split in [split for split in splits if costs.is_untried(split.key)][:TRIALS]:
+                for side in (split.down, split.up):
+                    narrow = _narrowed(lower, upper, Change(None, side.columns, side.lower, side.upper))
+                    trial = self._relaxation.solve(*narrow, cutoff).bound
+                    costs.record(split.key, side.move, min(trial, cutoff) - bound)
+                    if trial >= cutoff or self._budget.spent:
+                        return split
+        return costs.best_first(splits)[0]
 
 
-def _children(change: Change | None, bound: float, column: int, value: float) -> tuple[Node, Node]:
-    columns, floor, infinite = np.array([column]), math.floor(value), np.array([np.inf])
-    down = Change(change, columns, -infinite, np.array([float(floor)]))
-    up = Change(change, columns, np.array([floor + 1.0]), infinite)
-    return Node(bound, down, column, floor - value), Node(bound, up, column, floor + 1 - value)
+def _narrowed(lower: Floats, upper: Floats, change: Change | None) -> tuple[Floats, Floats]:
+    lower, upper = lower.copy(), upper.copy()
+    while change is not None:
+        lower[change.columns] = np.maximum(lower[change.columns], change.lower)
+        upper[change.columns] = np.minimum(upper[change.columns], change.upper)
+        change = change.before
+    return lower, upper
+
+
+def _children(change: Change | None, bound: float, split: Split) -> list[Node]:
+    return [
+        Node(bound, Change(change, side.columns, side.lower, side.upper), split.key, side.move)
+        for side in (split.down, split.up)
+    ]

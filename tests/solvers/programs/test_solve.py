@@ -13,7 +13,7 @@ from rankopt.errors import InputError, SolverError
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.linear import Rows, Variables
 from rankopt.solvers.programs import continuous, integer, simplex, solve
-from rankopt.solvers.programs.branching import common_step
+from rankopt.solvers.programs.branching import objective_grid
 from rankopt.solvers.programs.completing import completed
 from rankopt.solvers.programs.from_cvxpy import read_cvxpy
 from rankopt.solvers.programs.program import AbsoluteTerms, Program
@@ -200,6 +200,27 @@ def test_without_time_there_is_only_the_start(program):
     assert started.objective <= program.constant
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_footrule_under_a_budget_and_a_lock_equals_brute_force(seed, monkeypatch):
+    monkeypatch.setattr("rankopt.solvers.programs.tree.WORTH_DROPPING", 2)
+    monkeypatch.setattr(integer, "SMALLEST_CORE", 12)
+    monkeypatch.setattr(integer, "CORE_PER_ROW", 0)
+    monkeypatch.setattr(integer, "FIRST_NODES", seed)
+    rng, places = np.random.default_rng(seed), np.arange(6)
+    cost = sum(np.abs(rng.permutation(6)[:, None] - places) for _ in range(3)).ravel().astype(float)
+    one_each = np.r_[np.kron(np.eye(6), np.ones(6)), np.kron(np.ones(6), np.eye(6))]
+    budget, lock = np.outer(rng.permutation(6) ** 2, places < 3).ravel(), np.outer([1, -1, 0, 0, 0, 0], places).ravel()
+    all_rows = rows([*one_each, budget, lock], [1] * 12 + [0, 1], [1] * 12 + [16, np.inf])
+    program = Program(Variables.of(36, 0, 1, is_integer=True), all_rows, cost, 0.5)
+    orders = np.array([np.eye(6)[list(order)].ravel() for order in itertools.permutations(places)])
+    answer = solved(program)
+    assert answer.is_proven
+    assert answer.objective == 0.5 + (orders @ cost)[(orders @ budget <= 16) & (orders @ lock >= 1)].min()
+    origin, step = objective_grid(program)
+    assert step == 2
+    assert not ((orders @ cost + 0.5 - origin) % step).any()
+
+
 def test_a_tree_cut_short_has_a_true_bound(monkeypatch):
     monkeypatch.setattr(integer, "run_route", lambda *_: Run("stopped"))
     program = knapsacks(3, 12)
@@ -257,7 +278,7 @@ def test_a_route_that_cannot_take_the_program_is_refused():
 @pytest.mark.parametrize(("costs", "step"), [([6, -9, 0], 3), ([0.4, 0.6, 1.1], 0.1), ([1, np.pi, np.e], 0)])
 def test_the_common_step(costs, step):
     program = Program(Variables.of(3, is_integer=True), Rows.none(3), np.array(costs, dtype=float))
-    assert common_step(program) == pytest.approx(step)
+    assert objective_grid(program)[1] == pytest.approx(step)
 
 
 @pytest.mark.parametrize("loss", [cp.abs, cp.huber, cp.exp, lambda x: cp.max(cp.square(x))])
