@@ -23,8 +23,8 @@ from rankopt.solvers.programs.splits import Split, Splitter, on_variable
 
 #: A value this near a whole number is taken for one, until rounding it turns out to matter.
 NEARLY_WHOLE = 1e-6
-#: Strong branching: at most so many untried splits of a node have both their sides solved before one is chosen.
-TRIALS = 4
+#: Strong branching: so many doubtful splits, and so many of the best by history, have both their sides solved.
+TRIALS = 2
 #: The search starts again on a smaller program once it can drop half of the columns, and at least so many.
 WORTH_DROPPING = 200
 
@@ -174,17 +174,29 @@ class Tree:
         return None
 
     def _choose(self, splits: list[Split], bound: float, lower: Floats, upper: Floats) -> Split:
-        """Reliability branching (Achterberg, Koch and Martin 2005): try out the splits that have no history yet."""
+        """Strong branching on a few candidates, where history cannot be trusted (Achterberg, Koch and Martin 2005).
+
+        That is so for variables that have none yet, and for sets, which are cut in another place each time.
+        """
         costs, program, cutoff = self._pseudo_costs, self._relaxation.program, self._incumbent.cutoff
-        if len(splits) > 1 and program.is_linear and program.absolute is None:  # only these solve again quickly
-            for split in [split for split in splits if costs.is_untried(split.key)][:TRIALS]:
-                for side in (split.down, split.up):
-                    narrow = _narrowed(lower, upper, Change(None, side.columns, side.lower, side.upper))
-                    trial = self._relaxation.solve(*narrow, cutoff).bound
-                    costs.record(split.key, side.move, min(trial, cutoff) - bound)
-                    if trial >= cutoff or self._budget.spent:
-                        return split
-        return costs.best_first(splits)[0]
+        ranked = costs.best_first(splits)
+        if len(splits) == 1 or not program.is_linear or program.absolute is not None:  # too slow to solve again
+            return ranked[0]
+        doubtful = [split for split in splits if split.key >= len(lower) or costs.is_untried(split.key)]
+        if not doubtful:
+            return ranked[0]
+        candidates = {split.key: split for split in [*doubtful[:TRIALS], *ranked[:TRIALS]]}
+        scores = {}
+        for key, split in candidates.items():
+            scores[key] = 1.0
+            for side in (split.down, split.up):
+                narrow = _narrowed(lower, upper, Change(None, side.columns, side.lower, side.upper))
+                trial = self._relaxation.solve(*narrow, cutoff).bound
+                costs.record(key, side.move, min(trial, cutoff) - bound)
+                if trial >= cutoff or self._budget.spent:
+                    return split
+                scores[key] *= max(1e-6, trial - bound)
+        return candidates[max(scores, key=scores.__getitem__)]
 
 
 def _narrowed(lower: Floats, upper: Floats, change: Change | None) -> tuple[Floats, Floats]:
