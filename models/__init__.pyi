@@ -2,11 +2,10 @@ from .model import Model
 from .optimization.ali_cook_kress.model import AliCookKress
 from .optimization.chandran_golden_wasil import ChandranGoldenWasil
 from .optimization.close_rankings.model import CloseRankings
-from .optimization.footrule import Footrule
+from .optimization.footrule.model import Footrule
 from .optimization.kemeny.model import Kemeny
 from .optimization.log_least_squares import LogLeastSquares
 from .optimization.massey import Massey
-from .optimization.order_constraints import Quota
 from .optimization.ratio_least_squares import RatioLeastSquares
 from .probabilistic.centred.generalized_mallows import GeneralizedMallows
 from .probabilistic.centred.infinite_mallows import InfiniteMallows
@@ -25,6 +24,12 @@ from .probabilistic.structure.max_entropy_model import MaxEntropy
 from .probabilistic.structure.riffle import Riffle
 from .probabilistic.thurstone.model import Thurstone
 from .ranking import Ranking
+from .rules.budget import Budget
+from .rules.lock import Lock
+from .rules.parity import Parity
+from .rules.position import Position
+from .rules.proportional import Proportional
+from .rules.quota import Quota
 from .scoring.average import Average
 from .scoring.borda import Borda
 from .scoring.copeland import Copeland
@@ -39,6 +44,7 @@ __all__ = [
     "BayesianPlackettLuce",
     "Borda",
     "BradleyTerry",
+    "Budget",
     "ChandranGoldenWasil",
     "CloseRankings",
     "Copeland",
@@ -51,6 +57,7 @@ __all__ = [
     "InfiniteMallows",
     "Keener",
     "Kemeny",
+    "Lock",
     "LogLeastSquares",
     "Mallows",
     "MallowsBradleyTerry",
@@ -61,8 +68,11 @@ __all__ = [
     "Model",
     "Multistage",
     "PageRank",
+    "Parity",
     "PlackettLuce",
     "PlackettLuceMixture",
+    "Position",
+    "Proportional",
     "Quota",
     "Ranking",
     "RaoKupper",

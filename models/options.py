@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
 
@@ -30,6 +31,13 @@ def whole_number(value: object, name: str, *, least: int = 0, most: float = math
     if not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number{_limits(least, most)}, not {quoted(value)}.")
     return int(value)
+
+
+def fraction(value: object, name: str) -> Fraction:
+    """A number from 0 to 1 as it was meant: 0.29 is 29/100, though its float times 100 is below 29."""
+    share = number(value, name, most=1)
+    simple = Fraction(share).limit_denominator(10**6)
+    return simple if abs(simple - share) <= 1e-15 else Fraction(share)
 
 
 def switch(value: object, name: str) -> bool:

@@ -1,6 +1,6 @@
 """The result of every model."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
@@ -12,6 +12,7 @@ from rankopt.errors import counted, listed
 from rankopt.instances import Instance
 from rankopt.models.options import whole_number
 from rankopt.models.reversals import Reversals, count_reversals
+from rankopt.models.standings import Standing, standings_table
 
 Status: TypeAlias = Literal["optimal", "feasible", "computed"]
 
@@ -72,6 +73,8 @@ class Ranking:
     extra: pd.DataFrame | None = None  #: further columns by item, such as ``best_rank`` and ``worst_rank``
     trace: Trace | None = None
     details: Mapping[str, Any] = field(default_factory=dict)  #: figures particular to the method, fit for JSON
+    #: A row for each rule and each named constraint: name, slack, binding, shadow_price.
+    constraints: pd.DataFrame | None = None
 
     @classmethod
     def from_scores(
@@ -126,6 +129,11 @@ class Ranking:
     def with_notes(self, *notes: str) -> "Ranking":
         """The same ranking with further notes."""
         return replace(self, notes=(*self.notes, *notes))
+
+    def with_standings(self, standings: Iterable[Standing]) -> "Ranking":
+        """The same ranking with further rows in ``constraints``."""
+        own = [] if self.constraints is None else map(Standing._make, self.constraints.itertuples(index=False))
+        return replace(self, constraints=standings_table([*own, *standings]))
 
     def with_columns(self, columns: pd.DataFrame) -> "Ranking":
         """The same ranking with further ``extra`` columns, given by item."""

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,19 @@ from rankopt.errors import InputError
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.methods import (
     Data,
+    Method,
     check_options,
     default_method,
     instance_of,
+    is_own,
+    model_of,
+    name_of,
     notes_by_source,
     options_for,
     rank,
     reusable,
 )
-from rankopt.models import Ranking
+from rankopt.models import Model, Ranking
 from rankopt.solvers.budget import several_solves
 
 
@@ -41,29 +45,62 @@ class SideBySide:
 
 @several_solves()
 def compare(
-    data: Data, methods: Iterable[str] | None = None, *, time_limit: float | None = None, **options: Any
+    data: Data,
+    methods: Iterable[Method] | Mapping[str, Method] | None = None,
+    *,
+    time_limit: float | None = None,
+    **options: Any,
 ) -> SideBySide:
     """Rank by each method, and measure the rankings against the votes and against each other.
 
     Args:
         data: As for ``rankopt.rank``.
-        methods: By default a few that suit the kind of data.
+        methods: Names of methods, models of these votes, or functions that make one; or a dict of those, by the names
+            to show. By default a few that suit the kind of data.
         time_limit: In seconds, for each method.
-        options: Each goes to the methods that take it. A note names those that do not.
+        options: Each goes to the named methods that take it. A note names those that do not.
     """
     instance = instance_of(data)
-    methods = usual_methods(instance) if methods is None else [methods] if isinstance(methods, str) else methods
-    names = list(dict.fromkeys(methods))
-    if not names:
-        raise InputError("Name at least one method to compare.")
-    check_options(names, options)
+    given = _by_name(instance, usual_methods(instance) if methods is None else methods)
+    named = {name: method for name, method in given.items() if not isinstance(method, Model)}
+    if options and not named:
+        raise InputError("A model has its options already. Give them where you make it.")
+    check_options(list(named.values()), options)
     options = reusable(options)
-    rankings = {name: rank(instance, name, time_limit=time_limit, **options_for(name, options)) for name in names}
-    order = rankings[names[0]].ranks.index
+    rankings = {
+        name: rank(
+            instance,
+            method,
+            time_limit=time_limit,
+            **options_for(named[name], options, named.values()) if name in named else {},
+        )
+        for name, method in given.items()
+    }
+    order = next(iter(rankings.values())).ranks.index
     ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
     reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)
-    notes = notes_by_source({name: (name, ranking.notes) for name, ranking in rankings.items()}, options)
+    notes = notes_by_source({name: (named.get(name, ""), ranking.notes) for name, ranking in rankings.items()}, options)
     return SideBySide(rankings, ranks, reversals, agreement(ranks), tuple(notes))
+
+
+def _by_name(instance: Instance, methods: Iterable[Method] | Mapping[str, Method]) -> dict[str, str | Model]:
+    """Each method's name or model, under a name of its own."""
+    if isinstance(methods, Mapping):
+        labelled: list[tuple[Any, Method]] = list(methods.items())
+    else:
+        labelled = [(None, each) for each in ([methods] if isinstance(methods, str) or is_own(methods) else methods)]
+    found: dict[str, str | Model] = {}
+    for label, method in labelled:
+        model = model_of(instance, method, {}) if is_own(method) else None
+        name = stem = name_of(method, model) if label is None else str(label)
+        for number in itertools.count(2):
+            if name not in found or (model is None and found[name] == method):
+                break
+            name = f"{stem} {number}"
+        found[name] = cast(str, method) if model is None else model
+    if not found:
+        raise InputError("Name at least one method to compare.")
+    return found
 
 
 def usual_methods(instance: Instance) -> list[str]:

@@ -12,7 +12,8 @@ import pandas as pd
 
 from rankopt.errors import InputError, SolverError
 from rankopt.models import Model
-from rankopt.models.optimization.forms import OptimizationModel, StatedModel
+from rankopt.models.forms.lowered import Name, NamedProgram
+from rankopt.models.forms.objective_model import EvaluatedModel, OptimizationModel
 from rankopt.output.files import replace_file
 from rankopt.output.text import csv_text, printable
 from rankopt.progress import progress
@@ -38,14 +39,15 @@ def export(model: Model, path: str | os.PathLike[str]) -> pd.DataFrame:
         table = pd.DataFrame({"name": range(1, len(model.items) + 1), "item": model.items})
         replace_file(path, _latex(model))
         return table
-    if not isinstance(model, StatedModel):
+    if not isinstance(model, EvaluatedModel):
         raise InputError(f"{model.method} is neither linear nor quadratic, so it can be written only as .tex.")
     progress.info("Stating the model")
     problem = model.for_export()
-    names = safe_names([*problem.item, *getattr(problem, "cut_line", ())])
+    names = safe_names(model.items.tolist())
     progress.info("Writing %s", path)
-    replace_file(path, _solver_file(problem, names, extension))
-    table = pd.DataFrame({"name": [names[item] for item in problem.item], "item": list(problem.item)})
+    write = _program_file if isinstance(problem, NamedProgram) else _pyomo_file
+    replace_file(path, write(problem, names, extension))
+    table = pd.DataFrame({"name": list(names.values()), "item": list(names)})
     replace_file(names_path(path), csv_text(table))
     return table
 
@@ -68,11 +70,24 @@ def safe_names(labels: list[Hashable]) -> dict[Hashable, str]:
     return names
 
 
-def _solver_file(problem: Any, names: dict[Hashable, str], extension: str) -> bytes:
+def _program_file(named: NamedProgram, names: dict[Hashable, str], extension: str) -> bytes:
+    from rankopt.solvers.programs.writing import program_file
+
+    def spelt(parts: list[Name]) -> list[str]:
+        own = safe_names(list(dict.fromkeys(key for stem, key, *_ in parts if stem == "own")))
+        safe: dict[Hashable, dict[Hashable, str]] = {"own": own, "score": names, "stands_at": names}
+        return [
+            "__".join(map(str, [stem, safe[stem][key] if stem in safe else key, *rest])) for stem, key, *rest in parts
+        ]
+
+    return program_file(named.program, spelt(named.columns), spelt(named.rows), extension, named.is_maximised)
+
+
+def _pyomo_file(problem: Any, names: dict[Hashable, str], extension: str) -> bytes:
     """Pyomo names the parts, and HiGHS writes the file: SCIP cannot read the way that Pyomo writes quadratics."""
     from rankopt.solvers.runners.highs_runner import new_highs
 
-    holds_labels = [getattr(problem, name, None) for name in ("item", "thing", "placed")]
+    holds_labels = [getattr(problem, name, None) for name in ("item", "placed")]
 
     def name_of(part: Any) -> str:
         whole = part.parent_component()

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeAlias, get_args
+from typing import Any, TypeAlias, TypeGuard, cast, get_args
 
 import numpy as np
 
@@ -15,15 +15,19 @@ from rankopt.instances.partitions import is_dask_frame, not_on_partitions
 from rankopt.instances.readers import ReadOptions, Source, read
 from rankopt.models import Model, Ranking
 from rankopt.models.model import Scores
+from rankopt.models.rules.rule_set import rules_in
 
 Data: TypeAlias = "Instance | Source"
+#: A method's name, a model such as an extended one, or a function that makes a model from the data.
+Method: TypeAlias = str | Model | Callable[..., Model]
+RULES = ("Budget", "Lock", "Parity", "Position", "Proportional", "Quota")
 
 
 class _Methods(Mapping[str, type[Model]]):
     """Every model that ``rankopt.models`` exports, by its name in ``--method``. Each is imported on first use."""
 
     def __init__(self) -> None:
-        classes = sorted(set(models.__all__) - {"Model", "Quota", "Ranking"})
+        classes = sorted(set(models.__all__) - {"Model", "Ranking", *RULES})
         names = (
             "pagerank" if name == "PageRank" else re.sub("(?<=.)([A-Z])", r"-\1", name).lower() for name in classes
         )
@@ -45,8 +49,8 @@ PARTITIONED_METHODS = ("close-rankings", "average")
 
 
 def rank(
-    data: Data,
-    method: str | None = None,
+    data: "Data | Model",
+    method: Method | None = None,
     *,
     backend: str = "auto",
     solver: str | None = None,
@@ -59,8 +63,9 @@ def rank(
     """Rank the items.
 
     Args:
-        data: Votes, or anything that ``rankopt.read`` takes with no options.
-        method: A key of ``METHODS``. By default, the one that suits the kind of data.
+        data: Votes, or anything that ``rankopt.read`` takes with no options. Or a model, which has its votes.
+        method: A key of ``METHODS``; a model of these votes, or a function that makes one from them. By default, the
+            method that suits the kind of data.
         backend, solver, time_limit, start, max_iterations, trace: As for :meth:`Model.solve`.
         options: The model's own, such as ``locks`` or ``damping``.
     """
@@ -68,8 +73,15 @@ def rank(
     return model.solve(backend, solver, time_limit, start=start, max_iterations=max_iterations, trace=trace)
 
 
-def model_of(data: Data, method: str | None, options: Mapping[str, Any]) -> Model:
-    """The model that a method's name stands for, with its options checked."""
+def model_of(data: "Data | Model", method: Method | None, options: Mapping[str, Any]) -> Model:
+    """The model that a method stands for, with its options checked."""
+    if isinstance(data, Model):
+        if method is not None or options:
+            raise InputError("A model has its method and its options already. Give them where you make it.")
+        return data
+    if is_own(method):
+        return _own_model(instance_of(data), method, options)
+    method = cast("str | None", method)
     if method is not None:
         check_options([method], options)  # before a large file is read
     if not _is_partitioned(data):
@@ -82,6 +94,30 @@ def model_of(data: Data, method: str | None, options: Mapping[str, Any]) -> Mode
     check_options([method], options)
     build: Callable[..., Model] = METHODS[method]
     return build(instance, **options)
+
+
+def is_own(method: object) -> TypeGuard[Model | Callable[..., Model]]:
+    """Whether a method is given as a model or as a function, and not by name."""
+    return isinstance(method, Model) or callable(method)
+
+
+def name_of(method: Method, model: Model | None = None) -> str:
+    """What to call a method in a table. A function gives its own name, and a lambda that of the ``model`` it made."""
+    name = getattr(method, "method", None) or getattr(method, "__name__", None) if is_own(method) else method
+    return str(name if name not in (None, "<lambda>") else "own" if model is None else model.method)
+
+
+def _own_model(data: Instance, method: Model | Callable[..., Model], options: Mapping[str, Any]) -> Model:
+    if not isinstance(method, Model):
+        if not isinstance(model := method(data, **options), Model):
+            raise InputError(
+                f"{name_of(method)} must return a model, such as form.extended(), not {type(model).__name__}."
+            )
+        return model
+    own = getattr(method, "data", data)
+    if own is not data and not (type(own) is type(data) and own.to_frame().equals(data.to_frame())):
+        raise InputError(f"The model {method.method} was made for other votes. Give a function from votes to a model.")
+    return model_of(method, None, options)
 
 
 def instance_of(data: Data) -> Instance:
@@ -118,10 +154,13 @@ def options_of(method: str) -> set[str]:
     return names
 
 
-def options_for(method: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of these options that a method takes."""
+def options_for(method: str, options: Mapping[str, Any], others: Iterable[str] = ()) -> dict[str, Any]:
+    """Those of these options that a method takes. Rules on positions are left to any ``others`` that take them."""
     taken = options_of(method)
-    return {name: value for name, value in options.items() if name in taken}
+    own = {name: value for name, value in options.items() if name in taken}
+    if "constraints" in own and "positions" not in taken and any("positions" in options_of(each) for each in others):
+        own["constraints"] = [rule for rule in rules_in(own["constraints"]) if not rule.is_on_positions]
+    return own
 
 
 def reusable(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -135,7 +174,11 @@ def check_options(methods: list[str], options: Mapping[str, object]) -> None:
     for option in options:
         if option in taken:
             continue
-        if others := [method for method in METHODS if option in options_of(method)]:
+        if option == "constraints":
+            advice = "Rules such as locks go with close-rankings, ali-cook-kress, kemeny, footrule and others."
+        elif option in ("positions", "quotas") and "constraints" in taken:
+            advice = "It belongs to footrule, kemeny, which choose an order: a position is not linear in the scores."
+        elif others := [method for method in METHODS if option in options_of(method)]:
             advice = f"It belongs to {', '.join(others)}."
         elif option in ReadOptions.__annotations__:
             advice = "Give it to rankopt.read."
@@ -153,13 +196,17 @@ def _needs_memory(what: str) -> InputError:
     return not_on_partitions(what, f"it needs all votes in one place, unlike rankopt.rank with {able}")
 
 
-def notes_by_source(results: Mapping[str, tuple[str, tuple[str, ...]]], options: Iterable[str]) -> list[str]:
+def notes_by_source(results: Mapping[str, tuple[str, tuple[str, ...]]], options: Mapping[str, Any]) -> list[str]:
     """From each result's method and notes: each note once, under the names of its results unless all have it."""
     notes = []
     for note in dict.fromkeys(note for _, own in results.values() for note in own):
         sources = [name for name, (_, own) in results.items() if note in own]
         notes.append(note if len(sources) == len(results) else f"{', '.join(sources)}: {note}")
+    taken = {name: options_of(method) if method in METHODS else set() for name, (method, _) in results.items()}
     for option in options:
-        if without := [name for name, (method, _) in results.items() if option not in options_of(method)]:
+        if without := [name for name in results if option not in taken[name]]:
             notes.append(f"The option {quoted(option)} does not apply to {', '.join(without)}.")
+    of_scores = [name for name in results if "constraints" in taken[name] and "positions" not in taken[name]]
+    if of_scores and any(rule.is_on_positions for rule in rules_in(options.get("constraints"))):
+        notes.append(f"The rules on positions do not apply to {', '.join(of_scores)}.")
     return notes

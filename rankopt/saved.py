@@ -95,6 +95,10 @@ def _from_document(document: dict[str, Any]) -> Ranking:
         fields["scale"] = document["scale"] and tuple(document["scale"])
         if "locks" in document:
             fields["locks"] = pd.DataFrame(document["locks"]).astype({"shadow_price": float})
+        if "constraints" in document:
+            fields["constraints"] = pd.DataFrame(document["constraints"]).astype(
+                {"slack": float, "shadow_price": float}
+            )
         if "groups" in document:
             fields["groups"] = pd.DataFrame(document["groups"]).set_index("item")["group"]
         if "judges" in document:

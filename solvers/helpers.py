@@ -15,15 +15,28 @@ def best_helpers(rows: Rows, helpers: Variables, cost: Floats, rounding: Floats)
     ``rows`` are over the helpers alone, with all that is known moved to their sides.
     """
     entries = np.diff(rows.matrix.indptr)
-    if (rows[entries == 0].slack(np.zeros(len(helpers))) < -rounding[entries == 0]).any():
+    if (np.maximum(rows.low, -rows.high) > rounding)[entries == 0].any() or (helpers.lower > helpers.upper).any():
         return None
+    if not len(helpers):
+        return np.zeros(0)
     values = (
         _one_by_one(rows, helpers, cost, rounding) if entries.max(initial=0) <= 1 else _by_highs(rows, helpers, cost)
     )
     if values is None or not np.isfinite(values).all():
         return None
-    allowed = rounding + 1000 * ROUNDING * (abs(rows.matrix) @ np.abs(values)) * (entries > 1)
+    allowed = rounding + ROUNDING * (abs(rows.matrix) @ np.abs(values)) * np.where(entries > 1, 1000, 1)
     return values if (rows.slack(values) >= -2 * allowed).all() else None
+
+
+def can_fall_for_ever(rows: Rows, helpers: Variables, cost: Floats) -> bool:
+    """Whether some direction lowers the cost, and meets no side of a row and no bound however far it is followed."""
+    is_open_below, is_open_above = np.isinf(helpers.lower), np.isinf(helpers.upper)
+    if not (is_open_below & (cost > 0) | is_open_above & (cost < 0)).any():
+        return False
+    cone = Rows(rows.matrix, np.where(np.isinf(rows.low), -np.inf, 0), np.where(np.isinf(rows.high), np.inf, 0))
+    box = Variables.of(len(helpers), -1.0 * is_open_below, 1.0 * is_open_above)
+    direction = best_helpers(cone, box, cost, np.zeros(len(rows)))
+    return direction is not None and bool(cost @ direction < -1e-9 * np.abs(cost) @ np.abs(direction))
 
 
 def _one_by_one(rows: Rows, helpers: Variables, cost: Floats, rounding: Floats) -> Floats:
@@ -47,7 +60,7 @@ def _by_highs(rows: Rows, helpers: Variables, cost: Floats) -> Floats | None:
     result = milp(
         cost,
         constraints=LinearConstraint(rows.matrix, rows.low, rows.high),
-        integrality=helpers.is_integer,
+        integrality=helpers.is_integer.astype(int),
         bounds=Bounds(helpers.lower, helpers.upper),
         options={"mip_rel_gap": 0.0},
     )

@@ -59,10 +59,8 @@ def _from_table(
     source = asked.take(f"{noun}_table")
     with naming(source):
         if noun not in asked.side_tables:
-            asked.side_tables[noun] = _loaded(source, noun, asked)
-        table = asked.side_tables[noun]
-        label = trimmed(column(table, _label_column(table.columns, noun, asked.peek(noun))))
-        table, label = table[label.notna()], label.dropna()
+            asked.side_tables[noun] = loaded_table(source, noun, asked)
+        table, label = labelled_rows(asked.side_tables[noun], noun, asked.peek(noun))
         is_known = positions(labels, label) >= 0
         if not is_known.any() and not asked.for_panels:
             raise InputError(f"None of these {noun}s is in the votes: {listed(label, 3)}.")
@@ -78,7 +76,7 @@ def _from_table(
     return facts, [f"From the table of {noun}s: {listed(found.values())}{others}."]
 
 
-def _loaded(source: Any, noun: str, asked: Asked) -> pd.DataFrame:
+def loaded_table(source: Any, noun: str, asked: Asked) -> pd.DataFrame:
     """A file is taken to be in the votes' encoding."""
     own = Asked({"encoding": asked.peek("encoding") if isinstance(source, str | PathLike) else None})
     table = File(source).table(own) if is_file(source) else objects.table_of(source, own)
@@ -87,6 +85,20 @@ def _loaded(source: Any, noun: str, asked: Asked) -> pd.DataFrame:
     if own.is_used("encoding"):
         asked.take("encoding")
     return table
+
+
+def labelled_rows(table: pd.DataFrame, noun: str, named_in_votes: Hashable | None) -> tuple[pd.DataFrame, pd.Series]:
+    """The rows that have a label, and their labels."""
+    label = trimmed(column(table, _label_column(table.columns, noun, named_in_votes)))
+    return table[label.notna()], label.dropna()
+
+
+def one_each(values: pd.Series, label: pd.Series) -> pd.Series:
+    """The values by label. A row may be repeated, but not with another value."""
+    keys = label.astype(object)
+    is_new = ~pd.DataFrame({"label": keys, "value": values}).duplicated()
+    refuse(label[is_new], keys[is_new].duplicated().to_numpy(), "has another row, with a different value")
+    return values[is_new].set_axis(keys[is_new])
 
 
 def _label_column(header: pd.Index, noun: str, named_in_votes: Hashable | None) -> Hashable:
@@ -110,12 +122,11 @@ def _fact_columns(header: pd.Index, noun: str, asked: Asked) -> dict[str, Hashab
 
 
 def _values(fact: str, cells: pd.Series, label: pd.Series, asked: Asked) -> pd.Series:
-    keys = label.astype(object)
     if fact == "categories":  # an item may have a row for each
-        return label_lists(cells).set_axis(keys).explode().dropna().groupby(level=0, sort=False).agg(list)
+        return (
+            label_lists(cells).set_axis(label.astype(object)).explode().dropna().groupby(level=0, sort=False).agg(list)
+        )
     values = owners(cells) if fact == "owner" else filled(Notation(asked.take("decimal")).numbers(cells))
     if fact == "judge_weight":
         weights(values)
-    is_new = ~pd.DataFrame({"label": keys, "value": values}).duplicated()
-    refuse(label[is_new], keys[is_new].duplicated().to_numpy(), "has another row, with a different value")
-    return values[is_new].set_axis(keys[is_new])
+    return one_each(values, label)

@@ -1,6 +1,7 @@
 """Chandran, Golden and Wasil's two linear programs for a ratio matrix."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -8,13 +9,18 @@ import numpy as np
 from rankopt.arrays import Floats
 from rankopt.errors import SolverError, TooLargeError
 from rankopt.instances import Instance
+from rankopt.models.forms.cvxpy_form import CvxpyForm
+from rankopt.models.forms.lowered import Found, Lowered, scores_lowered
+from rankopt.models.forms.mathematics import Mathematics, Size
+from rankopt.models.forms.objective_model import Evaluation
+from rankopt.models.forms.pyomo_form import PyomoForm
+from rankopt.models.forms.stated import StatedModel
 from rankopt.models.model import Request
-from rankopt.models.optimization import formulas
-from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
-from rankopt.models.optimization.formulas import Mathematics, Size
+from rankopt.models.optimization import ratio_formulas
 from rankopt.models.options import number
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios
+from rankopt.models.rules.rule_set import RuleSet
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.runners.catalog import ProblemClass
@@ -46,8 +52,10 @@ class ChandranGoldenWasil(StatedModel):
 
     method = "chandran-golden-wasil"
     routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {"cvxpy": "LP"}
+    has_plain_objective = False
 
     def __init__(self, data: Instance) -> None:
+        self.data = data
         self.ratios, self.items = Ratios.of(data, self.method, MAX_ITEMS), data.items
         if (terms := len(self.ratios.first)) > MAX_TERMS:
             raise TooLargeError(
@@ -56,7 +64,7 @@ class ChandranGoldenWasil(StatedModel):
 
     def mathematics(self) -> Mathematics:
         items, terms = len(self.items), len(self.ratios.first)
-        return formulas.chandran_golden_wasil(Size(items, items + terms, 2 * terms))
+        return ratio_formulas.chandran_golden_wasil(Size(items, items + terms, 2 * terms))
 
     def _evaluate(self, scores: Floats) -> Evaluation:
         weights = scores[self.ratios.judged]
@@ -72,10 +80,12 @@ class ChandranGoldenWasil(StatedModel):
         miss = ratios.log_ratio - ratios.incidence() @ log_weight[ratios.judged]
         constraints = [error >= miss, error >= -miss, log_weight[ratios.judged[0]] == 0]
         if total_error is None:
-            return CvxpyForm(self, cp.Problem(cp.Minimize(ratios.confidence @ error), constraints), log_weight)
+            problem = cp.Problem(cp.Minimize(ratios.confidence @ error), constraints)
+            return CvxpyForm(self, self.items, problem, log_weight, definitions=constraints)
         largest = cp.Variable(name="largest_error")
         constraints += [error <= largest, ratios.confidence @ error <= number(total_error, "The total error")]
-        return CvxpyForm(self, cp.Problem(cp.Minimize(largest), constraints), log_weight)
+        problem = cp.Problem(cp.Minimize(largest), constraints)
+        return CvxpyForm(self, self.items, problem, log_weight, definitions=constraints)
 
     def to_pyomo(self) -> PyomoForm:
         """State the first stage in Pyomo. The scores are the logarithms of the weights."""
@@ -90,13 +100,27 @@ class ChandranGoldenWasil(StatedModel):
         model.over = pyo.Constraint(model.ratio, rule=lambda m, t: m.miss[t] >= error[t])
         model.under = pyo.Constraint(model.ratio, rule=lambda m, t: m.miss[t] >= -error[t])
         model.anchor = pyo.Constraint(expr=x[0] == 0)
-        return PyomoForm(self, model)
+        return PyomoForm(self, self.items, model, model.score, has_anchor=False)
+
+    def lowered(self) -> Lowered:
+        judged = self.ratios.judged
+
+        def values_at(weights: Floats) -> Floats:
+            return np.asarray(np.nan_to_num(np.log(np.maximum(weights, 1e-300) / weights[judged[0]])))
+
+        def ranking_at(found: Found) -> Ranking:
+            log_weight, fields = found.values[judged], {"backend": found.backend, "solver": found.solver}
+            total = self._errors(log_weight).total
+            return self.ratios.ranking(log_weight, method=self.method, status="feasible", objective=total, **fields)
+
+        no_rules = RuleSet.on_scores(self.items, self.method, (), (), None)
+        return replace(scores_lowered(no_rules, None, 1.0, ranking_at), values_at=values_at)
 
     def _solve(self, request: Request) -> Ranking:
         return self._ranking(*self._two_stages(request.solver, request.budget), request.backend, request.solver)
 
-    def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
-        _, bounds = self._two_stages(self.solvers("cvxpy")[0], TimeBudget())
+    def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
+        _, bounds = self._two_stages(self.solvers("cvxpy")[0], budget)
         return self._ranking(scores[self.ratios.judged], bounds, backend, "user")
 
     def _two_stages(self, solver: str, budget: TimeBudget) -> tuple[Floats, Errors]:

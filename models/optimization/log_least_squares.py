@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankopt.arrays import Floats
+from rankopt.arrays import Floats, Mask
 from rankopt.errors import InputError
 from rankopt.instances import Instance
+from rankopt.models.forms.lowered import Lowered
+from rankopt.models.forms.mathematics import Mathematics
+from rankopt.models.forms.objective_model import Evaluation
 from rankopt.models.model import Request
-from rankopt.models.optimization import formulas
+from rankopt.models.optimization import ratio_formulas
 from rankopt.models.optimization.close_rankings.model import CloseRankings
-from rankopt.models.optimization.forms import Evaluation
-from rankopt.models.optimization.formulas import Mathematics
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios, weights_of
 from rankopt.models.results import newcomer_notes
-from rankopt.models.rules.locks import EarlierRanking, Lock
+from rankopt.models.rules.locks import EarlierRanking, LockLike
+from rankopt.models.rules.rule import Rule
 from rankopt.models.votes.say import EqualSay
 
 
@@ -31,7 +33,7 @@ class LogLeastSquares(CloseRankings):
 
     Args:
         data: Ratios.
-        equal_say, lock_to: As for :class:`CloseRankings`.
+        constraints, equal_say, lock_to: As for :class:`CloseRankings`.
         locks: Pairs (above, below), or triples with the logarithm of the least ratio between their weights.
     """
 
@@ -42,16 +44,32 @@ class LogLeastSquares(CloseRankings):
         data: Instance,
         *,
         equal_say: EqualSay | None = None,
-        locks: Iterable[Lock] = (),
+        constraints: Iterable[Rule] = (),
+        locks: Iterable[LockLike] = (),
         lock_to: "EarlierRanking | None" = None,
     ) -> None:
-        super().__init__(Ratios.of(data, self.method).data, equal_say=equal_say, locks=locks, lock_to=lock_to)
+        super().__init__(
+            Ratios.of(data, self.method).data,
+            equal_say=equal_say,
+            constraints=constraints,
+            locks=locks,
+            lock_to=lock_to,
+        )
 
     def mathematics(self) -> Mathematics:
-        return formulas.ratio_least_squares(super().mathematics().size, logarithmic=True, has_locks=bool(self.locks))
+        return ratio_formulas.ratio_least_squares(
+            super().mathematics().size, logarithmic=True, has_locks=bool(self.locks)
+        )
 
     def _evaluate(self, scores: Floats) -> Evaluation:
         return super()._evaluate(np.log(np.maximum(scores, 1e-300)))
+
+    def lowered(self) -> Lowered:
+        def values_at(weights: Floats) -> Floats:
+            logs = np.log(np.maximum(weights, 1e-300))
+            return np.asarray(np.nan_to_num(logs - np.nanmean(logs)))
+
+        return replace(super().lowered(), values_at=values_at)
 
     def _solve(self, request: Request) -> Ranking:
         if (start := request.start_scores(self.items)) is not None:
@@ -65,8 +83,16 @@ class LogLeastSquares(CloseRankings):
         path = weights_of(np.where(ranking.scores[logs.columns].isna(), np.nan, logs))
         return replace(ranking, trace=replace(ranking.trace, scores=pd.DataFrame(path, logs.index, logs.columns)))
 
-    def _ranking(self, scores: Floats, prices: Floats | None, backend: str, solver: str, **fields: Any) -> Ranking:
-        logs = super()._ranking(scores, prices, backend, solver, **fields)
+    def _ranking(
+        self,
+        scores: Floats,
+        prices: Floats | None,
+        backend: str,
+        solver: str,
+        is_named: Mask | bool = False,
+        **fields: Any,
+    ) -> Ranking:
+        logs = super()._ranking(scores, prices, backend, solver, is_named, **fields)
         weights = pd.Series(weights_of(logs.scores.to_numpy()), logs.scores.index, name="score")
         advice = newcomer_notes(self.tally, logs)  # it names control judges, which ratios do not have
         return replace(logs, scores=weights, notes=tuple(note for note in logs.notes if note not in advice))

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from rankopt.errors import InputError
 from rankopt.instances import Comparisons, Instance
 from rankopt.models.optimization.close_rankings.model import CloseRankings
-from rankopt.models.rules.locks import EarlierRanking, Lock
+from rankopt.models.rules.locks import EarlierRanking, LockLike
+from rankopt.models.rules.rule import Rule
 from rankopt.models.votes.say import EqualSay
 
 
@@ -16,7 +17,7 @@ class Massey(CloseRankings):
 
     Args:
         data: Comparisons with margins, or with outcomes, which count as margins of 1, 0 and −1.
-        bounds, equal_say, locks, lock_to: As for :class:`CloseRankings`.
+        constraints, bounds, equal_say, locks, lock_to: As for :class:`CloseRankings`.
         control_judges: This many added rounds in which every pair draws. They hold back items with few games.
     """
 
@@ -28,7 +29,8 @@ class Massey(CloseRankings):
         *,
         bounds: tuple[float | None, float | None] | None = None,
         equal_say: EqualSay | None = None,
-        locks: Iterable[Lock] = (),
+        constraints: Iterable[Rule] = (),
+        locks: Iterable[LockLike] = (),
         lock_to: "EarlierRanking | None" = None,
         control_judges: int = 0,
     ) -> None:
@@ -37,7 +39,13 @@ class Massey(CloseRankings):
         if data.kind == "ratios":
             raise InputError("massey needs the margins of games, not ratios. Use log-least-squares.")
         super().__init__(
-            data, bounds=bounds, equal_say=equal_say, locks=locks, lock_to=lock_to, control_judges=control_judges
+            data,
+            constraints=constraints,
+            bounds=bounds,
+            equal_say=equal_say,
+            locks=locks,
+            lock_to=lock_to,
+            control_judges=control_judges,
         )
         if data.home is not None and data.home.any():
             self._notes.append("massey has no term for playing at home, so margins count as they stand.")

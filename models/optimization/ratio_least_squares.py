@@ -7,10 +7,10 @@ import numpy as np
 
 from rankopt.errors import InputError
 from rankopt.instances import Instance
+from rankopt.models.forms.mathematics import Mathematics, Size
+from rankopt.models.forms.objective_model import OptimizationModel
 from rankopt.models.model import Request
-from rankopt.models.optimization import formulas
-from rankopt.models.optimization.forms import OptimizationModel
-from rankopt.models.optimization.formulas import Mathematics, Size
+from rankopt.models.optimization import ratio_formulas
 from rankopt.models.options import whole_number
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios
@@ -48,7 +48,7 @@ class RatioLeastSquares(OptimizationModel):
             )
 
     def mathematics(self) -> Mathematics:
-        return formulas.ratio_least_squares(Size(len(self.items), len(self.items), 1), logarithmic=False)
+        return ratio_formulas.ratio_least_squares(Size(len(self.items), len(self.items), 1), logarithmic=False)
 
     def _solve(self, request: Request) -> Ranking:
         ratios, rng = self.ratios, np.random.default_rng(self.seed)

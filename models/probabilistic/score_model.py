@@ -19,7 +19,9 @@ from rankopt.models.probabilistic.existence import groups_that_met, obstacle
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty, without_errors
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.models.ranking import Trace
-from rankopt.models.rules.locks import EarlierRanking, Lock, Locks
+from rankopt.models.rules.locks import EarlierRanking, LockLike
+from rankopt.models.rules.rule import Rule
+from rankopt.models.rules.rule_set import RuleSet
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods import covariance, pseudo_games
 from rankopt.solvers.likelihoods.climbing import Expansion, newton, shortfall
@@ -34,7 +36,8 @@ class ScoreOptions(TypedDict, total=False):
 
     prior: float | None
     reference: Hashable | None
-    locks: Iterable[Lock]
+    constraints: Iterable[Rule]
+    locks: Iterable[LockLike]
     lock_to: "EarlierRanking | None"
 
 
@@ -54,6 +57,7 @@ class ScoreModel(ProbabilisticModel):
         prior: Every item wins, and loses, this many games against an item of score 0. By default 0; or, with a note
             where no maximum-likelihood fit exists, 0.1 times the judges' mean weight. Given as 0, such data is refused.
         reference: The item whose score is 0, and from which standard errors are measured. By default the mean is.
+        constraints: :class:`Lock` rules.
         locks: Pairs (above, below), or triples with the least gap between their scores.
         lock_to: An earlier ranking to keep, while other items find their places.
     """
@@ -74,14 +78,18 @@ class ScoreModel(ProbabilisticModel):
         *,
         prior: float | None = None,
         reference: Hashable | None = None,
-        locks: Iterable[Lock] = (),
+        constraints: Iterable[Rule] = (),
+        locks: Iterable[LockLike] = (),
         lock_to: "EarlierRanking | None" = None,
     ) -> None:
         super().__init__(data)
         self.items, self.size = items, len(items) + len(self.further)
         if not len(items):
             raise InputError("There are no votes with a weight above 0.")
-        self.locks = Locks.of(items, locks, lock_to)
+        self.rules = RuleSet.on_scores(items, self.method, constraints, locks, lock_to)
+        if self.rules.rules:
+            raise InputError(f"Of the rules, {self.method} takes only Lock. Extend its form with any other.")
+        self.locks = self.rules.locks
         self.lock_rows = replace(self.locks.rows, size=self.size)
         self.notes = [*self.locks.notes, *self.locks.check()]
         self.is_score = 1.0 * (np.arange(self.size) < len(items))
@@ -137,18 +145,24 @@ class ScoreModel(ProbabilisticModel):
         x, top = self._climb(request.solver, start, request.budget)
         return self._checked(request, x, top, iterations=request.budget.iterations, trace=self._trace(path, request))
 
+    def _kept(self, scores: Floats, prices: Floats | None) -> dict[str, Any]:
+        """The fields of a ranking that tell how it stands to the locks."""
+        kept = self.rules.score_fields(scores, PROOF * max(1.0, np.abs(scores).max()), prices)
+        if kept["listing"] is not None:
+            kept["listing"] = pd.Series(kept["listing"], self.items).reindex(self.data.items, fill_value=0).to_numpy()
+        return kept
+
     def _checked(self, request: Request, x: Floats, top: Expansion, **fields: Any) -> Fit:
         """Call the result optimal only if the gradient vanishes, but for the prices of locks."""
         error, prices = shortfall(top, x, self.flat_group, self.lock_rows)
-        is_optimal, binding = error <= PROOF, self.lock_rows.slack(x) <= PROOF * max(1.0, np.abs(x).max())
+        is_optimal = error <= PROOF
+        kept = self._kept(x[: len(self.items)], -prices if is_optimal else None)
+        is_binding = kept["locks"] is not None and bool(kept["locks"]["binding"].any())
         loglik, x = self._data_loglik(x, top), self._measured(x)
         scores = np.where(np.abs(x) < 1e-10, 0.0, x)[: len(self.items)]  # near 0, rounding would pass for an order
-        notes = [
-            *self.notes,
-            *[f"{request.solver} did not converge: the fit is not proven the best."] * (not is_optimal),
-        ]
-        if (listing := self.locks.listing(binding)) is not None:
-            fields["listing"] = pd.Series(listing, self.items).reindex(self.data.items, fill_value=0).to_numpy()
+        notes = list(self.notes)
+        if not is_optimal:
+            notes.append(f"{request.solver} did not converge: the fit is not proven the best.")
         fields["details"] = {"loglik": loglik, "prior": self.prior, **fields.get("details", {})}
         ranking = self._ranking(
             request,
@@ -159,12 +173,11 @@ class ScoreModel(ProbabilisticModel):
             objective=top.value,
             bound=top.value if is_optimal else 0.0,
             notes=notes,
-            locks=self.locks.table(binding, -prices if is_optimal else None),
-            **self.group_fields | fields,
+            **kept | self.group_fields | fields,
         )
         found = Fit(self.distribution(x), ranking, loglik, self.size - 1, self.n_observations, self.observed)
-        if binding.any() or not is_optimal:
-            return without_errors(found, "a lock binds" if binding.any() else NOT_CONVERGED)
+        if is_binding or not is_optimal:
+            return without_errors(found, "a lock binds" if is_binding else NOT_CONVERGED)
         return replace(
             found, find_uncertainty=lambda: self._uncertainty(x, top), find_covariance=lambda: self._covariance(top)
         )

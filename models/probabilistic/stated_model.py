@@ -9,8 +9,10 @@ import numpy as np
 
 from rankopt.arrays import Floats
 from rankopt.errors import SolverError, TooLargeError
+from rankopt.models.forms.cvxpy_form import CvxpyForm
+from rankopt.models.forms.lowered import Found, Lowered, scores_lowered
+from rankopt.models.forms.mathematics import LOCK, Mathematics, Size
 from rankopt.models.model import Request
-from rankopt.models.optimization.forms import CvxpyForm
 from rankopt.models.probabilistic.fit import Fit
 from rankopt.models.probabilistic.score_model import ScoreModel
 from rankopt.models.ranking import Ranking
@@ -28,11 +30,32 @@ class StatedScoreModel(ScoreModel):
     """A score model whose likelihood is also stated in cvxpy, with exponential cones."""
 
     routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {"native": ("newton",), "cvxpy": "EXP"}
+    has_plain_objective = False
 
     def to_cvxpy(self) -> CvxpyForm:
         """The convex program: maximise the log-likelihood, with any prior, subject to the locks."""
         problem, x = self._problem()
-        return CvxpyForm(self, problem, x[: len(self.items)])
+        anchor = problem.constraints[1 if len(self.lock_rows) else 0 :]
+        return CvxpyForm(self, self.items, problem, x, x[: len(self.items)], definitions=anchor)
+
+    def lowered(self) -> Lowered:
+        def ranking_at(found: Found) -> Ranking:
+            request = replace(
+                self._request("auto", None, None, None, None, False), backend=found.backend, solver=found.solver
+            )
+            x = self.lock_rows.repaired(found.values)
+            scores = x[: len(self.items)]
+            kept = self._kept(scores, None if found.prices is None else -found.prices)
+            return self._ranking(
+                request, self.items, scores, "feasible", objective=self.posterior(x).value, notes=self.notes, **kept
+            )
+
+        return scores_lowered(self.rules, None, 1.0, ranking_at, len(self.further))
+
+    def mathematics(self) -> Mathematics:
+        symbols = {"x": "holds the items' scores and any further parameters", "L": "is the likelihood, with any prior"}
+        size = Size(len(self.items), self.size, len(self.locks))
+        return Mathematics(self.method, r"\log L(x)", [LOCK] if self.locks else [], symbols, size, sense="max")
 
     @abstractmethod
     def _stated(self, x: Any) -> Any:
@@ -66,7 +89,7 @@ class StatedScoreModel(ScoreModel):
         report = run_cvxpy(problem, request.solver, request.budget)
         if report.claim == "infeasible" or not np.isfinite(given := np.asarray(variable.value, dtype=float)).all():
             raise SolverError(f"The solver {request.solver} gave no usable answer. Try another.")
-        x, top = self._polished(given)
+        x, top = self._polished(given, TimeBudget())
         distance = float(np.abs(self._measured(x) - self._measured(given)).max())
         fields = {"iterations": report.iterations, "details": {"solver_error": distance}}
         if distance <= POLISH_REACH:
@@ -76,17 +99,17 @@ class StatedScoreModel(ScoreModel):
             f"A score of {request.solver}'s is off by {distance:.2g}."
         )
 
-    def _polished(self, x: Floats) -> tuple[Floats, Expansion]:
+    def _polished(self, x: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
         start = snapped(self.lock_rows, x, 1e-7) if len(self.lock_rows) else x
-        return newton(self.posterior, start, self.flat_group, self.lock_rows, TimeBudget())
+        return newton(self.posterior, start, self.flat_group, self.lock_rows, budget)
 
-    def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
+    def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
         """Check and rank the scores of a user's own solve, to which they may have added anything."""
         request, start = self._request("auto", None, None, None, None, False), self.start()
         start[: len(scores)] = scores
         if (violation := self.lock_rows.violation(start)) > POLISH_REACH:
             raise SolverError(f"These scores break a lock by {violation:.3g}.")
-        request, (x, top) = replace(request, backend=backend, solver="user"), self._polished(start)
+        request, (x, top) = replace(request, backend=backend, solver="user"), self._polished(start, budget)
         if np.ptp(x[: len(scores)] - scores) <= 1e-4:
             return self._checked(request, x, top).ranking
         note = "The scores keep this model's locks. The bound is its optimum without your changes."
@@ -94,7 +117,7 @@ class StatedScoreModel(ScoreModel):
         fields = {
             "sense": "max",
             "objective": self.posterior(x).value,
-            "bound": top.value,
+            "bound": None if budget.spent else top.value,
             "notes": (*self.notes, note),
         }
         return self._ranking(request, self.items, scores, "feasible", **fields)

@@ -1,7 +1,7 @@
-"""Locks: promises that one item stays at or above another."""
+"""All the locks of a model together: a kept ranking may bring millions, and routes treat them as one graph."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -13,17 +13,20 @@ from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InfeasibleError, InputError, TooLargeError, counted, listed, quoted
 from rankopt.instances import columns
 from rankopt.instances.labels import locate, positions
-from rankopt.models.options import listed_option, number
+from rankopt.models.options import number
 from rankopt.models.ranking import Ranking
+from rankopt.models.rules.lock import Lock, lock_sentence
+from rankopt.models.standings import Standing
 from rankopt.solvers import graphs
 from rankopt.solvers.differences import Differences
 
-#: (above, below), or (above, below, gap).
-Lock: TypeAlias = tuple[Hashable, Hashable] | tuple[Hashable, Hashable, float]
+#: A Lock, (above, below), or (above, below, gap).
+LockLike: TypeAlias = Lock | tuple[Hashable, Hashable] | tuple[Hashable, Hashable, float]
 #: A ranking, ranks by item, or an order.
 EarlierRanking: TypeAlias = "Ranking | pd.Series | Mapping[Any, float] | Sequence[Hashable]"
 
 MAX_LOCKS = 2_000_000
+KEPT_RANKING = "the earlier ranking is kept"
 
 
 @dataclass(frozen=True)
@@ -32,26 +35,32 @@ class Locks:
 
     items: pd.Index
     rows: Differences
+    #: Per lock: where it stands in ``given``, or past its end if it keeps an earlier ranking.
+    origin: Codes
+    given: tuple[Lock, ...]
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, items: pd.Index, locks: Iterable[Lock], lock_to: "EarlierRanking | None") -> "Locks":
+    def of(cls, items: pd.Index, locks: Iterable[LockLike], lock_to: "EarlierRanking | None") -> "Locks":
         """Single locks, followed by those that keep an earlier ranking."""
-        given = [checked_lock(lock) for lock in listed_option(locks, "locks")]
-        above, below = (
-            locate(items, [lock[side] for lock in given], noun="item", named_by="A lock") for side in (0, 1)
-        )
+        given = tuple(map(checked_lock, locks))
+        above = locate(items, [lock.above for lock in given], noun="item", named_by="A lock")
+        below = locate(items, [lock.below for lock in given], noun="item", named_by="A lock")
         if (above == below).any():
             raise InputError(f"A lock sets the item {quoted(items[above[above == below][0]])} above itself.")
-        gap, notes = np.array([lock[2] for lock in given], dtype=float), tuple[str, ...]()
+        gap, notes = np.array([lock.gap for lock in given], dtype=float), tuple[str, ...]()
         if lock_to is not None:
             kept_above, kept_below, notes = _keeping(items, _earlier_ranks(lock_to))
             above, below, gap = np.r_[above, kept_above], np.r_[below, kept_below], np.r_[gap, 0.0 * kept_above]
         rows = Differences(len(items), above, below, gap)
-        return cls(items, rows.rows(rows.strongest()), notes)
+        needed = rows.strongest()
+        return cls(items, rows.rows(needed), needed, given, notes)
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __getitem__(self, numbers: Codes) -> "Locks":
+        return replace(self, rows=self.rows.rows(numbers), origin=self.origin[numbers])
 
     @cached_property
     def is_locked(self) -> Mask:
@@ -87,6 +96,25 @@ class Locks:
         price = np.nan if prices is None else prices
         return pd.DataFrame({**labels, "gap": self.rows.gap, "binding": binding, "shadow_price": price})
 
+    def standings(self, slack: Floats, binding: Mask, prices: Floats | None) -> list[Standing]:
+        """One for each lock that was given, and one for all those that keep an earlier ranking."""
+        slack, price = np.where(binding, 0.0, slack), np.full(len(self), np.nan) if prices is None else np.abs(prices)
+        own, kept = np.flatnonzero(self.origin < len(self.given)), self.origin >= len(self.given)
+        standings = list(map(Standing, self.names(own), slack[own], binding[own], price[own]))
+        if kept.any():
+            standings.append(Standing(KEPT_RANKING, slack[kept].min(), bool(binding[kept].any()), price[kept].sum()))
+        return standings
+
+    def names(self, numbers: Codes) -> list[str]:
+        """What to call these locks."""
+        rows, names = self.rows.rows(numbers), []
+        for origin, *lock in zip(
+            self.origin[numbers], self.items[rows.above], self.items[rows.below], rows.gap, strict=True
+        ):
+            name = self.given[origin].name if origin < len(self.given) else None
+            names.append(lock_sentence(*lock) if name is None else str(name))
+        return names
+
     def _cycle_through(self, row: int) -> str:
         rows = self.rows
         above, below = int(rows.above[row]), int(rows.below[row])
@@ -103,22 +131,20 @@ class Locks:
         raise InfeasibleError(f"These locks need a range of {height.max():g}, and the bounds leave {width:g}: {chain}.")
 
     def _described(self, chain: list[int]) -> str:
-        gap = dict(
-            zip(zip(self.rows.above.tolist(), self.rows.below.tolist(), strict=True), self.rows.gap, strict=True)
-        )
-        steps = [
-            f"{quoted(self.items[a])} above {quoted(self.items[b])}" + (f" by {gap[a, b]:g}" if gap[a, b] else "")
-            for a, b in pairwise(chain)
-        ]
+        pairs = zip(self.rows.above.tolist(), self.rows.below.tolist(), strict=True)
+        number = {pair: number for number, pair in enumerate(pairs)}
+        steps = self.names(np.array([number[pair] for pair in pairwise(chain)], dtype=np.int64))
         return ", ".join(steps if len(steps) <= 12 else [*steps[:6], f"{len(steps) - 11:,} more", *steps[-5:]])
 
 
-def checked_lock(lock: Any) -> tuple[Hashable, Hashable, float]:
-    """The item above, the item below, and the gap."""
-    if not isinstance(lock, tuple | list | np.ndarray) or len(lock) not in (2, 3):
+def checked_lock(lock: Any) -> Lock:
+    """A lock as a rule, however it was written."""
+    if isinstance(lock, tuple | list | np.ndarray) and len(lock) in (2, 3):
+        lock = Lock(*lock)
+    if not isinstance(lock, Lock):
         raise InputError(f"Locks are a list of (above, below) or (above, below, gap), and {quoted(lock)} is neither.")
-    gap = number(lock[2], "A lock's gap", most=columns.LARGEST_NUMBER) if len(lock) == 3 else 0.0
-    return lock[0], lock[1], gap
+    number(lock.gap, "A lock's gap", most=columns.LARGEST_NUMBER)
+    return lock
 
 
 def _earlier_ranks(earlier: EarlierRanking) -> pd.Series:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rankopt.arrays import Floats
+from rankopt.instances import Instance
 from rankopt.models.model import Model, Request
 from rankopt.models.ranking import Ranking, Status
 from rankopt.models.results import tally_ranking
@@ -15,6 +16,10 @@ class Scorer(Model):
     """A model with no objective."""
 
     tally: Tally
+
+    @property
+    def data(self) -> Instance:
+        return self.tally.data
 
     def _ranking(
         self, request: Request, scores: Floats, *notes: str, status: Status = "computed", **fields: Any

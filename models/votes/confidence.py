@@ -1,7 +1,7 @@
 """Confidence: how much each of a judge's pairs counts."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -29,6 +29,19 @@ class Pairs:
     second: Codes
     intensity: Floats
     confidence: Floats
+    judge: Codes  #: -1 where the term stands for several judges' pairs
+
+    @classmethod
+    def joined(cls, batches: Sequence["Pairs"]) -> "Pairs":
+        codes, numbers = np.zeros(0, dtype=np.int32), np.zeros(0)
+        parts = [cls(codes, codes, numbers, numbers, codes), *batches]
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def __getitem__(self, which: Codes) -> "Pairs":
+        return Pairs(*(getattr(self, each.name)[which] for each in fields(self)))
 
 
 def pair_rules(confidence: Confidence | None, ratings: Ratings) -> list[PairRule]:
@@ -42,11 +55,16 @@ def pair_rules(confidence: Confidence | None, ratings: Ratings) -> list[PairRule
     return rules
 
 
-def weighted_pairs(tally: Tally, say: Floats, rules: list[PairRule], instead: str) -> Iterator[Pairs]:
-    """Every judge's pairs, a batch at a time. ``instead`` tells a user with too many pairs what to do."""
+def pair_count(tally: Tally) -> int:
+    """How many pairs of votes the judges have, default votes included."""
     votes = tally.default_count.astype(np.int64)
     votes[: len(tally.ratings.judges)] += np.diff(tally.ratings.starts)
-    if (total := count_pairs(votes)) > MAX_PAIRS:
+    return count_pairs(votes)
+
+
+def weighted_pairs(tally: Tally, say: Floats, rules: list[PairRule], instead: str) -> Iterator[Pairs]:
+    """Every judge's pairs, a batch at a time. ``instead`` tells a user with too many pairs what to do."""
+    if (total := pair_count(tally)) > MAX_PAIRS:
         raise TooLargeError(f"This takes each of {total:,} pairs of votes, past the limit of {MAX_PAIRS:,}. {instead}")
     return _batches(replace(tally.written_out(), judge_weight=say), rules, total)
 
@@ -63,7 +81,7 @@ def _batches(ratings: Ratings, rules: list[PairRule], total: int) -> Iterator[Pa
             confidence *= _factor(rule, ratings, one, other)
         one, other = one[confidence > 0], other[confidence > 0]
         intensity = ratings.score[one] - ratings.score[other]
-        yield Pairs(ratings.item[one], ratings.item[other], intensity, confidence[confidence > 0])
+        yield Pairs(ratings.item[one], ratings.item[other], intensity, confidence[confidence > 0], ratings.judge[one])
 
 
 def _factor(rule: PairRule, ratings: Ratings, one: Codes, other: Codes) -> Floats:

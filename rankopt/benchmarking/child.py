@@ -14,9 +14,9 @@ from typing import Any
 from rankopt.benchmarking.routes import Route
 from rankopt.errors import InfeasibleError, InputError, RankoptError, SolverError
 from rankopt.instances import Comparisons, Instance
-from rankopt.methods import model_of
+from rankopt.methods import Method, is_own, model_of
 from rankopt.models import Ranking
-from rankopt.models.optimization.forms import OptimizationModel, StatedModel
+from rankopt.models.forms.objective_model import EvaluatedModel, OptimizationModel
 
 #: The files through which the two processes speak.
 JOB, STARTED, RESULT = "job.pickle", "started", "result.json"
@@ -25,7 +25,7 @@ JOB, STARTED, RESULT = "job.pickle", "started", "result.json"
 @dataclass(frozen=True)
 class Job:
     data: Instance
-    method: str
+    method: Method
     options: dict[str, Any]
     route: Route
     time_limit: float
@@ -52,7 +52,7 @@ def run(job: Job) -> dict[str, Any]:
         row["message"] = " ".join(note for note in answer.notes if "called its" in note or "did not converge" in note)
         if "called its" in row["message"]:  # the model caught the solver out; judge the solver by what it claimed
             row["status"] = "optimal"
-    if isinstance(model, StatedModel):
+    if isinstance(model, EvaluatedModel):
         row |= model.evaluate(answer)._asdict()
     return row
 
@@ -81,9 +81,12 @@ def _warm_up(job: Job) -> None:
     """Imports are not the solver's work, so the route solves a tiny instance before the clock starts."""
     for module in ("scipy.optimize", "rankopt.solvers.runners.highs_runner", "rankopt.solvers.ordering.solve"):
         import_module(module)
+    if is_own(job.method):  # which language it speaks is not known until it runs
+        for module in ("cvxpy", "pyomo.environ", "rankopt.solvers.programs.solve"):
+            import_module(module)
     tiny = Comparisons.from_ratios([[1, 2, 0.5], [0.5, 1, 3], [2, 1 / 3, 1]])
     with suppress(RankoptError):
-        model = model_of(tiny, job.method, {})
+        model = model_of(tiny, "ali-cook-kress" if is_own(job.method) else job.method, {})
         if job.route.own is None:
             model.solve(job.route.backend, job.route.solver, 1)
 

@@ -35,7 +35,9 @@ class Route:
             return ""
 
 
-def routes_of(model: type[Model], wanted: Iterable[str] | None, own: Mapping[str, Callable[[Any], Any]]) -> list[Route]:
+def routes_of(
+    model: Model | type[Model], wanted: Iterable[str] | None, own: Mapping[str, Callable[[Any], Any]]
+) -> list[Route]:
     """Every installed route, or those that match "backend/solver", a backend, or a solver; then the user's own."""
     every = [Route(backend, solver) for backend in model.routes for solver in model.solvers(backend)]
     chosen = every if wanted is None else []

@@ -1,6 +1,5 @@
 """``rankopt.bench``."""
 
-import hashlib
 import os
 import pickle
 import sys
@@ -13,19 +12,17 @@ from threading import Event
 from typing import Any
 
 import cloudpickle
-import numpy as np
-import pandas as pd
 
 from rankopt.benchmarking.cases import Cases, cases_of
 from rankopt.benchmarking.child import Job
 from rankopt.benchmarking.results import KEY, Benchmark, check_path, read_runs
 from rankopt.benchmarking.routes import Route, routes_of
+from rankopt.benchmarking.settings import settings_mark
 from rankopt.benchmarking.watching import watched_run
 from rankopt.errors import InputError, missing_extra, quoted
-from rankopt.instances import Instance
-from rankopt.methods import METHODS, check_options, reusable
-from rankopt.models import Ranking
-from rankopt.models.optimization.forms import StatedModel
+from rankopt.methods import METHODS, Method, check_options, is_own, model_of, name_of, reusable
+from rankopt.models import Model
+from rankopt.models.forms.objective_model import EvaluatedModel
 from rankopt.models.options import number, whole_number
 from rankopt.progress import progress
 
@@ -34,7 +31,7 @@ Row = dict[str, Any]
 
 def bench(
     sources: Any,
-    method: str,
+    method: Method,
     *,
     routes: Iterable[str] | None = None,
     own: Mapping[str, Callable[[Any], Any]] | None = None,
@@ -49,7 +46,8 @@ def bench(
 
     Args:
         sources: Paths of files and folders; or a dict from names to instances, or to functions that make them.
-        method: A key of ``METHODS``.
+        method: A key of ``METHODS``; or a function from an instance to a model, such as an extended one. With a single
+            instance, the model itself will do.
         routes: Each "backend/solver", a backend or a solver. By default every installed one that can take the model.
         own: Your own solvers by name: functions from the model to a Ranking, or to scores by item.
         time_limit: In seconds, for each run.
@@ -59,24 +57,34 @@ def bench(
         path: A CSV or Parquet file. Rows are saved as they finish, and those already there are not run again.
         options: The model's own.
     """
-    check_options([method], options)
     limits = number(time_limit, "The time limit"), number(memory_limit, "The memory limit", least=1)
-    if own and not issubclass(METHODS[method], StatedModel):
-        raise InputError(f"{method} has no objective by which to judge a solver of your own.")
-    cases, chosen = cases_of(sources), routes_of(METHODS[method], routes, own or {})
-    if not cases or not chosen:
-        raise InputError(f"There is no {'route' if cases else 'instance'} to run.")
+    wanted = [routes] if isinstance(routes, str) else None if routes is None else list(routes)
+
+    def routes_for(model: Model | type[Model]) -> list[Route]:
+        if own and not issubclass(model if isinstance(model, type) else type(model), EvaluatedModel):
+            raise InputError(f"{model.method} has no objective by which to judge a solver of your own.")
+        if not (chosen := routes_of(model, wanted, own or {})):
+            raise InputError("There is no route to run.")
+        return chosen
+
+    # The routes of a model of the user's own are known only once it is made.
+    planned, title = None, name_of(method)
+    if not is_own(method):
+        check_options([title], options)
+        planned = routes_for(METHODS[title])
+    if not (cases := cases_of(sources)):
+        raise InputError("There is no instance to run.")
     file, options = None if path is None else check_path(Path(path)), reusable(options)
     cases.pop(str(file), None)  # the results may lie in the folder of instances
     rows: list[Row] = read_runs(file).rows() if file is not None and file.exists() else []
 
     def keep(row: Row) -> None:
         rows[:] = [*(old for old in rows if _key(old) != _key(row)), row]
-        finished = sum(row["method"] == method and row["instance"] in cases for row in rows)
+        finished = sum(row["method"] == title and row["instance"] in cases for row in rows)
         progress.info(
-            "%d of %d runs: %s/%s on %s: %s",
+            "%d%s runs: %s/%s on %s: %s",
             finished,
-            len(cases) * len(chosen),
+            "" if planned is None else f" of {len(cases) * len(planned)}",
             *(row[name] for name in ("backend", "solver", "instance", "status")),
         )
         if file is not None:
@@ -84,7 +92,7 @@ def bench(
 
     with _workers(whole_number(jobs, "The number of jobs", least=1, most=1024), scheduler, limits) as (submit, room):
         running: dict[Future[Row], Row] = {}
-        for row, job in _plan(cases, chosen, method, options, limits, {_key(row): row["settings"] for row in rows}):
+        for row, job in _plan(cases, routes_for, method, options, limits, {_key(row): row["settings"] for row in rows}):
             if job is None:
                 keep(row)
                 continue
@@ -101,51 +109,40 @@ def _key(row: Row) -> tuple[Any, ...]:
 
 
 def _plan(
-    cases: Cases, routes: list[Route], method: str, options: Row, limits: tuple[float, float], done: dict[Any, str]
+    cases: Cases,
+    routes_for: Callable[[Model | type[Model]], list[Route]],
+    method: Method,
+    options: Row,
+    limits: tuple[float, float],
+    done: dict[Any, str],
 ) -> Iterator[tuple[Row, bytes | None]]:
     """Each run that is still to do, as the start of its row and its pickled job. An unreadable instance has no job."""
     for name, load in cases.items():
         progress.info("Reading %s", name)
-        data, facts = None, dict[str, Any](instance=name, method=method, time_limit=limits[0], settings="")
+        data, facts = None, dict[str, Any](instance=name, method=name_of(method), time_limit=limits[0], settings="")
         try:
             data = load()
-            facts |= {
-                "items": len(data.items),
-                "votes": int(data.votes_per_item.sum()),
-                "settings": _digest(data, options, limits),
-            }
         except InputError as error:
             facts |= {"status": "unreadable", "message": str(error)}
+        model = model_of(data, method, options) if is_own(method) and data is not None else None
+        if data is not None:
+            facts |= {"items": len(data.items), "votes": int(data.votes_per_item.sum())}
+            facts["settings"] = settings_mark(data, options, limits, model)
+        if isinstance(method, str):
+            routes = routes_for(METHODS[method])
+        else:
+            routes = [Route("auto", "auto")] if model is None else routes_for(model)
         for route in routes:
             row = facts | {"backend": route.backend, "solver": route.solver, "version": route.version}
             if (earlier := done.get(_key(row))) and earlier != row["settings"]:
                 raise InputError(
-                    f"The results file has runs of {quoted(name)} with other data, options or limits. "
-                    "Give the same ones to resume, or another file."
+                    f"The results file has runs of {quoted(name)} with other data, options or limits, "
+                    "or another model. Give the same ones to resume, or another file."
                 )
             if data is None:
                 yield row, None
             elif not earlier:
                 yield row, pickle.dumps(sys.path) + cloudpickle.dumps(Job(data, method, options, route, limits[0]))
-
-
-def _digest(data: Instance, options: Row, limits: tuple[float, float]) -> str:
-    """A short mark of all that decides a run's result, so that a resumed comparison does not mix two."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, Ranking | pd.Series):
-            return (value.ranks if isinstance(value, Ranking) else value).to_dict()
-        if isinstance(value, list | tuple):
-            return type(value)(map(plain, value))
-        return getattr(value, "__qualname__", value)
-
-    digest = hashlib.sha256(repr((sorted((name, plain(value)) for name, value in options.items()), limits)).encode())
-    for name in data.__dataclass_fields__:
-        if isinstance(value := getattr(data, name), np.ndarray):
-            digest.update(np.ascontiguousarray(value).data)
-        elif name in ("scale", "unlisted", "kind", "sense"):
-            digest.update(repr(value).encode())
-    return "s" + digest.hexdigest()[:11]  # with a letter first, no spreadsheet takes it for a number
 
 
 def _collect(running: dict[Future[Row], Row], keep: Callable[[Row], None]) -> None:

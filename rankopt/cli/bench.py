@@ -1,5 +1,6 @@
 """``rankopt bench`` and ``rankopt solvers``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import refuse_to_overwrite
 from rankopt.cli.panels import whole_file_options
 from rankopt.cli.reading_flags import READING, ReadingFlags
+from rankopt.cli.table_rules import top_for_budget, with_table_rules
 from rankopt.cli.terminal import say, show, showing_progress
 from rankopt.errors import InputError, counted
 from rankopt.instances.readers.addresses import is_url
@@ -31,6 +33,7 @@ def bench(
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     format: TextFormat = "table",
     plots: Path | None = None,
+    top: Annotated[int | None, Parameter(metavar="K")] = None,
     reading: ReadingFlags = READING,
     model: ModelFlags = MODEL,
 ) -> None:
@@ -50,6 +53,7 @@ def bench(
         output: A CSV or Parquet file. Rows are saved as they finish, and the same command resumes.
         format: What to print: the runs and a summary as tables, or the runs as CSV or JSON.
         plots: A folder for profile.png and scaling.png.
+        top: For --budget, the number of items whose costs count.
     """
     from rankopt import benchmarking
     from rankopt.benchmarking.cases import cases_of, generated
@@ -58,7 +62,7 @@ def bench(
 
     if generate is None and (sizes or seeds is not None):
         raise InputError("--sizes and --seeds go with --generate.")
-    if not sources and reading != READING:
+    if not sources and replace(reading, item_table=None) != READING:
         raise InputError("The flags for reading have no use without files.")
     if plots is not None and not (plots.is_dir() or (plots.parent.is_dir() and not plots.exists())):
         raise InputError(f"--plots takes a folder, and {plots} cannot be one.")
@@ -71,6 +75,7 @@ def bench(
         for database in databases:
             refuse_to_overwrite(database, output)
     options = whole_file_options(reading.by, model.options(), "bench")
+    options, reading = with_table_rules(options, reading, top_for_budget(top, options))
     cases = cases_of(list(sources), lambda path: reading.read(path)[None])
     cases |= generated(generate, sizes or (10, 20, 40), 1 if seeds is None else seeds) if generate else {}
     for name in method:  # a slip in the last method must not wait for the runs of the first

@@ -12,6 +12,7 @@ from rankopt.cli.output_flags import OUTPUT, OutputFlags, refuse_to_overwrite
 from rankopt.cli.panels import options_by_panel
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
+from rankopt.cli.table_rules import with_table_rules
 from rankopt.cli.terminal import say, showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.readers.addresses import short_name
@@ -128,7 +129,7 @@ def report(
 
     refuse_to_overwrite(source, output)
     reporting.check_path(output)
-    options = model.options()
+    options, reading = with_table_rules(model.options(), reading, top)
     seed, flags = options.pop("seed", 0), given(reading)
     if hide_judges:  # a grid's columns may be people, and a query may name some
         flags |= {name: "(hidden)" for name in ("without", "ignore", "query") if name in flags}

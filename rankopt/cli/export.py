@@ -11,6 +11,7 @@ from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import refuse_to_overwrite
 from rankopt.cli.panels import whole_file_options
 from rankopt.cli.reading_flags import READING, ReadingFlags
+from rankopt.cli.table_rules import top_for_budget, with_table_rules
 from rankopt.cli.terminal import say, showing_progress
 
 
@@ -20,6 +21,7 @@ def export(
     *,
     output: Annotated[Path, Parameter(alias="-o")],
     method: str | None = None,
+    top: Annotated[int | None, Parameter(metavar="K")] = None,
     reading: ReadingFlags = READING,
     model: ModelFlags = MODEL,
 ) -> None:
@@ -29,11 +31,13 @@ def export(
         source: A file of votes, - for standard input, or a database's URL.
         output: A file that ends in .lp, .mps or .tex.
         method: By default, the one that suits the data.
+        top: For --budget, the number of items whose costs count.
     """
     refuse_to_overwrite(source, output)
     if output.suffix.lower() in (".lp", ".mps"):
         refuse_to_overwrite(source, exporting.names_path(output))
     options = whole_file_options(reading.by, model.options(), "export")
+    options, reading = with_table_rules(options, reading, top_for_budget(top, options))
     with showing_progress():
         data = reading.read(source)[None]
         exporting.export(methods.model_of(data, method, options), output)

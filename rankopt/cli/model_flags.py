@@ -37,11 +37,17 @@ class ModelFlags:
     position: Annotated[
         list[tuple[str, int, int]] | None, Parameter(metavar="ITEM BEST WORST", allow_leading_hyphen=True), CONSTRAINTS
     ] = None
-    """Kemeny: keep an item's rank within this range. May be repeated."""
+    """Kemeny, footrule: keep an item's rank within this range. May be repeated."""
     at_least: Annotated[Share, CONSTRAINTS] = None
-    """Kemeny: at least M of the ITEMS, parted by commas, are in the top K. May be repeated."""
+    """Kemeny, footrule: at least M of the ITEMS, parted by commas, are in the top K. May be repeated."""
     at_most: Annotated[Share, CONSTRAINTS] = None
-    """Kemeny: at most M of the ITEMS, parted by commas, are in the top K. May be repeated."""
+    """Kemeny, footrule: at most M of the ITEMS, parted by commas, are in the top K. May be repeated."""
+    budget: Annotated[list[tuple[str, float]] | None, Parameter(metavar="COLUMN AMOUNT"), CONSTRAINTS] = None
+    """Kemeny, footrule: this column of --item-table sums to at most AMOUNT over the --top K. May be repeated."""
+    proportional: Annotated[list[str] | None, Parameter(metavar="COLUMN"), CONSTRAINTS] = None
+    """Kemeny, footrule: each group in this column of --item-table has its share of every top k. May be repeated."""
+    parity: Annotated[list[tuple[str, float]] | None, Parameter(metavar="COLUMN WITHIN"), CONSTRAINTS] = None
+    """Kemeny, footrule: the groups in this column of --item-table win like shares of their pairs. May be repeated."""
     ties: Annotated[bool, METHOD] = False
     """Kemeny: let the consensus have ties."""
     tie_cost: Annotated[float | None, METHOD] = None
@@ -100,6 +106,10 @@ class ModelFlags:
     """Close Rankings: how much the direction of a preference counts beside its size, from 0 to 1. By default 0.25."""
     deviation: Annotated[float | None, METHOD] = None
     """Close Rankings: the weight that draws scores toward the votes themselves. By default 0."""
+    loss: Annotated[Literal["squared", "huber"] | None, METHOD] = None
+    """Close Rankings: huber charges a large miss linearly, so that a wild vote moves less. By default squared."""
+    huber_threshold: Annotated[float | None, METHOD] = None
+    """Close Rankings: the miss from which Huber's loss is linear. By default a quarter of the scale's width."""
     confidence: Annotated[list[Literal["intensity", "categories"]] | None, METHOD] = None
     """Trust a pair more when its scores differ more, or its items share categories. May be repeated."""
     equal_say: Literal["vote", "judge"] | None = None
@@ -122,7 +132,7 @@ class ModelFlags:
     """The share of each item's flow that PageRank hands to the judges by their weights."""
 
     def options(self) -> dict[str, Any]:
-        """The flags as the models' options, but that ``lock_to`` holds a ranking for each panel."""
+        """The flags as the models' options, but for ``lock_to``, which is by panel, and the item table's rules."""
         options = given(self)
         if locks := [*options.pop("lock", ()), *options.pop("lock_gap", ())]:
             options["locks"] = locks

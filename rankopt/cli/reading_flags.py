@@ -75,7 +75,7 @@ class ReadingFlags:
     judge_table: Path | None = None
     """A file with each judge's weight."""
     item_table: Path | None = None
-    """A file with each item's owner or categories."""
+    """A file with a row for each item: its owner or categories, or the costs and groups that rules use."""
     sides: TwoColumns = None
     """Pairs: the columns of the two items. With no other result, the first won."""
     outcome: Column = None

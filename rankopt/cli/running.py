@@ -7,6 +7,7 @@ from rankopt.cli.model_flags import ModelFlags
 from rankopt.cli.output_flags import OutputFlags
 from rankopt.cli.panels import on_each_panel
 from rankopt.cli.reading_flags import ReadingFlags
+from rankopt.cli.table_rules import with_table_rules
 from rankopt.cli.terminal import showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions, with_words
@@ -23,7 +24,8 @@ def run(
     item: str | None = None,
 ) -> None:
     """``work`` gets each panel with its own options. Given an ``item``, only the panels that have it count."""
-    format, options = out.checked_format(source), model.options()
+    format = out.checked_format(source)
+    options, reading = with_table_rules(model.options(), reading, out.top)
     with showing_progress():
         panels = reading.read(source)
         if item is not None:  # where none has it, the work raises the error that names it

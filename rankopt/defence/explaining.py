@@ -16,6 +16,7 @@ from rankopt.instances.labels import locate, positions, with_words
 from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
 from rankopt.models import Ranking
 from rankopt.models.options import listed_option, whole_number
+from rankopt.models.rules.rule_set import is_rule
 from rankopt.models.votes.say import say_of_judges
 from rankopt.solvers.budget import several_solves
 
@@ -180,7 +181,10 @@ def _forced(
             return None, None, None
         options["positions"] = given | {str(item): (best, min(worst, top))}
     else:
-        options["locks"] = [*listed_option(options.get("locks"), "locks"), *((item, other) for other in behind)]
+        options["locks"] = [
+            *listed_option(options.get("locks"), "locks", single=is_rule),
+            *((item, other) for other in behind),
+        ]
         if top is not None and top > 1:
             proviso = f", leaving it free to stay below the present top {top - 1},"
     try:

@@ -14,7 +14,16 @@ from rankopt.models.votes.say import say_of_judges
 from rankopt.progress import progress
 
 #: With any of these, the scores are not a linear function of the votes' pull.
-NONLINEAR = ("locks", "bounds", "confidence", "normalize", "default_votes", "control_judges", "deviation")
+NONLINEAR = (
+    "constraints",
+    "locks",
+    "bounds",
+    "confidence",
+    "normalize",
+    "default_votes",
+    "control_judges",
+    "deviation",
+)
 MOST_ITEMS, MOST_WORK, MOST_VOTES_RESOLVED = 1500, 3e9, 300
 
 
@@ -32,7 +41,7 @@ def smallest_change(
     """
     model, levels = CloseRankings(data, **options), _levels(data)
     is_linear = options.get("lock_to") is None and not any(options.get(name) for name in NONLINEAR)
-    is_linear &= ranking.groups is None and bool(model.tally.is_judged.all())
+    is_linear &= model.has_plain_objective and ranking.groups is None and bool(model.tally.is_judged.all())
     work = len(levels) * len(data.items) * float((np.diff(data.starts).astype(float) ** 2).sum())
 
     def confirmed(vote: int, score: float) -> bool:

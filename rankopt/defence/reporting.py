@@ -23,7 +23,7 @@ from rankopt.models import Ranking
 from rankopt.output.figures import picture
 from rankopt.output.files import replace_file
 from rankopt.output.pages import template
-from rankopt.output.rankings import score_style, tie_notes
+from rankopt.output.rankings import other_rules, score_style, tie_notes
 from rankopt.progress import progress
 from rankopt.solvers.budget import several_solves
 
@@ -127,7 +127,8 @@ def section(
         "model": (METHODS[ranking.method].__doc__ or "").splitlines()[0],
         "locks": [] if ranking.locks is None else ranking.locks[ranking.locks["binding"]].head(50).to_dict("records"),
         "settings": {"seed": seed, "top": top, "time_limit": time_limit}
-        | {name: _said(value) for name, value in options.items()},
+        | {name: _said(value) for name, value in options.items() if name != "constraints"},
+        "rules": other_rules(ranking).to_dict("records"),
     }
 
 

@@ -73,7 +73,7 @@ def ranking_and_effects(
         effects = sample_effects(plain_tally(data, options), samples, rng)
         scores = effects.quality
         notes = ["Intervals and chances are for the true quality, under a model of item and judge effects."]
-        if {"locks", "lock_to", "positions", "quotas"} & set(options):
+        if {"constraints", "locks", "lock_to", "positions", "quotas"} & set(options):
             notes.append("They follow the votes alone, not the constraints.")
         elif _orders_differ(ranking, pd.Series(scores.mean(axis=0), data.items)):
             notes.append(

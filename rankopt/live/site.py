@@ -21,7 +21,9 @@ from rankopt.live.reranking import Reranker
 from rankopt.methods import Data, check_options, instance_of, reusable
 from rankopt.models import Ranking
 from rankopt.models.options import listed_option, number, one_of, whole_number
+from rankopt.models.rules.lock import Lock as LockRule
 from rankopt.models.rules.locks import checked_lock
+from rankopt.models.rules.rule_set import is_rule, rules_in
 from rankopt.models.votes.tally import draws_judges
 
 #: A date, ISO 8601 text, or seconds since 1970. Without a zone it is in UTC.
@@ -63,7 +65,9 @@ class LiveRanking:
         self._ledger, self._lock = Ledger(first), Lock()
         options = reusable(options)
         if "locks" in options:
-            options["locks"] = listed_option(options["locks"], "locks")
+            options["locks"] = listed_option(options["locks"], "locks", single=is_rule)
+        if not all(isinstance(rule, LockRule) for rule in rules_in(options.get("constraints"))):
+            raise InputError("Of the rules, a live ranking takes only Lock.")
         self._rerankers = {name: Reranker(name, options, self._judge_labels) for name in LIVE_METHODS}
         self._try_options(options)
         if as_of is None and first.time is not None and age_discount is not False:
@@ -162,10 +166,14 @@ class LiveRanking:
 
     def _try_options(self, options: dict[str, Any]) -> None:
         """Refuse a bad value now, not on the first page view. An item that a lock names is added."""
-        for lock in options.get("locks") or ():
-            for item in checked_lock(lock)[:2]:
-                self.add_item(item)
-        items = self._ledger.snapshot().items if options.get("locks") or "lock_to" in options else ()
+        locks = [
+            *map(checked_lock, options.get("locks") or ()),
+            *map(checked_lock, rules_in(options.get("constraints"))),
+        ]
+        for lock in locks:
+            self.add_item(lock.above)
+            self.add_item(lock.below)
+        items = self._ledger.snapshot().items if locks or "lock_to" in options else ()
         frame = pd.DataFrame({"judge": 0, "item": ["low", "high"], "score": self.scale})
         for reranker in self._rerankers.values():
             reranker.model(Ratings.from_frame(frame, scale=self.scale, items=items))
@@ -173,7 +181,7 @@ class LiveRanking:
 
 def _check_options(options: dict[str, Any]) -> None:
     check_options(list(LIVE_METHODS), options)
-    if refused := sorted(options.keys() & {"confidence", "seed"}):
+    if refused := sorted(options.keys() & {"confidence", "huber_threshold", "loss", "seed"}):
         raise InputError(
             f"A live ranking does not take {listed(refused)}. Rank a copy: rankopt.rank(live.to_ratings())."
         )

@@ -9,6 +9,8 @@ import pandas as pd
 
 from rankopt.errors import counted, listed
 from rankopt.models import Ranking
+from rankopt.models.rules.lock import lock_sentence
+from rankopt.models.rules.locks import KEPT_RANKING
 from rankopt.output.formats import Output, labelled
 from rankopt.output.text import aligned, printable
 
@@ -27,6 +29,7 @@ PLAIN_FIELDS = (
 )
 #: A table shows this many of the binding locks, the dearest first.
 MOST_LOCKS_SHOWN = 20
+MOST_RULES_SHOWN = 30
 MOST_OPTIMA_SHOWN = 30
 
 
@@ -52,6 +55,16 @@ def tie_notes(ranking: Ranking, top: int) -> list[str]:
     return [note]
 
 
+def other_rules(ranking: Ranking) -> pd.DataFrame:
+    """The rows of ``constraints`` but those of unnamed locks, which have a table of their own."""
+    if ranking.constraints is None:
+        return pd.DataFrame()
+    locks = [] if ranking.locks is None else ranking.locks[["above", "below", "gap"]].itertuples(index=False)
+    return ranking.constraints[
+        ~ranking.constraints["name"].isin({KEPT_RANKING, *(lock_sentence(*lock) for lock in locks)})
+    ]
+
+
 def _ranking_table(ranking: Ranking, top: int | None) -> str:
     frame = ranking.to_frame().iloc[: _rows_shown(ranking, top)]
     columns = {name: frame[name].tolist() for name in frame.columns} | {"score": _figures(frame["score"])}
@@ -61,7 +74,12 @@ def _ranking_table(ranking: Ranking, top: int | None) -> str:
     if ranking.groups is not None:
         columns["group"] = [f"{group:.0f}" if group > 0 else "-" for group in ranking.groups.reindex(frame["item"])]
     table = with_cut(aligned(columns, left=["item"]), top, len(ranking))
-    return "\n".join([ranking.heading, "", *table, *_binding_locks(ranking.locks), *_optima(ranking.optima)]) + "\n"
+    return (
+        "\n".join(
+            [ranking.heading, "", *table, *_binding_locks(ranking.locks), *_rules(ranking), *_optima(ranking.optima)]
+        )
+        + "\n"
+    )
 
 
 def _document(ranking: Ranking) -> dict[str, Any]:
@@ -69,6 +87,8 @@ def _document(ranking: Ranking) -> dict[str, Any]:
     document["ranking"] = labelled(ranking.to_frame())
     if ranking.locks is not None:
         document["locks"] = labelled(ranking.locks)
+    if ranking.constraints is not None:
+        document["constraints"] = ranking.constraints
     if ranking.groups is not None:
         document["groups"] = labelled(ranking.groups.rename_axis("item").reset_index(name="group"))
     if ranking.judge_scores is not None:
@@ -119,6 +139,22 @@ def _optima(optima: pd.DataFrame | None) -> list[str]:
         lines.append(" > ".join(" = ".join(map(printable, tier.index)) for _, tier in ranks.groupby(ranks)))
     if len(optima) > MOST_OPTIMA_SHOWN:
         lines.append(f"... and {len(optima) - MOST_OPTIMA_SHOWN:,} more, which --format json lists")
+    return lines
+
+
+def _rules(ranking: Ranking) -> list[str]:
+    if (rules := other_rules(ranking)).empty:
+        return []
+    shown = rules.head(MOST_RULES_SHOWN)
+    columns = {
+        "rule": shown["name"].tolist(),
+        "slack": ["-" if math.isnan(each) else f"{each:z,.9g}" for each in shown["slack"]],
+    }
+    if shown["shadow_price"].notna().any():
+        columns["shadow price"] = ["-" if math.isnan(price) else f"{price:z.6g}" for price in shown["shadow_price"]]
+    lines = ["", *aligned(columns, left=["rule"])]
+    if len(rules) > MOST_RULES_SHOWN:
+        lines.append(f"... and {len(rules) - MOST_RULES_SHOWN:,} more, which --format json lists")
     return lines
 
 

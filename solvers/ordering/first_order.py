@@ -10,14 +10,20 @@ from rankopt.arrays import Floats, Sparse
 
 
 def primal_dual(
-    cost: Floats, rows: Sparse, need: Floats, bounds: Floats, start: tuple[Floats, Floats], balance: Floats, steps: int
+    cost: Floats,
+    rows: Sparse,
+    right_side: Floats,
+    bounds: Floats,
+    start: tuple[Floats, Floats],
+    balance: Floats,
+    steps: int,
 ) -> tuple[Floats, Floats]:
     """Improve a point and its prices. ``balance`` guesses the size of each row's price, and sets the step sizes."""
     pattern = abs(rows)
     primal_step = 1 / np.maximum(pattern.T @ balance, 1e-12)
     dual_step = balance / np.maximum(pattern.sum(axis=1), 1)
     lift, push = rows.T.multiply(primal_step[:, np.newaxis]).tocsr(), rows.multiply(dual_step[:, np.newaxis]).tocsr()
-    fall, rise, (low, high) = primal_step * cost, dual_step * need, bounds
+    fall, rise, (low, high) = primal_step * cost, dual_step * right_side, bounds
     z, price = anchor_z, anchor_price = next_z, next_price = start
     for step in range(steps):
         next_z = np.minimum(np.maximum(z - fall + lift @ price, low), high)

@@ -1,10 +1,11 @@
 """An LP that grows by rows and columns between solves, and stays warm.
 
-    minimise offset + unit · cᵀz   subject to   Az ≥ b,   0 ≤ z ≤ 1
+    minimise offset + unit · cᵀz   subject to   Az ≥ b,   bounds on z
 
 HiGHS's dual simplex solves it while the answers are nearly whole numbers. Once many are fractional its bases fill in,
 and a first-order method takes over. Either way, the bound is recomputed here from the prices, and any prices give a
-true bound: neither method needs to be believed, or to have finished.
+true bound: neither method needs to be believed, or to have finished. Only where a column has an infinite bound must
+the prices be exact, and then the simplex method is kept.
 """
 
 import highspy
@@ -13,6 +14,8 @@ from scipy.sparse import csr_array, vstack
 
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.helpers import ROUNDING
+from rankopt.solvers.linear import widened
 from rankopt.solvers.ordering.first_order import primal_dual
 from rankopt.solvers.runners.highs_runner import new_highs, set_options
 
@@ -38,9 +41,9 @@ class GrowingLP:
         self.z: Floats = np.zeros(0)
         self.price: Floats = np.zeros(0)
         self.reduced_cost: Floats = np.zeros(0)
-        self.bounds = self._own_bounds = np.zeros((2, 0))
+        self.bounds = self.own_bounds = np.zeros((2, 0))
         self.rows: Sparse = csr_array((0, 0))
-        self.need, self._idle = np.zeros(0), np.zeros(0)
+        self.right_side, self._idle, self._norm = np.zeros(0), np.zeros(0), np.zeros(0)
         self._balance = FIRST_BALANCE
         #: The first rows, which are never dropped.
         self.permanent_rows = 0
@@ -53,57 +56,57 @@ class GrowingLP:
         # A callback also lets Python see Ctrl-C while HiGHS runs.
         self._highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(budget.spent))
 
-    def add_columns(self, cost: Floats, upper: Floats) -> None:
-        zeros, none = np.zeros(len(cost)), np.zeros(0, dtype=np.int32)
-        self._highs.addCols(len(cost), cost, zeros, upper, 0, none, none, zeros[:0])
-        self.cost, self.z, self.reduced_cost = (
-            np.r_[self.cost, cost],
-            np.r_[self.z, zeros],
-            np.r_[self.reduced_cost, cost],
-        )
-        self._own_bounds, self.bounds = np.c_[self._own_bounds, [zeros, upper]], np.c_[self.bounds, [zeros, upper]]
-        self.rows = csr_array((self.rows.data, self.rows.indices, self.rows.indptr), (len(self.need), len(self.cost)))
+    def add_columns(self, cost: Floats, lower: Floats, upper: Floats) -> None:
+        none = np.zeros(0, dtype=np.int32)
+        self._highs.addCols(len(cost), cost, lower, upper, 0, none, none, np.zeros(0))
+        self.cost, self.reduced_cost = np.r_[self.cost, cost], np.r_[self.reduced_cost, cost]
+        self.z = np.r_[self.z, np.clip(0.0, lower, upper)]
+        self.own_bounds, self.bounds = np.c_[self.own_bounds, [lower, upper]], np.c_[self.bounds, [lower, upper]]
+        self.rows = widened(self.rows, len(self.cost))
 
-    def add_rows(self, row: Codes, column: Codes, entry: Floats, need: Floats) -> None:
-        """Add rows given entry by entry, with ``row`` counted from 0."""
-        new = csr_array((entry, (row.astype(np.int32), column.astype(np.int32))), shape=(len(need), len(self.cost)))
-        self._highs.addRows(
-            len(need), need, np.full(len(need), np.inf), new.nnz, new.indptr[:-1], new.indices, new.data
-        )
-        self.rows, self.need = vstack([self.rows, new], format="csr"), np.r_[self.need, need]
-        self.price, self._idle = np.r_[self.price, 0 * need], np.r_[self._idle, 0 * need]
+    def add_rows(self, row: Codes, column: Codes, entry: Floats, right_side: Floats, norm: Floats | float = 1) -> None:
+        """Add rows given entry by entry, with ``row`` counted from 0. A row's error is measured in its ``norm``."""
+        count, zeros = len(right_side), np.zeros(len(right_side))
+        new = csr_array((entry, (row.astype(np.int32), column.astype(np.int32))), shape=(count, len(self.cost)))
+        self._highs.addRows(count, right_side, zeros + np.inf, new.nnz, new.indptr[:-1], new.indices, new.data)
+        self.rows, self.right_side = vstack([self.rows, new], format="csr"), np.r_[self.right_side, right_side]
+        self.price, self._idle = np.r_[self.price, zeros], np.r_[self._idle, zeros]
+        self._norm = np.r_[self._norm, zeros + norm]
 
     def drop_idle_rows(self) -> None:
         idle = self._idle >= PATIENCE
         idle[: self.permanent_rows] = False
         if idle.any():
             self._highs.deleteRows(int(idle.sum()), np.flatnonzero(idle))
-            self.rows, self.need = self.rows[~idle], self.need[~idle]
-            self.price, self._idle = self.price[~idle], self._idle[~idle]
+            self.rows, self.right_side = self.rows[~idle], self.right_side[~idle]
+            self.price, self._idle, self._norm = self.price[~idle], self._idle[~idle], self._norm[~idle]
 
-    def fix(self, fixed: dict[int, int]) -> None:
-        """Fix these columns at these values, and free all others."""
-        bounds = self._own_bounds.copy()
+    def fix(self, fixed: dict[int, int], ranges: dict[int, tuple[float, float]]) -> None:
+        """Fix some columns at these values, keep some within these ranges, and free all others."""
+        bounds = self.own_bounds.copy()
         bounds[:, list(fixed)] = list(fixed.values())
+        for column, ends in ranges.items():
+            bounds[:, column] = np.clip(bounds[:, column], *ends)
         changed = np.flatnonzero((bounds != self.bounds).any(axis=0))
         self._highs.changeColsBounds(len(changed), changed, bounds[0, changed], bounds[1, changed])
-        self.bounds = bounds
+        self.bounds, self.z = bounds, np.clip(self.z, *bounds)
 
     def solve(self, cutoff: float, *, exactly: bool = False) -> None:
         """Make progress, stopping early if the bound passes the cutoff. ``exactly`` insists on the simplex method."""
         self.is_exact &= int(np.count_nonzero(np.minimum(self.z, 1 - self.z) > 1e-3)) <= MANY_FRACTIONS
+        exactly |= not np.isfinite(self.bounds).all()
         if not self.rows.nnz:
-            self.z = np.where(self.cost < 0, self.bounds[1], self.bounds[0])
+            self.z = np.select([self.cost < 0, self.cost > 0], self.bounds[::-1], np.clip(0.0, *self.bounds))
         elif not ((self.is_exact or exactly) and self._run_simplex(cutoff, 10**9 if exactly else MANY_ITERATIONS)):
             self._run_first_order()
 
-        slack = self.rows @ self.z - self.need
-        self.error = float(max(-slack.min(initial=0), 0))
+        slack = self.rows @ self.z - self.right_side
+        self.error = float(max(-(slack / self._norm).min(initial=0), 0))
         self._idle = np.where((slack > 1e-6) & (self.price <= 0), self._idle + 1, 0)
         bound, self.reduced_cost = self._lagrangian(self.cost, self.price)
         # Farkas: prices under which even a cost of nothing has a bound above 0 show that no point is feasible.
         is_infeasible = self._lagrangian(0 * self.cost, self.price)[0] > 1e-9 * self.price.sum() or (
-            not self.rows.nnz and self.error > 0
+            (slack[np.diff(self.rows.indptr) == 0] < -1e-9).any()
         )
         self.bound = np.inf if is_infeasible else self.offset + self.unit * bound
         self.value = self.offset + self.unit * float(
@@ -116,7 +119,7 @@ class GrowingLP:
         set_options(highs, objective_bound=limit + 1e-9 * abs(limit) + 1e-7, simplex_iteration_limit=iterations)
         highs.run()
         status, solution = highs.getModelStatus(), highs.getSolution()
-        self.work += max(highs.getInfo().simplex_iteration_count, 5) * (len(self.need) + 1000)
+        self.work += max(highs.getInfo().simplex_iteration_count, 5) * (len(self.right_side) + 1000)
         if status == known.kInfeasible:
             self.price = np.maximum(highs.getDualRay()[2], 0)
         elif solution.dual_valid:
@@ -134,7 +137,7 @@ class GrowingLP:
         scale = np.sqrt(np.minimum.reduceat(size, self.rows.indptr[:-1]))
         start, balance = (self.z, self.price), self._balance * scale
         self.z, self.price = primal_dual(
-            self.cost, self.rows, self.need, self.bounds, start, balance, FIRST_ORDER_STEPS
+            self.cost, self.rows, self.right_side, self.bounds, start, balance, FIRST_ORDER_STEPS
         )
         # The method is quickest when values and prices travel equally far, each measured in its own steps.
         moved = ((abs(self.rows).T @ scale) * (self.z - start[0]) ** 2).sum()
@@ -143,9 +146,13 @@ class GrowingLP:
             self._balance = float(
                 np.clip(self._balance ** (1 - ADAPTATION) * (repriced / moved) ** (ADAPTATION / 2), 1e-3, 10)
             )
-        self.work += FIRST_ORDER_STEPS * (len(self.need) + 2000)
+        self.work += FIRST_ORDER_STEPS * (len(self.right_side) + 2000)
 
     def _lagrangian(self, cost: Floats, price: Floats) -> tuple[float, Floats]:
         """The least of cᵀz − priceᵀ(Az − b) within the bounds, and the reduced costs."""
         reduced = cost - self.rows.T @ price
-        return float((price * self.need).sum() + (reduced * self.bounds).min(axis=0).sum()), reduced
+        cheapest = np.where(reduced > 0, self.bounds[0], self.bounds[1])
+        if (is_open := np.isinf(cheapest)).any():  # there a reduced cost must be nothing, but for rounding
+            rounding = ROUNDING * (np.abs(cost) + abs(self.rows).T @ price)
+            cheapest[is_open & (np.abs(reduced) <= rounding)] = 0
+        return float((price * self.right_side).sum() + (reduced * cheapest).sum()), reduced

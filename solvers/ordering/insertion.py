@@ -4,7 +4,7 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.ordering.problem import Count, OrderingProblem
+from rankopt.solvers.ordering.problem import OrderingProblem
 
 
 def steered_margin(problem: OrderingProblem, margin: Floats) -> Floats:
@@ -15,23 +15,18 @@ def steered_margin(problem: OrderingProblem, margin: Floats) -> Floats:
     return np.where(problem.forced, prohibitive, np.where(problem.forced.T, -prohibitive, margin))
 
 
-def improved(margin: Floats, order: Codes, budget: TimeBudget, counts: tuple[Count, ...] = ()) -> Codes:
-    """Make insertions until none lowers the cost. Mending a count comes before any saving."""
+def improved(margin: Floats, order: Codes, budget: TimeBudget) -> Codes:
+    """Make insertions until none lowers the cost."""
     order, size = order.copy(), len(order)
     position, slots = np.argsort(order), np.zeros(size + 1)
     rounding = 1e-12 * size * np.abs(margin).max()
-    prohibitive = 2 * np.abs(margin).sum(axis=1).max() + 1 if counts else 0.0
-    least_gain = rounding * (size if counts else 1)
 
     def move(thing: int) -> bool:
-        if counts and budget.spent:  # with counts, one sweep can take seconds
-            return False
         here = position[thing]
         # Slot k is just before the k-th thing. Each thing passed on the way down costs its margin.
         margin[thing].take(order).cumsum(out=slots[1:])
-        cost = slots + prohibitive * _breaches(counts, thing, position) if counts else slots
-        slot = int(cost.argmin())
-        if cost[slot] >= cost[here] - least_gain:
+        slot = int(slots.argmin())
+        if slots[slot] >= slots[here] - rounding:
             return False
         there = slot - (slot > here)
         if there < here:
@@ -44,7 +39,7 @@ def improved(margin: Floats, order: Codes, budget: TimeBudget, counts: tuple[Cou
         return True
 
     while not budget.spent:
-        if not sum(map(move, order.tolist() if counts else _worth_moving(margin, order, rounding))):
+        if not sum(map(move, _worth_moving(margin, order, rounding))):
             break
     return order
 
@@ -61,21 +56,3 @@ def _worth_moving(margin: Floats, order: Codes, rounding: float) -> list[int]:
     total = margin.take(order, axis=1).cumsum(axis=1)
     gain = total[np.arange(len(order)), np.argsort(order)] - np.minimum(total.min(axis=1), 0)
     return list(np.argsort(-gain, kind="stable")[: np.count_nonzero(gain > rounding)].tolist())
-
-
-def _breaches(counts: tuple[Count, ...], thing: int, position: Codes) -> Floats:
-    """For each slot that a thing could move to: by how much the counts would be missed."""
-    slot = np.arange(len(position) + 1)
-
-    def before(pivot: int, members: Codes) -> Codes | int:
-        others = position[members[members != thing]]
-        if thing == pivot:
-            return np.searchsorted(np.sort(others), slot)
-        ahead = int(np.count_nonzero(others < position[pivot]))
-        return ahead if len(others) == len(members) else ahead + (slot <= position[pivot])
-
-    total = np.zeros(len(slot))
-    for count in counts:
-        number = before(count.pivot, count.members) - (0 if count.since is None else before(count.since, count.members))
-        total += count.urgency * (np.maximum(count.low - number, 0) + np.maximum(number - count.high, 0))
-    return total

@@ -3,81 +3,45 @@
 A solution is given as *positions*: thing i comes before thing j when ``position[i] < position[j]``.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from rankopt.arrays import Codes, Floats, Mask
-
-
-@dataclass(frozen=True)
-class Count:
-    """From ``low`` to ``high`` of the ``members`` come before ``pivot``, less those that come before ``since``."""
-
-    pivot: int
-    members: Codes
-    low: int
-    high: int
-    since: int | None = None
-    #: How urgently a heuristic mends this count. One that is easily mended afterwards has less.
-    urgency: int = 2
-
-    @cached_property
-    def terms(self) -> tuple[Codes, Codes, Floats]:
-        """The count as a linear row over precedences: the sum of sign × [earlier comes before later]."""
-        pivots = [self.pivot] if self.since is None else [self.pivot, self.since]
-        earlier, later = np.tile(self.members, len(pivots)), np.repeat(pivots, len(self.members))
-        earlier, later = earlier[earlier != later], later[earlier != later]
-        return earlier, later, np.where(later == self.pivot, 1.0, -1.0)
-
-    def holds(self, position: Codes) -> bool:
-        earlier, later, sign = self.terms
-        return bool(self.low <= sign @ (position[earlier] < position[later]) <= self.high)
-
-
-def implied_rows(count: Count, before: Floats, least: float) -> Iterator[tuple[Codes, Codes, Floats, float]]:
-    """Rows that follow from a count and that fractional precedences miss, as (earlier, later, sign, at least).
-
-    Whatever comes after the pivot has at least ``low`` members before it, and whatever comes before the pivot has at
-    most ``high``. The count's own row says neither: an LP can meet it by spreading the pivot thinly over all places.
-    """
-    if count.since is not None:
-        return
-    pivot, members = count.pivot, count.members
-    is_member, ahead = np.isin(np.arange(len(before)), members), before[members].sum(axis=0)
-    fewest, excess = count.low + is_member[pivot], len(members) - count.high
-    least = 0.05 + least * len(members)
-    for thing in np.flatnonzero(fewest * before[pivot] - ahead > least):
-        others = members[members != thing]
-        yield np.r_[others, pivot], np.full(len(others) + 1, thing), np.r_[np.ones(len(others)), -fewest], 0.0
-    for thing in np.flatnonzero(ahead + is_member + excess * before[:, pivot] - len(members) > least):
-        others = members[members != thing]
-        later = np.r_[np.full(len(others), thing), pivot]
-        yield np.r_[others, thing], later, np.r_[-np.ones(len(others)), -excess], -float(len(others))
+from rankopt.solvers.ordering.presolve import presolved, whole_helpers
+from rankopt.solvers.ordering.side import SideRows
 
 
 @dataclass(frozen=True)
 class OrderingProblem:
-    """Minimise ``constant`` plus the sum of ``price[i, j]`` over the pairs in which i comes before j."""
+    """Minimise ``constant``, plus ``pair_cost[i, j]`` for each i that comes before j, plus the cost of the side."""
 
-    price: Floats
+    pair_cost: Floats
     #: ``forced[i, j]``: j must not come before i. It is transitive, and without ties it has no cycle.
     forced: Mask
-    counts: tuple[Count, ...] = ()
+    side: SideRows | None = None
     constant: float = 0.0
     #: Whether two things may share a position, in which case neither comes before the other.
     allows_ties: bool = False
 
     @property
     def size(self) -> int:
-        return len(self.price)
+        return len(self.pair_cost)
+
+    @property
+    def has_side(self) -> bool:
+        return self.side is not None and not self.side.is_empty
+
+    @cached_property
+    def presolved_side(self) -> SideRows:
+        """The side rows as the search takes them. Its helpers are rescaled, so only the orders carry over."""
+        return presolved(self.side or SideRows.none(self.size), self.allows_ties)
 
     @cached_property
     def margin(self) -> Floats:
         """What is saved by putting i before j rather than after."""
-        return np.subtract(self.price.T, self.price, order="C")
+        return np.subtract(self.pair_cost.T, self.pair_cost, order="C")
 
     @cached_property
     def preferred(self) -> Mask:
@@ -85,56 +49,92 @@ class OrderingProblem:
         return (self.margin > self._rounding) & ~self.forced.T | self.forced
 
     @cached_property
-    def floor(self) -> float:
-        """The cost if each pair could go its own best way: the simplest lower bound."""
-        allowed = np.where(self.forced.T, np.inf, self.price) if self.forced.any() else self.price
+    def mean_margin(self) -> Floats:
+        """Each thing's margins as a share of all that is at stake in its pairs: a first guess at its merit."""
+        at_stake = np.abs(self.pair_cost).sum(axis=0) + np.abs(self.pair_cost).sum(axis=1)
+        return np.asarray(self.margin.sum(axis=1) / np.where(at_stake > 0, at_stake, 1))
+
+    @cached_property
+    def pair_floor(self) -> float:
+        """The constant and the pairs' cost, if each pair could go its own best way."""
+        allowed = np.where(self.forced.T, np.inf, self.pair_cost) if self.forced.any() else self.pair_cost
         best = np.minimum(allowed, allowed.T)
-        return self.constant + float((np.minimum(best, 0) if self.allows_ties else best).sum()) / 2
+        best = np.minimum(best, 0) if self.allows_ties else best
+        return self.constant + float(best.sum() - best.trace()) / 2
+
+    @cached_property
+    def floor(self) -> float:
+        """The simplest lower bound: the pairs, the tops and the helpers each at their own best. It may be −∞."""
+        if not self._has_side_cost:
+            return self.pair_floor
+        side = self.presolved_side
+        tops = sum(np.sort(cost)[:top].sum() for top, cost in zip(side.tops, side.top_cost, strict=True))
+        cheapest = np.select([side.helper_cost > 0, side.helper_cost < 0], [side.helpers.lower, side.helpers.upper])
+        return self.pair_floor + float(tops + side.helper_cost @ cheapest)
 
     @cached_property
     def step(self) -> float:
-        """Costs differ by multiples of this; 0 if the prices have no common step."""
-        sizes = np.unique(np.abs(self.price) if self.allows_ties else self.margin[self.margin > self._rounding])
+        """Every cost is ``pair_floor`` plus a multiple of this; 0 if no such step is known."""
+        sizes = np.abs(self.pair_cost) if self.allows_ties else self.margin[self.margin > self._rounding]
+        sizes, rounding = np.unique(sizes), self._rounding
+        if self.side is not None and self._has_side_cost:
+            if self.side.helper_cost[~whole_helpers(self.side)].any():
+                return 0.0
+            sizes = np.union1d(sizes, np.abs(self.side.cost))
+            rounding = min(rounding or np.inf, 1e-14 * np.abs(self.side.cost).max())
         for factor in (1, 3600):  # whole numbers first; then halves, thirds, hundredths and their like
             whole = np.round(sizes * factor)
-            if whole.any() and whole.max() < 2**50 and np.abs(whole / factor - sizes).max() <= self._rounding:
+            if whole.any() and whole.max() < 2**50 and np.abs(whole / factor - sizes).max() <= rounding:
                 return float(np.gcd.reduce(whole.astype(np.int64))) / factor
         return 0.0
 
     @cached_property
     def tolerance(self) -> float:
         """Costs this near count as equal."""
-        at_stake = np.abs(self.price).sum() if self.allows_ties else np.abs(self.margin).sum() / 2
+        at_stake = np.abs(self.pair_cost).sum() if self.allows_ties else np.abs(self.margin).sum() / 2
+        if self._has_side_cost:
+            side = self.presolved_side
+            # A huge bound on a helper says little about its values, and must not blur the costs.
+            reach = np.maximum(np.abs(side.helpers.lower), np.abs(side.helpers.upper)).clip(max=self.size)
+            at_stake += np.abs(side.top_cost).sum() + np.abs(side.helper_cost) @ reach
         return float(min(self.step / 4 or np.inf, 1e-9 * at_stake + self.size * self._rounding))
 
     @cached_property
     def unit(self) -> float:
         """A power of two near the typical cost of going against a pair."""
-        sizes = np.abs(self.price if self.allows_ties else self.margin)
-        return float(2 ** np.round(np.log2(sizes.sum() / np.count_nonzero(sizes)))) if sizes.any() else 1.0
+        sizes = np.abs(self.pair_cost if self.allows_ties else self.margin)
+        total, count = sizes.sum(), np.count_nonzero(sizes)
+        if self.side is not None and self._has_side_cost:
+            total, count = total + np.abs(self.side.cost).sum(), count + np.count_nonzero(self.side.cost)
+        return float(2 ** np.round(np.log2(total / count))) if count else 1.0
 
     @cached_property
     def _rounding(self) -> float:
         """Margins this small are what is left of a tie after fractional weights were added up."""
-        return 1e-14 * float(np.abs(self.price).max())
+        return 1e-14 * float(np.abs(self.pair_cost).max())
+
+    @cached_property
+    def _has_side_cost(self) -> bool:
+        return self.side is not None and bool(self.side.cost.any())
 
     def cost(self, position: Codes) -> float:
-        return self.constant + float(np.einsum("ij,ij->i", self.price, precedences(position)).sum())
+        """The objective, with the helpers at their best. Where no helpers meet the rows, they are left out of it."""
+        cost = self.constant + float(np.einsum("ij,ij->i", self.pair_cost, precedences(position)).sum())
+        if self.side is None or not self._has_side_cost:
+            return cost
+        if self.side.helper_cost.any() and (values := self.side.further_values(position)) is not None:
+            return cost + float(self.side.cost @ values)
+        return cost + float(self.side.top_cost[self.side.in_top(position)].sum())
 
     def admits(self, position: Codes) -> bool:
-        """Whether positions meet the side constraints."""
+        """Whether positions keep the forced pairs and the side rows, with no tie across a line."""
         if not self.allows_ties and len(np.unique(position)) < self.size:
             return False
-        return not (self.forced & precedences(-position)).any() and all(c.holds(position) for c in self.counts)
+        return not (self.forced & precedences(-position)).any() and self.further_values(position) is not None
 
-    def missed_rows(self, before: Floats, least: float) -> tuple[Codes, Codes, Codes, Floats, Floats] | None:
-        """The counts' :func:`implied_rows` together, each entry with the number of its row."""
-        rows = [row for count in self.counts for row in implied_rows(count, before, least)][: 4 * self.size]
-        if not rows:
-            return None
-        earlier, later, sign, at_least = zip(*rows, strict=True)
-        number = np.repeat(np.arange(len(rows)), [len(each) for each in sign])
-        return number, np.concatenate(earlier), np.concatenate(later), np.concatenate(sign), np.array(at_least)
+    def further_values(self, position: Codes) -> Floats | None:
+        """The side's in-top columns and its cheapest helpers, or None if its rows cannot hold."""
+        return self.side.further_values(position) if self.side is not None and self.has_side else np.zeros(0)
 
     def sorted_by(self, merit: Floats) -> Codes:
         """The order of falling merit, with each thing lifted above all that it is forced to precede."""
@@ -143,10 +143,11 @@ class OrderingProblem:
         merit = np.maximum(merit, np.where(self.forced, merit, -np.inf).max(axis=1))
         return np.lexsort((self.forced.sum(axis=0), -merit))
 
-    def part(self, members: Codes) -> "OrderingProblem":
-        """The problem on some of the things, without the counts."""
+    def part(self, members: Codes, *, with_side: bool = False) -> "OrderingProblem":
+        """The problem on some of the things, in ascending order. With the side, they include all that it touches."""
         among = np.ix_(members, members)
-        return OrderingProblem(self.price[among], self.forced[among], allows_ties=self.allows_ties)
+        side = self.side.part(members) if with_side and self.side is not None else None
+        return OrderingProblem(self.pair_cost[among], self.forced[among], side, allows_ties=self.allows_ties)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,8 @@
-"""Whether any order meets constraints on positions: a small integer program, whatever the costs are.
+"""Whether any order meets rows on who is in the top k: a small integer program, whatever the costs are.
 
-The ends of the windows cut the positions into a few segments. Within a segment any order that follows the arcs will
-do, so it is enough to choose each thing's segment.
+The lines below the tops cut the positions into a few segments. Within a segment any order that follows the arcs will
+do, so it is enough to choose each item's segment.
 """
-
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import highspy
 import numpy as np
@@ -13,44 +10,40 @@ from scipy import sparse
 
 from rankopt.arrays import Codes
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.linear import Rows
 from rankopt.solvers.runners import highs_runner
 
 
-class Window(NamedTuple):
-    """From ``low`` to ``high`` of the ``members`` have positions in ``start:stop``."""
+def segments_meeting(in_top: Rows, arcs: tuple[Codes, Codes], wish: Codes, budget: TimeBudget) -> Codes | None:
+    """Each item's segment, or None if there is no way. The wished positions steer the choice.
 
-    members: Codes
-    start: int
-    stop: int
-    low: int
-    high: int
-
-
-def segments_meeting(
-    windows: Sequence[Window], arcs: tuple[Codes, Codes], wish: Codes, budget: TimeBudget
-) -> Codes | None:
-    """Each thing's segment, or None if there is no way. The wished positions steer the choice."""
-    size = len(wish)
-    cuts = np.unique(np.clip([0, size, *(end for window in windows for end in (window.start, window.stop))], 0, size))
+    Column (k − 1)·n + i of the rows is 1 if item i is in the top k.
+    """
+    size, entries = len(wish), in_top.matrix.tocoo()
+    top, item = entries.col // size + 1, entries.col % size
+    cuts = np.unique(np.r_[0, top, size])
     room, number = np.diff(cuts), np.arange(len(cuts) - 1)
-    things, tails, heads = sparse.eye_array(size, format="csr"), *arcs
-    rows = [  # over x[thing, segment], with their lower and upper sides
-        (sparse.kron(things, np.ones((1, len(room)))), 1, 1),
-        (sparse.kron(np.ones((1, size)), np.eye(len(room))), room, room),
-        (sparse.kron(things[heads] - things[tails], number[np.newaxis]), 0, np.inf),
-    ]
-    for window in windows:
-        inside = (cuts[:-1] >= window.start) & (cuts[1:] <= window.stop)
-        rows.append(
-            (sparse.kron(things[window.members].sum(axis=0)[np.newaxis], 1.0 * inside[np.newaxis]), *window[3:])
-        )
+    items, tails, heads = sparse.eye_array(size, format="csr"), *arcs
+    # HiGHS's tolerances are absolute, so each row's largest entry is made 1.
+    scale = abs(in_top.matrix).max(axis=1).toarray()
+    scale = np.where(scale > 0, scale, 1)
+    at = entries.row, item * len(room) + np.searchsorted(cuts, top) - 1
+    by_line = sparse.csr_array((entries.data / scale[entries.row], at), shape=(len(in_top), size * len(room)))
+    rows = Rows.stacked(  # over x[item, segment]
+        [
+            Rows.of(sparse.csr_array(sparse.kron(items, np.ones((1, len(room))))), 1, 1),
+            Rows.of(sparse.csr_array(sparse.kron(np.ones((1, size)), np.eye(len(room)))), room, room),
+            Rows.of(sparse.csr_array(sparse.kron(items[heads] - items[tails], number[np.newaxis])), 0),
+            Rows.of(
+                by_line @ sparse.kron(items, np.tri(len(room)), format="csr"), in_top.low / scale, in_top.high / scale
+            ),
+        ],
+        size * len(room),
+    )
     distance = np.maximum(cuts[:-1] - wish[:, np.newaxis], wish[:, np.newaxis] + 1 - cuts[1:]).clip(min=0).ravel()
 
     highs = highs_runner.new_highs(mip_max_improving_sols=1)
-    low, high = (np.concatenate([np.full(row[0].shape[0], row[side]) for row in rows]) for side in (1, 2))
-    highs_runner.load(
-        highs, 1.0 * distance, (0, 1), sparse.csr_array(sparse.vstack([row[0] for row in rows])), (low, high)
-    )
+    highs_runner.load(highs, 1.0 * distance, (0, 1), rows.matrix, (rows.low, rows.high))
     highs.changeColsIntegrality(
         len(distance), np.arange(len(distance)), np.full(len(distance), highspy.HighsVarType.kInteger)
     )

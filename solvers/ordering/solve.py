@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from rankopt.arrays import Codes
 from rankopt.solvers import graphs
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
-from rankopt.solvers.ordering.strict import StrictSearch, mean_margin
+from rankopt.solvers.ordering.side import SideRows
+from rankopt.solvers.ordering.strict import StrictSearch
 from rankopt.solvers.ordering.tree import TreeSearch
 from rankopt.solvers.ordering.weak import WeakSearch
 
@@ -21,24 +23,26 @@ def new_search(
 
 
 def independent_parts(problem: OrderingProblem) -> list[Codes]:
-    """The strongly connected components of the preferred arcs, first to last. Some optimum keeps them so."""
-    if problem.counts:
-        return [np.arange(problem.size)]
-    arcs = problem.preferred
+    """The strongly connected components of the preferred arcs, first to last. Some optimum keeps them so.
+
+    The things in side rows are held in one part. Sorting an order by parts then changes no row.
+    """
+    arcs, cost = problem.preferred, problem.pair_cost
+    touched = np.zeros(0, dtype=np.int64) if problem.side is None else problem.side.touched
+    if len(touched) == problem.size:
+        return [touched]
     if problem.allows_ties:  # a pair that would sooner be tied holds its things together
-        sooner_tied = (
-            np.where(arcs, problem.price, np.where(arcs.T, problem.price.T, np.minimum(problem.price, problem.price.T)))
-            > 0
-        )
-        arcs = arcs | sooner_tied
+        arcs = arcs | (np.where(arcs, cost, np.where(arcs.T, cost.T, np.minimum(cost, cost.T))) > 0)
     tails, heads = np.nonzero(arcs)
+    if len(touched):
+        tails, heads = np.r_[tails, touched], np.r_[heads, np.roll(touched, 1)]
     part = graphs.components(problem.size, tails, heads, strong=True)
     n_parts = int(part.max()) + 1
     follows = np.zeros((n_parts, n_parts), dtype=bool)
     follows[part[tails], part[heads]] = True
     np.fill_diagonal(follows, False)
     # Of the parts that may come next, take the one with the best mean margin; then the one with the first thing.
-    merit = np.bincount(part, mean_margin(problem)) / np.bincount(part)
+    merit = np.bincount(part, problem.mean_margin) / np.bincount(part)
     members = np.split(np.argsort(part, kind="stable"), np.cumsum(np.bincount(part))[:-1])
     by_first_member = np.argsort([each[0] for each in members])
     waiting, parts = follows.sum(axis=0), []
@@ -58,14 +62,14 @@ def solve_ordering(
 ) -> Outcome:
     """The best solution within the budget, and a bound. Only the point at which it stops depends on the clock.
 
-    ``start`` is an order that meets the counts. ``on_gap`` hears the best cost and the bound several times a second.
+    ``start`` is an order that meets all or most of the side rows. ``on_gap`` hears the best cost and the bound several
+    times a second.
     """
+    if problem.side is not None and problem.side.is_unbounded:
+        return _without_bound(problem, problem.side, budget, start)
     parts = independent_parts(problem)
-    if len(parts) == 1:
-        searches = {0: new_search(problem, budget, start=start)}
-    else:
-        searches = {k: new_search(problem.part(part), budget) for k, part in enumerate(parts) if len(part) > 1}
-    between = problem.floor - sum(search.problem.floor for search in searches.values())
+    searches = _searches(problem, parts, budget, start)
+    between = problem.pair_floor - sum(search.problem.pair_floor for search in searches.values())
 
     running, reported = deque(search.steps() for search in searches.values()), 0.0
     while running and not budget.spent:
@@ -83,7 +87,34 @@ def solve_ordering(
         part_number[members] = number
         if number in searches:
             if (best := searches[number].best) is None:
-                return Outcome(None, bound, is_proven, nodes)
+                return Outcome(None, bound, bound == np.inf, nodes)
             place[members] = best
     position = np.unique(part_number * (place.max() + 1) + place, return_inverse=True)[1]
     return Outcome(position, bound, is_proven, nodes)
+
+
+def _searches(
+    problem: OrderingProblem, parts: list[Codes], budget: TimeBudget, start: Codes | None
+) -> dict[int, TreeSearch]:
+    """By the part's number, a search for each part that leaves a choice or holds the side rows."""
+    if len(parts) == 1:
+        return {0: new_search(problem, budget, start=start)}
+    searches = {}
+    # Rows on helpers alone may go with any part.
+    holder = problem.side.touched.max(initial=0) if problem.side is not None and problem.has_side else -1
+    for number, members in enumerate(parts):
+        if holder in members:
+            own_start = None if start is None else np.argsort(np.argsort(start)[members])
+            searches[number] = new_search(problem.part(members, with_side=True), budget, start=own_start)
+        elif len(members) > 1:
+            searches[number] = new_search(problem.part(members), budget)
+    return searches
+
+
+def _without_bound(problem: OrderingProblem, side: SideRows, budget: TimeBudget, start: Codes | None) -> Outcome:
+    """The outcome if no feasible order is found. Asking for the cost of one raises the error that it has no bound."""
+    costless = replace(problem, pair_cost=0 * problem.pair_cost, side=replace(side, cost=0 * side.cost))
+    outcome = solve_ordering(costless, budget, start)
+    if outcome.position is not None:
+        problem.cost(outcome.position)
+    return replace(outcome, bound=np.inf if outcome.is_proven else -np.inf)

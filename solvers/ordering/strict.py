@@ -9,13 +9,14 @@ from types import ModuleType
 
 import numpy as np
 
-from rankopt.arrays import Codes
+from rankopt.arrays import Codes, Floats
 from rankopt.solvers import graphs
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering import cycles, subsets
 from rankopt.solvers.ordering.insertion import improved, steered_margin
+from rankopt.solvers.ordering.penalties import Swaps, mended
 from rankopt.solvers.ordering.problem import OrderingProblem, precedences
-from rankopt.solvers.ordering.relaxation import Relaxation
+from rankopt.solvers.ordering.relaxation import StrictRelaxation
 from rankopt.solvers.ordering.tree import Node, TreeSearch
 
 #: The LP's work after which annealing gets its first turn. Later turns are about as long as the LP's.
@@ -36,21 +37,33 @@ class StrictSearch(TreeSearch):
         self._rng = np.random.default_rng(0)
         self._next_annealing = FIRST_ANNEALING if ceiling is None else np.inf
         pairs = problem.size * (problem.size - 1) / 2
-        #: Pairs without a margin need no variables, unless they are counted or listed; a few do no harm.
-        self._is_dense = bool(problem.counts or ceiling is not None or problem.preferred.sum() >= DENSE * pairs)
+        #: Pairs without a margin need no variables, unless side rows or a listing tell them apart; a few do no harm.
+        self._is_dense = bool(problem.has_side or ceiling is not None or problem.preferred.sum() >= DENSE * pairs)
         #: The best order, or while none is feasible, the latest.
-        self._guide = problem.sorted_by(mean_margin(problem)) if start is None else start
+        self._guide = problem.sorted_by(problem.mean_margin) if start is None else start
         self._offer_improved(self._guide)
 
     @cached_property
-    def lp(self) -> Relaxation:  # type: ignore[override]
-        arcs = self.problem.preferred
+    def lp(self) -> StrictRelaxation:  # type: ignore[override]
+        arcs = self.lined.preferred
         if self._is_dense:
-            arcs = arcs | (~arcs.T & precedences(np.argsort(self._guide)))
-        return Relaxation(self.problem, arcs, self.budget)
+            lines = np.array(self.problem.presolved_side.tops) - 0.5
+            arcs = arcs | (~arcs.T & precedences(2 * np.r_[np.argsort(self._guide), lines]))
+        return StrictRelaxation(self.lined, arcs, self.budget)
+
+    @cached_property
+    def _swaps(self) -> Swaps:
+        return Swaps.of(self.problem.presolved_side)
 
     def _offer_improved(self, order: Codes) -> None:
-        order = improved(self._margin, order, self.budget, self.problem.counts)
+        if self.problem.has_side:
+            self.offer(np.argsort(order))
+            side = self.problem.presolved_side
+            helpers, prices = self.lp.z[: self.lp.n_helpers], self.lp.side_prices[: len(side.rows)]
+            order, work = mended(self._margin, self._swaps, order, helpers, 2 * abs(prices) + self.lp.unit, self.budget)
+            self.lp.work += work
+        else:
+            order = improved(self._margin, order, self.budget)
         self.offer(np.argsort(order))
         self._guide = order if self.best is None else np.argsort(self.best)
 
@@ -58,57 +71,60 @@ class StrictSearch(TreeSearch):
         before = self.lp.before
         self.lp.work += 5 * before.size
         if self._is_dense:
-            self._offer_improved(self.problem.sorted_by(before.sum(axis=1)))
+            self._offer_improved(self._items(self.lined.sorted_by(before.sum(axis=1))))
         elif self._doubt().max(initial=0) > 0.2:  # sums over a sparse matrix mislead, so fit an order to it
             agreement = steered_margin(self.problem, np.subtract(before, before.T, dtype=float))
             self._offer_improved(improved(agreement, self._guide, self.budget))
         else:
             self._offer_improved(self._whole_order())
 
+    def _items(self, order: Codes) -> Codes:
+        """An order without its lines."""
+        return np.asarray(order[order < self.problem.size])
+
     def _whole_order(self) -> Codes:
         """An order that holds every precedence which the LP mostly holds, if they have no cycle."""
         held = self.lp.before > 0.5
         if self._is_dense:
-            return self.problem.sorted_by(held.sum(axis=1, dtype=float))
+            return self.lined.sorted_by(held.sum(axis=1, dtype=float))
         depth = graphs.depths(len(held), *np.nonzero(held))
         return self.problem.sorted_by(-depth - np.argsort(self._guide) / len(held))
 
     def _pinned(self) -> tuple[Codes, Codes]:
         order = self._whole_order()
         if self._is_dense:  # neighbours fix an order
-            return np.argsort(order), self.lp.columns(order[:-1], order[1:])
+            return np.argsort(self._items(order)), self.lp.columns(order[:-1], order[1:])
         # Reversing an arc that is in no row costs something and helps no row, so only the present columns matter.
         return np.argsort(order), np.arange(len(self.lp.cost))
 
     def _add_cuts(self) -> Generator[None, None, bool]:
-        lp, rows, least = self.lp, len(self.lp.need), cycles.VIOLATION + 1.01 * self.lp.error
+        lp, rows, least = self.lp, len(self.lp.right_side), cycles.VIOLATION + 1.01 * self.lp.error
         order = np.argsort(-lp.before.sum(axis=1), kind="stable") if self._is_dense else self._guide
-        if missed := self.problem.missed_rows(lp.before, least):
-            lp.require(*missed)
+        yield from self._add_product_cuts()
         tail, head = cycles.backward_arcs(lp.before, order, least)
         for batch in np.array_split(self._rng.permutation(len(tail)), len(tail) * len(order) // 30_000_000 + 1):
-            if len(lp.need) - rows < MAX_CUTS_A_ROUND:
+            if len(lp.right_side) - rows < MAX_CUTS_A_ROUND:
                 self._forbid(cycles.triangles(lp.before, lp.resistance, tail[batch], head[batch], self._rng, least))
                 lp.work += len(batch) * len(order) // 4
                 yield
-        if not self._is_dense and len(tail) and len(lp.need) - rows <= len(tail) / 10:
+        if not self._is_dense and len(tail) and len(lp.right_side) - rows <= len(tail) / 10:
             for found in cycles.shortest_cycles(lp.before, lp.resistance, tail, head, least):
                 self._forbid(found)
                 yield
             lp.work += len(order) * int(np.count_nonzero(lp.arcs)) // 5
-        return len(lp.need) > rows
+        return len(lp.right_side) > rows
 
     def _forbid(self, found: cycles.Cycles) -> None:
         """At least one arc of each cycle is reversed."""
         if len(found.cycle):
-            ones = np.ones(len(found.cycle))
-            self.lp.require(found.cycle, found.head, found.tail, ones, ones[: found.cycle[-1] + 1])
+            self.lp.forbid(*found)
 
     def _children(self, node: Node) -> list[Node]:
         problem = self.problem
-        if node.fixed or problem.counts or self.ceiling is not None or not 12 < problem.size <= subsets.MAX_SIZE:
+        if node.fixed or problem.has_side or self.ceiling is not None or not 12 < problem.size <= subsets.MAX_SIZE:
             return super()._children(node)
-        self.offer(np.argsort(subsets.best_order(np.where(problem.forced, 2 * problem.price.sum(), problem.price.T))))
+        prohibitive = 1 + 4 * np.abs(problem.pair_cost).sum()
+        self.offer(np.argsort(subsets.best_order(np.where(problem.forced, prohibitive, problem.pair_cost.T))))
         return []
 
     def _search_further(self) -> Iterator[None]:
@@ -129,10 +145,9 @@ class StrictSearch(TreeSearch):
         self._offer_improved(order)
 
 
-def mean_margin(problem: OrderingProblem) -> np.ndarray:
-    """Each thing's margins as a share of all that is at stake in its pairs: a first guess at its merit."""
-    at_stake = np.abs(problem.price).sum(axis=0) + np.abs(problem.price).sum(axis=1)
-    return np.asarray(problem.margin.sum(axis=1) / np.where(at_stake > 0, at_stake, 1))
+def mean_margin(problem: OrderingProblem) -> Floats:
+    """See :attr:`OrderingProblem.mean_margin`."""
+    return problem.mean_margin
 
 
 def _load_annealing() -> "Future[ModuleType]":

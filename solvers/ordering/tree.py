@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from rankopt.arrays import Codes
+from rankopt.arrays import Codes, Floats
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.ordering.growing_lp import GrowingLP
+from rankopt.solvers.linear import Rows
+from rankopt.solvers.ordering import products
+from rankopt.solvers.ordering.lines import with_lines
 from rankopt.solvers.ordering.problem import OrderingProblem
+from rankopt.solvers.ordering.relaxation import Relaxation
 
 #: An approximate LP answer guides branching once it misses no row by more than this.
 SETTLED = 0.01
@@ -17,6 +21,8 @@ SETTLED = 0.01
 LAST_ROUNDS, TAILING_OFF = 4, 0.03
 #: After this many rounds that add no cut and still do not settle, the first-order method yields to the simplex.
 STUCK = 200
+#: The columns of side rows with at most this many entries are branched on early.
+SHORT_ROW = 8
 
 
 @dataclass
@@ -25,6 +31,12 @@ class Node:
 
     fixed: dict[int, int]
     bound: float
+    #: The ranges to which some integer helpers are held.
+    ranges: dict[int, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def is_root(self) -> bool:
+        return not self.fixed and not self.ranges
 
 
 class TreeSearch(ABC):
@@ -33,7 +45,7 @@ class TreeSearch(ABC):
     Given a ``ceiling``, it does not look for the cheapest solution but puts all within that cost into ``found``.
     """
 
-    lp: GrowingLP
+    lp: Relaxation
 
     def __init__(self, problem: OrderingProblem, budget: TimeBudget, ceiling: float | None = None) -> None:
         self.problem, self.budget, self.ceiling = problem, budget, ceiling
@@ -41,13 +53,18 @@ class TreeSearch(ABC):
         self.cost = np.inf
         self.found: list[Codes] = []
         self.open, self.nodes = [Node({}, problem.floor)], 0
+        #: The least bound among the nodes whose LP no method could solve. Nothing past it can be proven.
+        self.unresolved = np.inf
+        #: The problem as the LP states it.
+        self.lined = with_lines(problem)
 
     @property
     def bound(self) -> float:
         """No solution costs less than this."""
-        bound = min((node.bound for node in self.open if self._is_alive(node)), default=np.inf)
+        bound = min([self.unresolved, *(node.bound for node in self.open if self._is_alive(node))])
         if (step := self.problem.step) and np.isfinite(bound):
-            bound = self.problem.floor + step * np.ceil((bound - self.problem.floor - self.problem.tolerance) / step)
+            origin = self.problem.pair_floor
+            bound = origin + step * np.ceil((bound - origin - self.problem.tolerance) / step)
         return float(min(bound, self.cost))
 
     @property
@@ -104,12 +121,15 @@ class TreeSearch(ABC):
     def _tighten(self, node: Node) -> Iterator[None]:
         """Solve the node's LP and add cuts, until they stop paying or the node is cut off."""
         lp, bounds, idle_rounds, next_rounding = self.lp, [-np.inf] * LAST_ROUNDS, 0, 2
-        lp.fix(node.fixed)
+        lp.fix(node.fixed, node.ranges)
         while True:
+            if self.cutoff < np.inf and not np.isfinite(lp.own_bounds[:, : lp.n_helpers]).all():
+                lp.limit_helpers(self.cutoff)
+                lp.fix(node.fixed, node.ranges)
             lp.solve(self.cutoff, exactly=idle_rounds >= STUCK)
             bounds.append(lp.bound)
             node.bound, gain, rounds = max(node.bound, lp.bound), lp.bound - bounds[-2], len(bounds) - LAST_ROUNDS
-            if not node.fixed and rounds >= next_rounding and self._is_alive(node) and gain < self.cutoff - lp.bound:
+            if node.is_root and rounds >= next_rounding and self._is_alive(node) and gain < self.cutoff - lp.bound:
                 next_rounding = rounds + 1 + rounds // 4
                 self._round()
             if not self._is_alive(node):
@@ -126,31 +146,74 @@ class TreeSearch(ABC):
             if lp.error < SETTLED and is_solved and is_done:
                 self._round()
                 return
+            if idle_rounds > STUCK + LAST_ROUNDS:
+                self.unresolved, node.bound = min(self.unresolved, node.bound), np.inf
+                return
 
-    def _doubt(self) -> np.ndarray:
-        """How far each column is from a whole number."""
-        return np.minimum(self.lp.z, 1 - self.lp.z)
+    def _add_product_cuts(self) -> Iterator[None]:
+        """Add the deepest cuts that products of the side rows give."""
+        lp, size, found = self.lp, self.lined.size, []
+        for star in self._stars:
+            found.append(products.product_cuts(star, lp.before, lp.error, size))
+            lp.work += 30_000 + len(star.other) * size // 4
+            yield
+        if found:
+            depth = np.concatenate([depth for _, depth in found])
+            lp.require(Rows.stacked([rows for rows, _ in found], size**2)[np.argsort(-depth, kind="stable")[:size]])
+
+    @cached_property
+    def _stars(self) -> list[products.Star]:
+        return products.stars_of(self.lp.side)
+
+    @cached_property
+    def _decisive(self) -> Codes:
+        """The columns that settle most when they are fixed: helpers, places in a top, and those of short side rows."""
+        lp, items = self.lp, self.problem.size
+        line, item = np.divmod(np.arange((self.lined.size - items) * items), items)
+        rows = lp.rows[: lp.permanent_rows]
+        in_short_rows = rows[np.diff(rows.indptr) <= SHORT_ROW].indices
+        return np.unique(np.r_[np.arange(lp.n_helpers), lp.columns(item, items + line), in_short_rows])
+
+    def _doubt(self) -> Floats:
+        """How far each column is from a whole number, if it should be one."""
+        doubt = np.abs(self.lp.z - np.round(self.lp.z))
+        doubt[: self.lp.n_helpers] *= self.lp.side.helpers.is_integer
+        return doubt
 
     def _children(self, node: Node) -> list[Node]:
         """Split on a doubtful column that costs much. The child that agrees with the LP is searched first."""
-        lp = self.lp
-        if (doubt := self._doubt()).max(initial=0) > SETTLED:
-            column = int(np.argmax(doubt * np.sqrt(np.abs(lp.cost) + 0.1)))
-            fixed, likely = self._fixed_by_price(node, sparing=column), round(lp.z[column])
-            return [Node(fixed | {column: value}, node.bound) for value in (1 - likely, likely)]
-        # The answer is one solution. Every other differs from it in a first pinning column (Lawler's partition).
+        lp, doubt = self.lp, self._doubt()
+        for helper in node.ranges:  # an endless range could be split for ever
+            doubt[helper] *= np.isfinite(lp.bounds[:, helper]).all()
+        if doubt.max(initial=0) > SETTLED:
+            merit = doubt * np.sqrt(np.abs(lp.cost) + 0.1)
+            if self.problem.has_side and doubt[self._decisive].max(initial=0) > 10 * SETTLED:
+                return self._split(node, int(self._decisive[doubt[self._decisive].argmax()]))
+            return self._split(node, int(np.argmax(merit * (doubt > SETTLED / 2))))
+        # The answer is one order. Every other differs from it in a first pinning column (Lawler's partition).
         position, columns = self._pinned()
         self.offer(position)
         fixed, children = self._fixed_by_price(node), []
         for column in columns.tolist() if self._is_alive(node) else []:
             if column not in fixed and lp.bounds[0, column] < lp.bounds[1, column]:
-                children.append(Node(fixed | {column: 1 - round(lp.z[column])}, node.bound))
+                children.append(replace(node, fixed=fixed | {column: 1 - round(lp.z[column])}))
                 fixed = fixed | {column: round(lp.z[column])}
         return children
+
+    def _split(self, node: Node, column: int) -> list[Node]:
+        lp, fixed = self.lp, self._fixed_by_price(node, sparing=column)
+        value, (lower, upper) = lp.z[column], lp.bounds[:, column]
+        if column < lp.n_helpers:
+            halves = (lower, np.floor(value)), (np.ceil(value), upper)
+            children = [Node(fixed, node.bound, node.ranges | {column: half}) for half in halves]
+        else:
+            children = [replace(node, fixed=fixed | {column: whole}) for whole in (0, 1)]
+        return children if value % 1 > 0.5 else children[::-1]
 
     def _fixed_by_price(self, node: Node, sparing: int = -1) -> dict[int, int]:
         """The node's fixed columns, and those whose reduced cost alone would pass the cutoff."""
         lp = self.lp
         costly = (np.abs(lp.reduced_cost) * lp.unit > self.cutoff - lp.bound) & (lp.bounds[0] < lp.bounds[1])
+        costly[: lp.n_helpers] = False
         agrees = np.abs(lp.z - (lp.reduced_cost < 0)) < 0.5
         return node.fixed | {k: round(lp.z[k]) for k in np.flatnonzero(costly & agrees).tolist() if k != sparing}

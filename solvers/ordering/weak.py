@@ -12,29 +12,21 @@ import numpy as np
 from rankopt.arrays import Codes
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.cycles import VIOLATION
-from rankopt.solvers.ordering.growing_lp import GrowingLP
 from rankopt.solvers.ordering.problem import OrderingProblem
+from rankopt.solvers.ordering.relaxation import WeakRelaxation
 from rankopt.solvers.ordering.strict import StrictSearch
 from rankopt.solvers.ordering.tree import TreeSearch
 
 
 class WeakSearch(TreeSearch):
-    """See :class:`TreeSearch`. Column i·n + j is y_ij."""
+    """See :class:`TreeSearch`."""
 
     def __init__(
         self, problem: OrderingProblem, budget: TimeBudget, ceiling: float | None = None, start: Codes | None = None
     ) -> None:
         super().__init__(problem, budget, ceiling)
         size, self._rng = problem.size, np.random.default_rng(0)
-        self.lp = GrowingLP(problem.constant, problem.unit, budget)
-        self.lp.add_columns(
-            problem.price.ravel() / problem.unit, 1.0 * ~(problem.forced.T | np.eye(size, dtype=bool)).ravel()
-        )
-        for count in problem.counts:
-            earlier, later, sign = count.terms
-            self.lp.add_rows(0 * earlier, earlier * size + later, sign, np.array([1.0 * count.low]))
-            self.lp.add_rows(0 * earlier, earlier * size + later, -sign, np.array([-1.0 * count.high]))
-        self.lp.permanent_rows = len(self.lp.need)
+        self.lp = WeakRelaxation(self.lined, budget)
         self._offer_improved(np.zeros(size, dtype=np.int64))
         if not (problem.forced & problem.forced.T).any():
             strict = StrictSearch(replace(problem, allows_ties=False), budget, start=start)
@@ -45,19 +37,18 @@ class WeakSearch(TreeSearch):
         self._offer_improved(self._pinned()[0])
 
     def _pinned(self) -> tuple[Codes, Codes]:
-        size = self.problem.size
-        position = (self.lp.z.reshape(size, size) > 0.5).sum(axis=0)
+        position = (self.lp.before > 0.5).sum(axis=0)
         order = np.argsort(position, kind="stable")
-        return position, np.r_[order[:-1] * size + order[1:], order[1:] * size + order[:-1]]
+        neighbours = self.lp.columns(np.r_[order[:-1], order[1:]], np.r_[order[1:], order[:-1]])
+        return position[: self.problem.size], neighbours
 
     def _add_cuts(self) -> Generator[None, None, bool]:
-        lp, size, rows = self.lp, self.problem.size, len(self.lp.need)
-        y, least = lp.z.reshape(size, size).astype(np.float32), VIOLATION + 1.01 * lp.error
-        if missed := self.problem.missed_rows(y, least):
-            lp.add_rows(missed[0], missed[1] * size + missed[2], *missed[3:])
+        lp, size, rows = self.lp, self.lined.size, len(self.lp.right_side)
+        y, least = lp.before, VIOLATION + 1.01 * lp.error
+        yield from self._add_product_cuts()
         i, j = np.nonzero(np.triu(y + y.T > 1 + least))
         if len(i):
-            both_ways = np.column_stack([i * size + j, j * size + i]).ravel()
+            both_ways = np.column_stack([lp.columns(i, j), lp.columns(j, i)]).ravel()
             lp.add_rows(np.arange(2 * len(i)) // 2, both_ways, -np.ones(2 * len(i)), -np.ones(len(i)))
         # For each i before k, the j that most fails to stand after i or before k. Noise spreads the choice.
         noise, triples = 1e-5 * self._rng.random((size, size), dtype=np.float32), []
@@ -69,12 +60,12 @@ class WeakSearch(TreeSearch):
             triples.append(
                 np.column_stack([first * size + middle, middle * size + later, first * size + later])[missed]
             )
-        if len(found := np.concatenate(triples)):
+        if len(found := lp.n_helpers + np.concatenate(triples)):
             lp.add_rows(
                 np.arange(found.size) // 3, found.ravel(), np.tile([1.0, 1, -1], len(found)), np.zeros(len(found))
             )
         yield
-        return len(lp.need) > rows
+        return len(lp.right_side) > rows
 
     def _offer_improved(self, position: Codes) -> None:
         """Move one thing at a time into another tier, or between two, while that lowers the cost."""
@@ -86,13 +77,17 @@ class WeakSearch(TreeSearch):
                 slot = 2 * np.unique(position, return_inverse=True)[1] + 1
                 slots = slot.max() + 2
                 above, below = (
-                    np.bincount(slot, price, slots) for price in (problem.price[:, thing], problem.price[thing])
+                    np.bincount(slot, costs, slots) for costs in (problem.pair_cost[:, thing], problem.pair_cost[thing])
                 )
                 cost = above.cumsum() - above + below.sum() - below.cumsum()
                 cost[: slot.max(initial=0, where=problem.forced[:, thing])] = np.inf
                 cost[slot.min(initial=slots, where=problem.forced[thing]) + 1 :] = np.inf
                 if cost.min() < cost[slot[thing]] - problem.tolerance:
                     slot[thing] = cost.argmin()
-                    if all(count.holds(slot) for count in problem.counts):
+                    if not problem.has_side or self._is_better(slot, position):
                         position, moved = slot, True
         self.offer(position)
+
+    def _is_better(self, moved: Codes, position: Codes) -> bool:
+        problem = self.problem
+        return problem.admits(moved) and problem.cost(moved) < problem.cost(position) - problem.tolerance

@@ -36,6 +36,10 @@ class Quadratic:
     def value(self, x: Floats) -> float:
         return float(dot(x, self.times(x) - 2 * self.linear) + self.constant)
 
+    def near(self, x: Floats) -> "Quadratic":
+        """A quadratic with the same value and gradient at x, which is all that a check needs of any objective."""
+        return self
+
     def residual(self, x: Floats) -> Floats:
         return self.without_drift(self.linear - self.times(x) if x.any() else self.linear)
 

@@ -15,7 +15,7 @@ import rankopt
 from rankopt import Ballots, Comparisons, Ratings
 from rankopt.errors import InputError, RankoptError
 from rankopt.methods import METHODS, options_of
-from rankopt.models import Quota
+from rankopt.models import Lock, Quota
 
 VOTES = pd.DataFrame(
     [
@@ -60,6 +60,7 @@ OPTIONS = {
     "big_brother": 0.2,
     "bounds": (0.0, 0.1),
     "confidence": "intensity",
+    "constraints": [Lock("d", "a")],
     "control_judges": 2,
     "damping": 0.5,
     "default_votes": "all",
@@ -72,11 +73,13 @@ OPTIONS = {
     "groups": 2,
     "hierarchy": (("a", "d"), ("b", "c")),
     "home_advantage": True,
+    "huber_threshold": 0.1,
     "initial_deviation": 2.0,
     "initial_mean": 0.0,
     "integer": True,
     "lock_to": ["d", "c", "a"],
     "locks": [("d", "a")],
+    "loss": "huber",
     "negative_theta": True,
     "net": True,
     "normalize": True,

@@ -24,10 +24,12 @@ from rankopt.cli import main
 from rankopt.cli.app import app
 from rankopt.errors import InputError
 from rankopt.instances import examples, generators
-from rankopt.methods import METHODS, options_of
+from rankopt.methods import METHODS, RULES, options_of
 from rankopt.models import Model
-from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm
-from rankopt.models.optimization.formulas import Mathematics, Size
+from rankopt.models.forms.cvxpy_form import CvxpyForm
+from rankopt.models.forms.mathematics import Mathematics, Size
+from rankopt.models.forms.objective_model import Evaluation
+from rankopt.models.forms.pyomo_form import PyomoForm
 from rankopt.models.probabilistic import Distribution
 from rankopt.models.ranking import Trace
 from rankopt.models.reversals import Reversals
@@ -68,10 +70,13 @@ INNER = {
     "Mathematics": {"constraints", "legend", "objective", "parameters", "size_in_words", "symbols", "title"},
     "PartitionedRatings": {"parts", "judge_count", "most_votes", "newest"},
     "PyomoForm": {"model", "values"},
-    "Ranking": {"from_scores", "heading", "with_columns", "with_notes"},
+    "Ranking": {"from_scores", "heading", "with_columns", "with_notes", "with_standings"},
     "Ratings": {"blocks", "categories", "item", "judge", "matrix", "owner", "per_vote", "starts"},
 }
-MADE_BY_USERS = {"Quota"}
+MADE_BY_USERS = set(RULES)
+INNER |= {
+    name: {"deadlines", "fewest_places", "is_on_positions", "named", "rows", "sentence", "slack"} for name in RULES
+}
 #: JSON objects whose keys are the user's labels, or the names of methods.
 KEYED_BY_LABEL = {"agreement", "optima", "ranks"}
 
@@ -110,6 +115,8 @@ def arguments(function):
 
 
 def is_made_by_users(thing):
+    if thing in RESULTS:
+        return False
     is_result = (
         dataclasses.is_dataclass(thing) or issubclass(thing, tuple | Exception) or thing.__name__ == "Conditional"
     )

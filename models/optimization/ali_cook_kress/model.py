@@ -7,24 +7,34 @@ from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
-from rankopt.arrays import Floats
+from rankopt.arrays import Floats, Mask
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Instance
+from rankopt.models.forms.cvxpy_form import CvxpyForm
+from rankopt.models.forms.extended import ExtendedModel
+from rankopt.models.forms.losses import PyomoLosses
+from rankopt.models.forms.lowered import Found, Lowered, NamedProgram, scores_lowered
+from rankopt.models.forms.mathematics import Mathematics, Size, with_rules
+from rankopt.models.forms.objective_model import Evaluation
+from rankopt.models.forms.pyomo_form import PyomoForm
+from rankopt.models.forms.score_forms import ScoreCvxpyForm, ScorePyomoForm
+from rankopt.models.forms.stated import StatedModel
 from rankopt.models.groups import Anchoring
 from rankopt.models.model import Request
-from rankopt.models.optimization import formulas
-from rankopt.models.optimization.ali_cook_kress.terms import merged_terms
+from rankopt.models.optimization.ali_cook_kress import textbook
 from rankopt.models.optimization.close_rankings.model import CloseRankings
 from rankopt.models.optimization.close_rankings.routes import POLISH_REACH
-from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
-from rankopt.models.optimization.formulas import Mathematics, Size
-from rankopt.models.optimization.score_rows import add_rows_in_pyomo, rows_in_cvxpy
-from rankopt.models.options import listed_option, switch
+from rankopt.models.options import score_bounds, switch
 from rankopt.models.ranking import Ranking
 from rankopt.models.results import newcomer_notes, tally_ranking
-from rankopt.models.rules.locks import EarlierRanking, Lock, Locks
+from rankopt.models.rules.locks import EarlierRanking, LockLike
+from rankopt.models.rules.rule import Rule
+from rankopt.models.rules.rule_set import RuleSet
+from rankopt.models.rules.score_rows import ScoreRows
 from rankopt.models.tiers import tiers_ordered_by, with_exact_ties
-from rankopt.models.votes.confidence import Confidence, pair_rules, weighted_pairs
+from rankopt.models.votes.confidence import Confidence, Pairs, pair_rules, weighted_pairs
+from rankopt.models.votes.judged_pairs import JudgedPairs
+from rankopt.models.votes.merged_pairs import merged_pairs
 from rankopt.models.votes.say import EqualSay, say_of_judges
 from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.progress import progress
@@ -32,15 +42,16 @@ from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deviations.canonical import centre
 from rankopt.solvers.deviations.min_cut import MAX_TOTAL_WEIGHT, descend_by_cuts, weight_step
 from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
+from rankopt.solvers.programs.program import AbsoluteTerms
 from rankopt.solvers.runners.catalog import ProblemClass
 from rankopt.solvers.runners.report import wrongly_infeasible
 
-#: The most merged terms for the textbook LP, which has two rows for each.
-MAX_STATED_TERMS = 50_000
+#: The most merged terms for a form, and for solving one as it stands: the textbook LP has a row for each.
+MAX_STATED_TERMS, MAX_SOLVED_TERMS = 2_000_000, 50_000
 #: A long path of items takes a cut for each grid step of its length. Past this many, ``auto`` turns to the dual LP.
 MANY_CUTS = 300
 
-_NO_GRID = "the judges' differences and the locks' gaps are not all multiples of one step"
+_NO_GRID = "the judges' differences, the locks' gaps and the bounds are not all multiples of one step"
 
 
 class AliCookKress(StatedModel):
@@ -57,6 +68,8 @@ class AliCookKress(StatedModel):
         confidence: A further factor on R: ``"intensity"`` (|D| / c), ``"categories"`` (how many the two items share),
             a function from a table of pairs to one factor each, or a list of these.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
+        constraints: Rules on the scores, such as :class:`Lock`.
+        bounds: The lowest and highest score allowed; ``None`` leaves a side open.
         locks: Pairs (above, below), or triples with the least gap between their scores.
         lock_to: An earlier ranking to keep, while other items find their places.
         options: Normalization, default votes and age, as for :class:`~rankopt.models.votes.tally.Tally`.
@@ -69,6 +82,7 @@ class AliCookKress(StatedModel):
         "cvxpy": "LP",
         "pyomo": "LP",
     }
+    has_plain_objective = True
 
     def __init__(
         self,
@@ -78,74 +92,92 @@ class AliCookKress(StatedModel):
         integer: bool = False,
         confidence: Confidence | None = None,
         equal_say: EqualSay | None = None,
-        locks: Iterable[Lock] = (),
+        constraints: Iterable[Rule] = (),
+        bounds: tuple[float | None, float | None] | None = None,
+        locks: Iterable[LockLike] = (),
         lock_to: "EarlierRanking | None" = None,
         **options: Unpack[TallyOptions],
     ) -> None:
-        self.tally, self.items = Tally(data, **options), data.items
-        locks = listed_option(locks, "locks")  # refining reads them again
+        self.tally, self.data, self.items = Tally(data, **options), data, data.items
         self.refine, self.integer = switch(refine, "refine"), switch(integer, "integer")
-        self.locks = Locks.of(self.items, locks, lock_to)
-        self._rules = pair_rules(confidence, self.tally.ratings)
+        self.bounds = score_bounds(bounds)
+        self.rules = RuleSet.on_scores(self.items, self.method, constraints, locks, lock_to, self.bounds)
+        self.locks = self.rules.locks
+        self._pair_rules = pair_rules(confidence, self.tally.ratings)
         self._say = say_of_judges(self.tally, equal_say)
-        self._notes = [*self.locks.notes, *self.locks.check()]
+        self._constraints = self.locks.rows.with_bounds(*self.bounds)
+        self._notes = [*self.locks.notes, *self.locks.check(self.bounds[1] - self.bounds[0])]
         self._close_options: dict[str, Any] = {"confidence": confidence, "equal_say": equal_say, **options}
-        self._close_options |= {"locks": locks, "lock_to": lock_to}
+        self._close_options |= {"locks": self.locks.given, "lock_to": lock_to}
 
     @cached_property
     def terms(self) -> Deviations:
-        """The objective, with the pairs that ask for the same difference of the same two items merged."""
-        instead = "Close Rankings (--method close-rankings) forms no pairs."
-        return merged_terms(weighted_pairs(self.tally, self._say, self._rules, instead), self.locks.rows)
+        """The objective. With bounds, the zero of the scale is one more variable, so that they are differences."""
+        pairs, rows = self._pairs, self._constraints
+        if np.isfinite(self.bounds).any():
+            rows = replace(rows, size=rows.size + 1)
+        return Deviations(pairs.first, pairs.second, pairs.intensity, pairs.confidence, rows)
 
     def mathematics(self) -> Mathematics:
         items, terms = len(self.items), len(self.terms)
-        return formulas.ali_cook_kress(Size(items, items + 2 * terms, terms + len(self.locks)), bool(self.locks))
+        size = Size(items, items + 2 * terms, terms + len(self.locks))
+        return with_rules(textbook.mathematics(size, bool(self.locks), self.bounds), self.rules.general_rows)
 
     def prepare(self) -> None:
         _ = self.terms
 
     def _evaluate(self, scores: Floats) -> Evaluation:
-        x = np.where(np.isnan(scores) & ~self.tally.is_judged, 0, scores)
-        return Evaluation(self.terms.value(x), self.locks.rows.violation(x) / self.terms.unit)
+        x = np.where(np.isnan(scores) & ~self.tally.is_judged, np.clip(0, *self.bounds), scores)
+        violation = max(self._constraints.violation(x), self.rules.violation(x))
+        return Evaluation(self.terms.value(x), violation / self.terms.unit)
 
-    def to_cvxpy(self) -> CvxpyForm:
-        r"""State the model in cvxpy.
+    def to_cvxpy(self, *, anchor: bool = True) -> CvxpyForm:
+        """State the model in cvxpy.
 
-        .. math:: \min \sum_t R_t \, |D_t - (x_{i_t} - x_{j_t})| \quad \text{s.t. } x_a \ge x_b + \text{gap}
+        Args:
+            anchor: Fix each group's mean score by an equation. Without it, the scores may shift together.
         """
-        self._refuse_if_large()
-        import cvxpy as cp
+        self._refuse_past(MAX_STATED_TERMS)
+        problem, score = textbook.in_cvxpy(len(self.items), self._pairs, self._stated_rows(anchor))
+        return ScoreCvxpyForm(self, self.items, problem, score, has_anchor=anchor)
 
-        terms = self.terms
-        score = cp.Variable(len(self.items), name="score")
-        deviation = terms.target - (score[terms.first] - score[terms.second])
-        objective = cp.Minimize(terms.weight @ cp.abs(deviation) if len(terms) else 0)
-        constraints = rows_in_cvxpy(score, self.locks.rows, self._anchoring)
-        return CvxpyForm(self, cp.Problem(objective, constraints), score)
-
-    def to_pyomo(self) -> PyomoForm:
+    def to_pyomo(self, *, anchor: bool = True) -> PyomoForm:
         """State the model in Pyomo, with each deviation split into the parts ``over`` and ``under`` the judge's."""
-        self._refuse_if_large()
-        import pyomo.environ as pyo
+        self._refuse_past(MAX_STATED_TERMS)
+        model = textbook.in_pyomo(self.items.tolist(), self._pairs, self._stated_rows(anchor))
+        return ScorePyomoForm(self, self.items, model, model.score, has_anchor=anchor)
 
+    def for_export(self) -> NamedProgram:
+        """From the arrays, which takes seconds where Pyomo would take minutes."""
+        self._refuse_past(MAX_STATED_TERMS)
+        return ExtendedModel(self).for_export()
+
+    def judged_pairs(self) -> JudgedPairs:
+        return JudgedPairs.of(self.tally, self._say, self._pair_rules)
+
+    def loss_in_cvxpy(self, judged: JudgedPairs, score: Any) -> Any:
+        return textbook.loss_in_cvxpy(judged.pairs, score)
+
+    def loss_in_pyomo(self, judged: JudgedPairs, score: list[Any], losses: PyomoLosses) -> Any:
+        pairs = judged.pairs
+        each = zip(pairs.first, pairs.second, pairs.intensity.tolist(), pairs.confidence.tolist(), strict=True)
+        return sum(r * losses.absolute(d - (score[i] - score[j])) for i, j, d, r in each)
+
+    def lowered(self) -> Lowered:
         terms = self.terms
-        model = pyo.ConcreteModel("Ali-Cook-Kress")
-        model.item, model.term = pyo.Set(initialize=self.items.tolist()), pyo.Set(initialize=range(len(terms)))
-        model.score = pyo.Var(model.item)
-        model.over, model.under = pyo.Var(model.term, bounds=(0, None)), pyo.Var(model.term, bounds=(0, None))
-        x, over, under = list(model.score.values()), model.over, model.under
-        model.distance = pyo.Objective(expr=pyo.quicksum(terms.weight[t] * (over[t] + under[t]) for t in model.term))
-        model.deviation = pyo.Constraint(
-            model.term, rule=lambda _, t: x[terms.first[t]] - x[terms.second[t]] - over[t] + under[t] == terms.target[t]
-        )
-        add_rows_in_pyomo(model, self.locks.rows, self._anchoring)
-        return PyomoForm(self, model)
+        lowered = scores_lowered(self.rules, self._anchoring, terms.unit, self._ranking_at)
+        return lowered.with_objective(absolute=AbsoluteTerms(terms.first, terms.second, terms.target, terms.weight))
+
+    def _stated_rows(self, anchor: bool) -> ScoreRows:
+        return ScoreRows.of(self.rules, self._anchoring if switch(anchor, "anchor") else None)
 
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
         return ("native", "min-cut") if self.terms.step and self._weight_step else ("highspy", "highs")
 
     def _solve(self, request: Request) -> Ranking:
+        if self.rules.general_rows:
+            self._refuse_integer()
+            return ExtendedModel(self, method=self.method).solve_for(request)
         grid, budget, backend, solver = self._grid, request.budget, request.backend, request.solver
         if backend in ("cvxpy", "pyomo"):
             x, dual, iterations = self._solve_stated(request)
@@ -154,7 +186,7 @@ class AliCookKress(StatedModel):
             iterations = budget.iterations
         if dual is not None:
             x = centre(self.terms.optima(dual), x, 1e-12 * max(self.terms.unit, np.abs(x).max()))
-        scores = self._anchoring.placed(x, self.terms.unit)
+        scores = self._anchoring.placed(self._scores_in(x), self.terms.unit)
         if grid is not None:
             # Rounding all scores alike keeps every difference constraint on the grid, and so keeps an optimum optimal.
             # The odd threshold is one that no score lies on, so that rounding errors cannot split a tie.
@@ -162,7 +194,9 @@ class AliCookKress(StatedModel):
         ranking = self._ranking(scores, dual, backend, solver, iterations=iterations)
         if ranking.status != "optimal":
             reason = "ran out of time" if budget.spent else "did not reach a proof"
-            ranking = ranking.with_notes(f"{solver} {reason}: these scores keep the locks, but are not proven optimal.")
+            ranking = ranking.with_notes(
+                f"{solver} {reason}: these scores keep the locks and bounds, but are not proven optimal."
+            )
         return self._refined(ranking, budget)
 
     def _solve_directly(
@@ -178,7 +212,9 @@ class AliCookKress(StatedModel):
                     f"{MAX_TOTAL_WEIGHT:,} of it. Use --backend highspy."
                 )
             budget.max_iterations = MANY_CUTS if is_auto else None
-            x, dual = descend_by_cuts(self.terms, self.terms.step, self._weight_step, self._anchoring.level, budget)
+            x, dual = descend_by_cuts(
+                self.terms, self.terms.step, self._weight_step, self._with_zero(self._anchoring.level), budget
+            )
             budget.max_iterations = None
             if dual is not None or budget.spent:
                 return x, dual, "native", "min-cut"
@@ -196,57 +232,72 @@ class AliCookKress(StatedModel):
         """The textbook LP. Its answer is moved onto the exact optima only if it lies next to them."""
         from rankopt.solvers.deviations.dual_lp import circulation_near
 
-        x, report = self._run_stated(request)
-        if x is None:
+        self._refuse_past(MAX_SOLVED_TERMS)
+        scores, report = self._run_stated(request)
+        if scores is None:
             raise wrongly_infeasible(request.solver)
-        reach = POLISH_REACH * self.terms.unit
+        x, reach = self._with_zero(scores), POLISH_REACH * self.terms.unit
         if (dual := circulation_near(self.terms, x, reach, TimeBudget())) is not None:
             exact = self.terms.optima(dual).repaired(x)
             if np.abs(exact - x).max() <= reach and self.terms.is_proven(exact, dual):
                 return exact, dual, report.iterations
-        return self.locks.rows.repaired(x), None, report.iterations
+        return self.terms.constraints.repaired(x), None, report.iterations
 
-    def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
-        terms, grid = self.terms, self._grid
-        if (violation := self.locks.rows.violation(scores)) > POLISH_REACH * terms.unit:
-            raise SolverError(f"These scores break a lock by {violation:.3g}.")
-        if grid is not None:
-            raise InputError("integer=True applies to solve(). In your own solve, state it as a constraint instead.")
-        optimum, dual, _, _ = self._solve_directly(self._auto_route(False)[0], True, TimeBudget())
+    def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
+        terms, x = self.terms, self._with_zero(scores)
+        if (violation := self._constraints.violation(scores)) > POLISH_REACH * terms.unit:
+            raise SolverError(f"These scores break a lock or a bound by {violation:.3g}.")
+        self._refuse_integer()
+        optimum, dual, _, _ = self._solve_directly(self._auto_route(False)[0], True, budget)
         optima = terms.optima(dual) if dual is not None and terms.is_proven(optimum, dual) else None
-        if optima is not None and optima.violation(scores) <= 1e-6 * terms.unit:  # keep the user's choice of optimum
-            return self._refined(self._ranking(optima.repaired(scores), dual, backend, "user"), TimeBudget())
-        ranking = self._ranking(self.locks.rows.repaired(scores), None, backend, "user")
+        if optima is not None and optima.violation(x) <= 1e-6 * terms.unit:  # keep the user's choice of optimum
+            return self._refined(self._ranking(self._scores_in(optima.repaired(x)), dual, backend, "user"), budget)
+        ranking = self._ranking(self._constraints.repaired(scores), None, backend, "user")
         if optima is not None:
             note = "The scores keep this model's locks. The bound is its optimum without your changes."
             ranking = replace(ranking, bound=terms.value(optimum)).with_notes(note)
+        return self._refined(ranking, budget)
+
+    def _ranking_at(self, found: Found) -> Ranking:
+        self._refuse_integer()
+        scores = self._constraints.repaired(found.values)
+        ranking = self._ranking(scores, None, found.backend, found.solver, found)
         return self._refined(ranking, TimeBudget())
 
-    def _ranking(self, scores: Floats, dual: Circulation | None, backend: str, solver: str, **fields: Any) -> Ranking:
+    def _ranking(
+        self,
+        scores: Floats,
+        dual: Circulation | None,
+        backend: str,
+        solver: str,
+        found: Found | None = None,
+        **fields: Any,
+    ) -> Ranking:
         """The result for feasible scores, which is optimal only if the circulation proves these very scores so."""
-        terms, tally, locks = self.terms, self.tally, self.locks
+        terms, tally = self.terms, self.tally
         scores = with_exact_ties(scores, 1e-12 * terms.unit + 1e-15 * np.abs(scores).max())
-        prices = dual.prices if dual is not None and terms.is_proven(scores, dual) else None
-        objective = terms.value(scores)
-        if prices is not None and dual is not None:  # free of the rounding in the scores: exact on whole numbers
-            objective = max(float((terms.target * dual.flow).sum() + locks.rows.gap @ prices), 0.0)
-        binding = locks.rows.slack(scores) <= PROOF * max(terms.unit, np.abs(scores).max())
+        objective, prices = terms.value(scores), None if found is None else found.prices
+        if is_proven := dual is not None and terms.is_proven(self._with_zero(scores), dual):
+            assert dual is not None
+            # This is free of the rounding in the scores, and so exact on whole numbers.
+            objective = max(float((terms.target * dual.flow).sum() + terms.constraints.gap @ dual.prices), 0.0)
+            prices = self.rules.prices_of(dual.prices)
+        is_scored: Mask = tally.is_judged | self.rules.is_named | (found is not None and found.is_named)
         return tally_ranking(
             tally,
-            np.where(tally.is_judged | locks.is_locked, scores, np.nan),
+            np.where(is_scored, np.clip(scores, *self.bounds), np.nan),
             *self._notes,
-            group=terms.group,
-            listing=locks.listing(binding),
+            group=terms.group[: len(scores)],
             method=self.method,
             backend=backend,
             solver=solver,
-            status="feasible" if prices is None else "optimal",
+            status="optimal" if is_proven else "feasible",
             sense="min",
             objective=objective,
-            bound=min(terms.bound_by_pairs(), objective) if prices is None else objective,
+            bound=objective if is_proven else min(terms.bound_by_pairs(), objective),
             scale=tally.scale,
-            locks=locks.table(binding, prices),
             details={"terms": len(terms), "grid_step": terms.step},
+            **self.rules.score_fields(scores, PROOF * max(terms.unit, np.abs(scores).max()), prices),
             **fields,
         )
 
@@ -255,9 +306,9 @@ class AliCookKress(StatedModel):
         tiers, scored = ranking.ranks[ranking.scores.notna()].nunique(), int(ranking.scores.count())
         summary = f"The {counted(scored, 'item')} fall into {counted(tiers, 'tier')} of equal score"
         if not self.refine:
-            notes = [f"{summary}. --refine orders each tier by Close Rankings."] * (2 * tiers <= scored)
-            return ranking.with_notes(*notes, *newcomer_notes(self.tally, ranking))
-        if tiers < scored:
+            if 2 * tiers <= scored:
+                ranking = ranking.with_notes(f"{summary}. --refine orders each tier by Close Rankings.")
+        elif tiers < scored:
             limit = None if budget.time_limit is None else budget.seconds_left
             close = CloseRankings(self.tally.data, **self._close_options).solve(time_limit=limit)
             caveat = "" if close.status == "optimal" else ", which stopped short of its optimum"
@@ -281,11 +332,28 @@ class AliCookKress(StatedModel):
 
     @cached_property
     def _anchoring(self) -> Anchoring:
-        return Anchoring(self.terms.group, self.tally.level, self.locks.rows)
+        return Anchoring(self.terms.group[: len(self.items)], self.tally.level, self._constraints)
 
-    def _refuse_if_large(self) -> None:
-        if len(self.terms) > MAX_STATED_TERMS:
+    @cached_property
+    def _pairs(self) -> Pairs:
+        """The judges' pairs, with those that ask for the same difference of the same two items merged."""
+        instead = "Close Rankings (--method close-rankings) forms no pairs."
+        return merged_pairs(weighted_pairs(self.tally, self._say, self._pair_rules, instead), len(self.items))
+
+    def _with_zero(self, scores: Floats) -> Floats:
+        """The variables of ``terms``."""
+        return np.pad(scores, (0, self.terms.size - len(scores)))
+
+    def _scores_in(self, x: Floats) -> Floats:
+        return x[:-1] - x[-1] if len(x) > len(self.items) else x
+
+    def _refuse_integer(self) -> None:
+        if self.integer:
+            raise InputError("integer=True takes only locks and bounds. In a form, state it as a constraint instead.")
+
+    def _refuse_past(self, limit: int) -> None:
+        if len(self.terms) > limit:
             raise TooLargeError(
-                f"The textbook LP would have {len(self.terms):,} terms, past its limit of {MAX_STATED_TERMS:,}. "
+                f"The textbook LP would have {len(self.terms):,} terms, past its limit of {limit:,}. "
                 "The default route (--backend auto) solves the same model."
             )

@@ -19,10 +19,13 @@ from scipy.sparse.csgraph import connected_components
 
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.models.groups import connected_groups
+from rankopt.models.optimization.close_rankings.textbook import Parameters
 from rankopt.models.votes.confidence import Pairs
 from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
+from rankopt.solvers.differences import Differences
 from rankopt.solvers.quadratic.function import Quadratic
+from rankopt.solvers.quadratic.huber import HuberSum
 from rankopt.threads import on_threads
 
 if TYPE_CHECKING:
@@ -110,6 +113,21 @@ def with_deviation(f: Quadratic, tally: Tally, deviation: float) -> Quadratic:
         constant=f.constant + float(total(score**2, tally.default_score**2).sum()),
         flat_group=np.where(np.bincount(f.flat_group, weight)[f.flat_group] > 0, -1, f.flat_group),
     )
+
+
+def with_huber(separation: Quadratic, tally: Tally, pairs: Pairs, parameters: Parameters) -> HuberSum:
+    """The objective with Huber's loss on each pair. The squared ``separation`` gives the groups and the unit."""
+    a, width, deviation, threshold = parameters
+    assert threshold is not None
+    size = len(separation.linear)
+    zeros = np.zeros(size)
+    rest = Quadratic(
+        np.zeros_like, lambda: csr_array((size, size)), zeros, zeros, 0.0, separation.flat_group, separation.unit
+    )
+    target = np.r_[pairs.intensity, pairs.intensity + width * np.sign(pairs.intensity)]
+    weight = np.r_[(1 - a) * pairs.confidence, a * pairs.confidence]
+    terms = Differences(size, np.tile(pairs.first, 2), np.tile(pairs.second, 2), target).rows(weight > 0)
+    return HuberSum(terms, weight[weight > 0], threshold, with_deviation(rest, tally, deviation) if deviation else rest)
 
 
 def _remembering(times: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:

@@ -18,11 +18,11 @@ MANY_LOCKS = 300
 FEW_ROWS = 20
 
 
-def auto_route(tally: Tally, locks: Differences, n_rows: int, needs_iterative: bool) -> tuple[str, str]:
+def auto_route(tally: Tally, locks: Differences, n_rows: int, must_be_native: bool) -> tuple[str, str]:
     """The fastest backend and solver. ``n_rows`` counts the locks and the bounds together."""
     is_chain = tiers_of(locks) is not None
     fits = not isinstance(tally, PartitionedTally) and _item_pairs(tally) <= MAX_ITEM_PAIRS["pyomo"]
-    if not is_chain and len(locks) > MANY_LOCKS and fits and not needs_iterative:
+    if not is_chain and len(locks) > MANY_LOCKS and fits and not must_be_native:
         return "cvxpy", "clarabel"
     projected_rows = n_rows - (0 if is_chain else len(locks))
     return "native", "projected-gradient" if projected_rows > FEW_ROWS else "cg"

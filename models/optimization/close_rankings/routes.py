@@ -11,6 +11,7 @@ from rankopt.solvers.differences import Differences
 from rankopt.solvers.quadratic.active_set import Solution, minimise_subject_to, snapped
 from rankopt.solvers.quadratic.descent import METHODS, conjugate_gradients
 from rankopt.solvers.quadratic.function import Quadratic
+from rankopt.solvers.quadratic.huber import HuberSum, minimise_huber
 from rankopt.solvers.quadratic.projected_gradient import descend_on_tiers, tiers_of
 from rankopt.solvers.runners.report import Report
 
@@ -21,9 +22,20 @@ POLISH_REACH = 1e-3
 
 
 def run_native(
-    solver: str, f: Quadratic, locks: Differences, bounds: tuple[float, float], start: Floats, budget: TimeBudget
+    solver: str,
+    f: Quadratic | HuberSum,
+    locks: Differences,
+    bounds: tuple[float, float],
+    start: Floats,
+    budget: TimeBudget,
 ) -> Solution:
     """A hand-written method, inside the active-set method where there are constraints."""
+    if isinstance(f, HuberSum):
+
+        def newton_step(near: Quadratic, x: Floats) -> Solution:
+            return run_native(solver, near, locks, bounds, x, budget)
+
+        return minimise_huber(f, locks.with_bounds(*bounds), start, newton_step, budget)
     if solver == "projected-gradient":
         if (tier := tiers_of(locks)) is None:  # project onto the bounds alone, and leave the locks to the active set
             tier = np.full(locks.size, -1)
@@ -31,10 +43,10 @@ def run_native(
     return minimise_subject_to(f, locks.with_bounds(*bounds), start, METHODS[solver], budget)
 
 
-def trace_of(f: Quadratic, path: list[Floats], items: pd.Index) -> Trace:
+def trace_of(f: Quadratic | HuberSum, path: list[Floats], items: pd.Index) -> Trace:
     """A hand-written method's iterates, each with its residual and its objective."""
     scores = pd.DataFrame(path, columns=items.rename("item")).rename_axis("iteration")
-    residual = pd.Series([f.error(f.residual(x)) for x in path], scores.index, name="residual")
+    residual = pd.Series([f.near(x).error(f.residual(x)) for x in path], scores.index, name="residual")
     objective = pd.Series([f.value(x) for x in path], scores.index, name="objective")
     return Trace(scores, residual, objective)
 
@@ -72,10 +84,20 @@ def harmless_box(
     return float(max(bounds[0], centres.min() - reach)), float(min(bounds[1], centres.max() + reach))
 
 
-def polished(f: Quadratic, constraints: Differences, x: Floats, budget: TimeBudget) -> tuple[Solution, float]:
+def polished(
+    objective: Quadratic | HuberSum, constraints: Differences, x: Floats, budget: TimeBudget
+) -> tuple[Solution, float]:
     """The exact optimum, found from a solver's answer, and how far off that answer was, in units."""
+
+    def minimised(f: Quadratic, start: Floats) -> Solution:
+        return minimise_subject_to(f, constraints, start, conjugate_gradients, budget)
+
+    f = objective.near(x)
     start = snapped(constraints, x, 1e-7 * f.unit)
-    solution = minimise_subject_to(f, constraints, start, conjugate_gradients, budget)
+    if isinstance(objective, HuberSum):
+        solution = minimise_huber(objective, constraints, start, minimised, budget)
+    else:
+        solution = minimised(f, start)
     moved, group = solution.x - x, f.flat_group + 1
     free_shift = np.bincount(group, moved) / np.maximum(np.bincount(group), 1)
     free_shift[0] = 0

@@ -1,34 +1,48 @@
 """Kemeny's rule: the order that goes against the fewest of the judges' pairs."""
 
+import copy
 import math
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar, Literal, Unpack
 
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, SolverError, TooLargeError
-from rankopt.instances import Comparisons, Instance
+from rankopt.instances import Instance
+from rankopt.models.forms.cvxpy_form import CvxpyForm
+from rankopt.models.forms.extended import ExtendedModel
+from rankopt.models.forms.form import CHECK_TIME_LIMIT
+from rankopt.models.forms.lowered import Found, Lowered
+from rankopt.models.forms.mathematics import Mathematics, Size, with_additions, with_rules
+from rankopt.models.forms.objective_model import EvaluatedModel, Evaluation
+from rankopt.models.forms.pyomo_form import PyomoForm
+from rankopt.models.forms.stated import StatedModel
 from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
-from rankopt.models.optimization import formulas
-from rankopt.models.optimization.forms import CvxpyForm, Evaluation, PyomoForm, StatedModel
-from rankopt.models.optimization.formulas import Mathematics, Size
-from rankopt.models.optimization.kemeny import textbook
+from rankopt.models.optimization.kemeny import feasibility, textbook
+from rankopt.models.optimization.kemeny.added_rows import AddedRows, FormColumns
 from rankopt.models.optimization.kemeny.check import checked_outcome
+from rankopt.models.optimization.kemeny.costs import Costs, readable
+from rankopt.models.optimization.kemeny.forms import KemenyCvxpyForm, KemenyPyomoForm, LazyKemenyPyomoForm
+from rankopt.models.optimization.kemeny.lowering import last_places, ordering_problem, with_the_rest_last
 from rankopt.models.optimization.kemeny.optima import free_swap_notes, with_optima
-from rankopt.models.optimization.order_constraints import OrderConstraints, Quota
+from rankopt.models.optimization.kemeny.program import order_program
 from rankopt.models.options import number, switch, whole_number
 from rankopt.models.ranking import Ranking
 from rankopt.models.results import tally_ranking
-from rankopt.models.rules.locks import EarlierRanking, Lock, Locks
-from rankopt.models.votes.preferences import preferences
+from rankopt.models.rules.locks import EarlierRanking, LockLike
+from rankopt.models.rules.quota import Quota
+from rankopt.models.rules.rule import Rule, RuleRows
+from rankopt.models.rules.rule_set import RuleSet
 from rankopt.models.votes.say import EqualSay
 from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
+from rankopt.solvers.ordering.side import number_ahead
 from rankopt.solvers.runners.catalog import ProblemClass
 
 #: The most items for the textbook model, whose rows grow as n³, without and with ties.
@@ -50,6 +64,8 @@ class Kemeny(StatedModel):
         tie_cost: With ties, the cost of a pair that is tied by the judge or the consensus, but not both; ½ by default.
         optima: List up to this many optima, say whether there is only one, and give each item's range among them.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
+        constraints: Any rules: :class:`Lock`, :class:`Position`, :class:`Quota`, :class:`Budget`,
+            :class:`Proportional` and :class:`Parity`. The next four are shorthand for some of them.
         locks: Pairs (above, below), or triples with the least number of ranks between them.
         lock_to: An earlier ranking to keep, while other items find their places.
         positions: By item, its rank or the best and worst rank allowed.
@@ -64,6 +80,7 @@ class Kemeny(StatedModel):
         "pyomo": "MILP",
     }
     default_time_limit = 60.0
+    has_plain_objective = True
 
     def __init__(
         self,
@@ -73,7 +90,8 @@ class Kemeny(StatedModel):
         tie_cost: float | None = None,
         optima: int = 0,
         equal_say: EqualSay | None = None,
-        locks: Iterable[Lock] = (),
+        constraints: Iterable[Rule] = (),
+        locks: Iterable[LockLike] = (),
         lock_to: "EarlierRanking | None" = None,
         positions: Mapping[Hashable, tuple[int, int] | int] | None = None,
         quotas: Iterable[Quota] = (),
@@ -86,153 +104,261 @@ class Kemeny(StatedModel):
             raise InputError(
                 "Control judges tie every pair, which costs Kemeny nothing unless it may tie too (--ties)."
             )
-        self.tally, self.equal_say, self.ties = Tally(data, orders_only=True, **options), equal_say, ties
+        self.data, self.tally, self.ties = data, Tally(data, orders_only=True, **options), ties
         self.tie_cost = 0.5 if tie_cost is None else number(tie_cost, "The tie cost", most=1)
         self.optima = whole_number(optima, "The number of optima to list", most=MAX_OPTIMA)
-        self.locks = Locks.of(data.items, locks, lock_to)
-        self._notes = [*self.locks.notes, *self.locks.check(allows_ties=self.ties)]
-        self.constraints = OrderConstraints.of(self.locks, positions, quotas, self.tally.is_judged, self.ties)
-        self.items = self.constraints.items
-        if self.ties and len(self.items) > MAX_ITEMS_WITH_TIES:
+        self.rules = RuleSet.on_order(
+            data.items, self.tally.is_judged, constraints, locks, lock_to, positions, quotas, allows_ties=ties
+        )
+        self.items = self.rules.scope.items
+        self._notes = [*self.rules.locks.notes, *self.rules.locks.check(allows_ties=ties)]
+        if ties and len(self.items) > MAX_ITEMS_WITH_TIES:
             raise TooLargeError(f"Kemeny with ties takes at most {MAX_ITEMS_WITH_TIES} items, not {len(self.items):,}.")
-        self._is_maximised = isinstance(data, Comparisons) and data.sense == "max"
+        self._costs = Costs(self.tally, equal_say, self.tie_cost if ties else None)
+        #: What users added through forms, the earliest first.
+        self._added: tuple[AddedRows, ...] = ()
 
     @cached_property
     def problem(self) -> OrderingProblem:
-        """The prices of the precedences, and the side constraints as rows over them."""
-        wins, ties = preferences(self.tally, self.equal_say)
-        if len(self.items) < len(wins):
-            wins, ties = (table[np.ix_(self._codes, self._codes)] for table in (wins, ties))
-        self._total = float(wins.sum())
-        if not self.ties:
-            return self.constraints.problem(np.ascontiguousarray(wins.T))
-        if_tied = self.tie_cost * (wins + wins.T)
-        return self.constraints.problem(wins.T + self.tie_cost * ties - if_tied, float(if_tied.sum()) / 2)
+        """The costs of the precedences, and the rules as rows over them."""
+        objective = None if self._objective is None else self._objective.objective(self.rules)
+        return ordering_problem(self.rules, self._added_rows, *self._costs.among(self.rules.codes), objective)
 
     def mathematics(self) -> Mathematics:
-        problem = self.problem
-        rows = math.comb(problem.size, 2) + math.perm(problem.size, 3) // (1 if self.ties else 3)
-        size = Size(len(self.items), math.perm(problem.size, 2), rows + len(self.locks) + len(problem.counts))
-        return formulas.kemeny(size, self.tie_cost if self.ties else None, bool(self.locks), bool(problem.counts))
+        n, locks = len(self.items), len(self.rules.locks)
+        size = Size(n, math.perm(n, 2), math.comb(n, 2) + math.perm(n, 3) // (1 if self.ties else 3) + locks)
+        plain = textbook.mathematics(size, self._costs.tie_cost, bool(locks), self._costs.is_maximised)
+        stated = with_rules(plain, self.rules.rows)
+        if not self._added:
+            return stated
+        rows, helpers = sum(map(len, self._added_rows)), sum(len(each.helpers) for each in self._added_rows)
+        return with_additions(
+            stated, rows, helpers, None if self._objective is None else self._objective.addition.sense
+        )
 
     def prepare(self) -> None:
         _ = self.problem
 
+    def to_cvxpy(self, *, lazy: bool = False) -> CvxpyForm:
+        """State the integer program in cvxpy. ``form.before(a, b)`` says that a comes before b.
+
+        Args:
+            lazy: Leave out the row for each triple of items, so that any size will do. Such a form is solved only
+                through ``form.extended(...)``, which adds the rows that it needs.
+        """
+        triples = self._triples(self.rules.codes, switch(lazy, "lazy"))
+        return KemenyCvxpyForm(self, self.data.items, self._among_all(), triples, self._maximised_from)
+
+    def to_pyomo(self, *, lazy: bool = False) -> PyomoForm:
+        """State the integer program in Pyomo. A ``lazy`` form has no rows, and only the variables that you use."""
+        items, triples = self.data.items, self._triples(self.rules.codes, switch(lazy, "lazy"))
+        problem = self._among_all()
+        if lazy:
+            return LazyKemenyPyomoForm(self, items, problem, self._maximised_from)
+        stated = textbook.in_pyomo(problem, items.tolist(), triples, self._maximised_from)
+        return KemenyPyomoForm(self, items, stated, () if problem.side is None else problem.side.tops)
+
     def for_export(self) -> Any:
-        model = super().for_export()
-        if self._is_maximised:
-            model.disagreement.deactivate()
-            model.agreement = type(model.disagreement)(expr=self._total - model.disagreement.expr, sense=-1)
-        return model
+        triples = self._triples(np.arange(len(self.items)))
+        return textbook.in_pyomo(self.problem, self.items.tolist(), triples, self._maximised_from)
+
+    def extended_by(self, added: AddedRows) -> EvaluatedModel:
+        """Linear additions are one more rule to this model. Others need a general solver."""
+        model = copy.copy(self)
+        for name in ("problem", "_added_rows", "_maximised_from"):
+            vars(model).pop(name, None)
+        model.rules, model.method = added.widened(self.rules), "extended-kemeny"  # type: ignore[misc]
+        model.items = model.rules.scope.items
+        if added.addition.is_linear:
+            # An objective may have helpers, and the lowering finds those among the last that were added.
+            has_objective = added.addition.has_objective or self._objective is None
+            model._added = (*self._added, added) if has_objective else (added, *self._added)
+            return model
+        return ExtendedModel(model, added.addition, model.lowered(added.columns), method=model.method)
+
+    def lowered(self, columns: FormColumns | None = None) -> Lowered:
+        known = FormColumns(len(self.data.items), ()) if columns is None else columns
+        if len(self.items) > (limit := MAX_TEXTBOOK_ITEMS[self.ties]):
+            raise TooLargeError(f"With additions that are not linear, Kemeny takes at most {limit} items.")
+        if self._objective is not None:
+            raise InputError("A model with an objective of yours takes only linear additions. Extend the first form.")
+        problem = replace(self.problem, constant=self.problem.constant - (self._maximised_from or 0))
+        program, owner = order_program(problem, self.rules, self._added_rows, known)
+
+        def ranking_at(found: Found) -> Ranking:
+            position = self._positions(known.scores(found.values))
+            return self._ranking(Outcome(position, -np.inf, False), found.backend, found.solver, may_swap=False)
+
+        return Lowered(
+            program,
+            len(known),
+            self.rules,
+            owner,
+            lambda scores: known.values(self._ahead_among_all(_ahead_by(scores))),
+            ranking_at,
+            list,
+            is_maximised=self._costs.is_maximised,
+        )
 
     def _evaluate(self, scores: Floats) -> Evaluation:
         """Only the order of the scores counts. The violation is 1 if any constraint fails."""
-        position = self._with_cut_lines(np.searchsorted(np.sort(-scores), -scores))
+        position = _ahead_by(scores)
         is_feasible = self.problem.admits(position) and not np.isnan(scores).any()
-        objective = self._reported(self.problem.cost(position))
-        return Evaluation(objective, float(not is_feasible), "max" if self._is_maximised else "min")
-
-    def _with_cut_lines(self, ahead: Codes) -> Codes:
-        """Positions for the whole problem, from the number of items that are ahead of each."""
-        return np.append(2 * ahead + 1, 2 * np.array(self.constraints.tops, dtype=np.int64))
-
-    def to_cvxpy(self) -> CvxpyForm:
-        """State the textbook integer program in cvxpy. ``form.problem.var_dict["before"]`` holds the precedences."""
-        self._refuse_if_large()
-        return CvxpyForm(self, *textbook.in_cvxpy(self.problem, len(self.items)))
-
-    def to_pyomo(self) -> PyomoForm:
-        """State the textbook integer program in Pyomo. ``form.problem.before[a, b]`` says that a comes before b."""
-        self._refuse_if_large()
-        return PyomoForm(self, textbook.in_pyomo(self.problem, self.items.tolist()))
+        return Evaluation(self._reported(self.problem.cost(position)), float(not is_feasible), self._sense)
 
     def _solve(self, request: Request) -> Ranking:
         budget = request.budget
         if request.backend != "highspy":
             self._refuse_if_large()
-        start = self.constraints.start(self.problem, budget)
+        start = self._start(budget)
         outcome, notes = (None, []) if request.backend == "highspy" else self._by_textbook(request, start)
         with budget.ended_by_ctrl_c():
             outcome = outcome or self._search(budget, start)
             if outcome.position is None:
                 if outcome.is_proven:
-                    raise self.constraints.contradiction(budget)
+                    raise feasibility.conflict(self.rules, self._added, budget)
                 raise SolverError("No order that meets the constraints was found in time. Raise --time-limit.")
             ranking = self._ranking(outcome, request.backend, request.solver).with_notes(*notes)
             if not outcome.is_proven and budget.spent:
                 cause = "Interrupted" if budget.interrupted else "The time limit was reached"
-                gap = (self.problem.cost(outcome.position) - outcome.bound) / (ranking.objective or 1)
-                ranking = ranking.with_notes(f"{cause}: this order is within {gap:.3%} of the bound.")
+                gap = self._gap(self.problem.cost(outcome.position), outcome.bound)
+                ranking = ranking.with_notes(f"{cause}: the gap between this order and the bound is {gap}.")
             return with_optima(ranking, self.problem, outcome, self.items, self.optima, budget)
+
+    def _start(self, budget: TimeBudget) -> Codes | None:
+        """An order to begin from. Raises if the constraints are seen to contradict each other."""
+        if not self.problem.has_side:
+            return None
+        start = feasibility.starting_order(self.problem, self.rules, self._added_rows, budget)
+        if feasibility.locks_defy_ranks(self.rules) or (start is None and not self.ties):
+            raise feasibility.conflict(self.rules, self._added, budget)
+        return start
 
     def _search(self, budget: TimeBudget, start: Codes | None) -> Outcome:
         from rankopt.solvers.ordering.solve import solve_ordering
 
         def show(cost: float, bound: float) -> None:
-            gap = f"{(cost - bound) / (self._reported(cost) or 1):.3%}" if cost < np.inf else "unknown"
-            progress.info("Best %.10g, bound %.10g, gap %s", self._reported(cost), self._reported(bound), gap)
+            progress.info(
+                "Best %.10g, bound %.10g, gap %s", *map(self._reported, (cost, bound)), self._gap(cost, bound)
+            )
 
         return solve_ordering(self.problem, budget, start, show)
 
     def _by_textbook(self, request: Request, start: Codes | None) -> tuple[Outcome, list[str]]:
         scores, report = self._run_stated(request)
-        position, own = None if scores is None else self._positions(scores), self._search(request.budget, start)
+        position = None if scores is None else self._positions(scores)
+        own = self._search(request.budget, start)
         return checked_outcome(self.problem, request.solver, position, report, own, self._reported)
 
-    def _ranking_of(self, scores: Floats, backend: str) -> Ranking:
-        position, budget = self._positions(scores), TimeBudget(self.default_time_limit)
-        bound = self._search(budget, self.constraints.start(self.problem, budget)).bound
+    def _form_for(self, request: Request) -> CvxpyForm | PyomoForm:
+        """The cost to minimise, among the items that take part."""
+        triples = self._triples(np.arange(len(self.items)))
+        if request.backend == "cvxpy":
+            return KemenyCvxpyForm(self, self.items, self.problem, triples, None)
+        return KemenyPyomoForm(
+            self, self.items, textbook.in_pyomo(self.problem, self.items.tolist(), triples, None), ()
+        )
+
+    def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
+        budget.time_limit = CHECK_TIME_LIMIT if budget.time_limit is None else budget.time_limit
+        position = self._positions(scores)
+        with budget.ended_by_ctrl_c():
+            bound = self._search(budget, np.argsort(position, kind="stable")).bound
         is_optimal = bound >= self.problem.cost(position) - self.problem.tolerance
         ranking = self._ranking(Outcome(position, bound, is_optimal), backend, "user")
         note = "The order keeps this model's constraints. The bound is for the model without your changes."
         return ranking if is_optimal else ranking.with_notes(note)
 
     def _positions(self, scores: Floats) -> Codes:
-        """A solver's scores as positions, cut lines included, checked against every constraint."""
-        ahead = np.round(len(self.items) - 1 - scores).astype(np.int64)
-        position = self._with_cut_lines(ahead)
-        is_order = (np.searchsorted(np.sort(ahead), ahead) == ahead).all()
-        if not is_order or np.abs(scores - scores.round()).max() > 1e-3 or not self.problem.admits(position):
-            raise SolverError("The solver's answer is not an order that meets the constraints.")
+        """A solver's scores, for all items or for those that take part, as positions that keep every constraint."""
+        ahead = len(scores) - 1 - (scores if len(scores) == len(self.items) else scores[self.rules.codes])
+        position = np.round(ahead).astype(np.int64)
+        is_order = (number_ahead(position) == position).all() and np.abs(ahead - position).max() <= 1e-3
+        if not is_order or not self.problem.admits(position):
+            raise SolverError(
+                "The solver's answer is not an order that meets the constraints. "
+                "If the form is lazy, solve it through form.extended()."
+            )
         return position
 
-    def _ranking(self, outcome: Outcome, backend: str, solver: str) -> Ranking:
+    def _ranking(self, outcome: Outcome, backend: str, solver: str, *, may_swap: bool = True) -> Ranking:
         assert outcome.position is not None
-        tally, position = self.tally, outcome.position[: len(self.items)]
-        scores = np.full(len(tally.data.items), np.nan)
-        scores[self._codes] = len(scores) - 1 - np.searchsorted(np.sort(position), position)
-        objective = self._reported(self.problem.cost(outcome.position))
-        binding = self.locks.rows.slack(scores) <= (0 if self.ties else np.maximum(1 - self.locks.rows.gap, 0))
-        return tally_ranking(
-            tally,
+        ahead, scores = number_ahead(outcome.position), np.full(len(self.data.items), np.nan)
+        scores[self.rules.codes] = own_scores = len(scores) - 1.0 - ahead
+        objective, bound = self._reported(self.problem.cost(ahead)), self._reported(outcome.bound)
+        ranking = tally_ranking(
+            self.tally,
             scores,
             *self._notes,
-            *([] if self.optima else free_swap_notes(self.problem, outcome.position, self.items)),
-            group=connected_groups(tally),
-            listing=self.locks.listing(binding),
+            *self.rules.unjudged_notes(self.tally.is_judged),
+            *(free_swap_notes(self.problem, ahead, self.items) if may_swap and not self.optima else []),
+            group=connected_groups(self.tally),
             method=self.method,
             backend=backend,
             solver=solver,
             status="optimal" if outcome.is_proven else "feasible",
-            sense="max" if self._is_maximised else "min",
+            sense=self._sense,
             objective=objective,
-            bound=objective if outcome.is_proven else self._reported(outcome.bound),
+            bound=objective if outcome.is_proven else bound if np.isfinite(bound) else None,
             iterations=outcome.nodes,
-            scale=tally.scale,
-            locks=self.locks.table(binding, None),
+            scale=self.tally.scale,
+            details={} if self._objective is None else {"model_objective": self._costs.of(self.rules.codes, ahead)},
+            **self.rules.order_fields(own_scores),
         )
+        for added in self._added:
+            ranking = ranking.with_standings(added.standings(self._ahead_among_all(ahead)))
+        return ranking
 
-    def _reported(self, cost: float) -> float:
-        value = self._total - cost if self._is_maximised else max(cost, 0.0)
-        return float(f"{value:.13g}") if value % 1 else value  # so that a sum of tenths reads as tenths
+    @property
+    def _objective(self) -> AddedRows | None:
+        """The addition whose objective replaces the model's own, if any does."""
+        return self._added[-1] if self._added and self._added[-1].addition.has_objective else None
 
     @cached_property
-    def _codes(self) -> Codes:
-        return self.tally.data.items.get_indexer(self.items)
+    def _maximised_from(self) -> float | None:
+        """Where the objective is maximised: the number from which the cost is taken to give it."""
+        if self._objective is not None:
+            return 0.0 if self._objective.addition.reading.is_maximised else None
+        return self._costs.total(self.rules.codes) if self._costs.is_maximised else None
+
+    @property
+    def _sense(self) -> Literal["min", "max"]:
+        return "min" if self._maximised_from is None else "max"
+
+    def _reported(self, cost: float) -> float:
+        if self._maximised_from is not None:
+            return readable(self._maximised_from - cost)
+        return readable(max(cost, 0.0) if self._objective is None else cost)
+
+    def _gap(self, cost: float, bound: float) -> str:
+        return f"{(cost - bound) / (abs(self._reported(cost)) or 1):.3%}" if cost - bound < np.inf else "unknown"
+
+    @cached_property
+    def _added_rows(self) -> list[RuleRows]:
+        return [added.constraints(self.rules) for added in self._added]
+
+    def _among_all(self) -> OrderingProblem:
+        return with_the_rest_last(self.problem, self.rules.codes, len(self.data.items))
+
+    def _ahead_among_all(self, ahead: Codes) -> Codes:
+        among_all = last_places(self.rules.codes, len(self.data.items), self.ties)
+        among_all[self.rules.codes] = ahead
+        return among_all
+
+    def _triples(self, codes: Codes, lazy: bool = False) -> Codes:
+        if not lazy:
+            self._refuse_if_large()
+        return textbook.triples_of(codes[:0] if lazy else codes, self.ties)
 
     def _refuse_if_large(self) -> None:
         if (size := len(self.items)) > (limit := MAX_TEXTBOOK_ITEMS[self.ties]):
             raise TooLargeError(
                 f"The textbook model has a row for each triple of items, and takes at most {limit} items, "
-                f"not {size:,}. The default route (--backend auto) adds only the rows that it needs."
+                f"not {size:,}. The default route (--backend auto) adds only the rows that it needs, and so does a "
+                "form with lazy=True once it is extended."
             )
+
+
+def _ahead_by(scores: Floats) -> Codes:
+    """How many items have a higher score than each."""
+    return np.searchsorted(np.sort(-scores), -scores)

@@ -1,6 +1,7 @@
 """What a Kemeny result says about the other orders that are as good."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,22 +16,29 @@ from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 if TYPE_CHECKING:
     from rankopt.solvers.ordering.optima import Optima
 
+MOST_TRIED = 20
+
 
 def free_swap_notes(problem: OrderingProblem, position: Codes, items: pd.Index) -> list[str]:
     """A note on neighbours that could change places at no cost. It takes no search."""
-    order = np.argsort(position[: len(items)], kind="stable")
+    order = np.argsort(position, kind="stable")
     upper, lower = order[:-1], order[1:]
     is_free = (np.abs(problem.margin[upper, lower]) <= problem.tolerance) & ~problem.forced[upper, lower]
     is_alone = np.bincount(position)[position] == 1
-    free = []
-    for a, b in np.column_stack([upper, lower])[is_free & is_alone[upper] & is_alone[lower]]:
-        swapped = position.copy()
-        swapped[[a, b]] = position[[b, a]]
-        if all(count.holds(swapped) for count in problem.counts):
-            free.append(f"{quoted(items[a])} and {quoted(items[b])}")
+    free = np.column_stack([upper, lower])[is_free & is_alone[upper] & is_alone[lower]]
+    if problem.has_side:  # each pair must be tried, which takes a pass over all the rows
+        free = np.array(list(islice((pair for pair in free[:MOST_TRIED] if _can_swap(problem, position, pair)), 1)))
+    if not len(free):
+        return []
     more = f", or {counted(len(free) - 1, 'other pair')} of neighbours," if len(free) > 1 else ""
     note = "costs nothing: the data does not settle their order, the search did. --optima N lists such rankings."
-    return [f"Swapping {free[0]}{more} {note}"] if free else []
+    return [f"Swapping {quoted(items[free[0, 0]])} and {quoted(items[free[0, 1]])}{more} {note}"]
+
+
+def _can_swap(problem: OrderingProblem, position: Codes, pair: Codes) -> bool:
+    swapped = position.copy()
+    swapped[pair] = position[pair[::-1]]
+    return problem.admits(swapped) and problem.cost(swapped) <= problem.cost(position) + problem.tolerance
 
 
 def with_optima(
@@ -43,7 +51,7 @@ def with_optima(
         return ranking.with_notes("No optima are listed, since none was proven.")
     from rankopt.solvers.ordering.optima import list_optima
 
-    found = list_optima(problem, outcome.position, len(items), most, budget)
+    found = list_optima(problem, outcome.position, most, budget)
     index = items.rename("item")
     spread = pd.DataFrame({"best_rank": found.earliest + 1, "worst_rank": found.latest + 1}, index)
     facts = {

@@ -24,7 +24,9 @@ from rankopt.models.probabilistic.thurstone.fits import (
 )
 from rankopt.models.probabilistic.weak_prior import checked_prior
 from rankopt.models.ranking import Ranking
-from rankopt.models.rules.locks import EarlierRanking, Lock
+from rankopt.models.rules.locks import EarlierRanking, LockLike
+from rankopt.models.rules.rule import Rule
+from rankopt.models.rules.rule_set import is_rule, rules_in
 from rankopt.solvers.likelihoods.order_integral import MOST_PLAIN, MOST_TIED
 from rankopt.solvers.runners.catalog import ProblemClass
 
@@ -52,7 +54,7 @@ class Thurstone(ProbabilisticModel):
         home_advantage: For comparisons, add a lead, which is fitted too, to the home side's score.
         subset_size: For ``limited``: 2, 3 or 4 items. By default 2.
         sweeps, seed: For ``gibbs``: how many sweeps to keep, by default 2,000; and the seed, by default 0.
-        prior, reference, locks, lock_to: As for :class:`~.score_model.ScoreModel`.
+        prior, reference, constraints, locks, lock_to: As for :class:`~.score_model.ScoreModel`.
     """
 
     method = "thurstone"
@@ -68,16 +70,22 @@ class Thurstone(ProbabilisticModel):
         sweeps: int | None = None,
         prior: float | None = None,
         reference: Hashable | None = None,
-        locks: Iterable[Lock] = (),
+        constraints: Iterable[Rule] = (),
+        locks: Iterable[LockLike] = (),
         lock_to: "EarlierRanking | None" = None,
         seed: int = 0,
     ) -> None:
         super().__init__(data)
         if switch(home_advantage, "home_advantage") and not isinstance(data, Comparisons):
             raise InputError("A home advantage needs comparisons that say who played at home.")
-        locks = listed_option(locks, "locks")  # each solve reads them anew
+        constraints, locks = (
+            rules_in(constraints),
+            listed_option(locks, "locks", single=is_rule),
+        )  # each solve reads them anew
         self.home_advantage = home_advantage
-        self.options = ScoreOptions(prior=checked_prior(prior), reference=reference, locks=locks, lock_to=lock_to)
+        self.options = ScoreOptions(
+            prior=checked_prior(prior), reference=reference, constraints=constraints, locks=locks, lock_to=lock_to
+        )
         self.subset_size = (
             None if subset_size is None else whole_number(subset_size, "The subset size", least=2, most=4)
         )
@@ -156,7 +164,7 @@ class Thurstone(ProbabilisticModel):
 
     def _against_sampling(self, most: int) -> str | None:
         weight = self._ballots.weight
-        if self.options["locks"] or self.options["lock_to"] is not None:
+        if self.options["constraints"] or self.options["locks"] or self.options["lock_to"] is not None:
             return "it takes no locks"
         if (np.abs(weight - np.round(weight)) > 1e-9 * weight).any():
             return "it needs whole numbers as the weights of ballots"

@@ -131,7 +131,7 @@ def test_merging_in_stages_changes_nothing(monkeypatch):
     votes = panel(2, 10, 40, 5, decimals=1)
     whole = AliCookKress(votes).solve()
     monkeypatch.setattr("rankopt.instances.pairs.PAIRS_AT_A_TIME", 30)
-    monkeypatch.setattr("rankopt.models.optimization.ali_cook_kress.terms.PAIRS_HELD", 50)
+    monkeypatch.setattr("rankopt.models.votes.merged_pairs.PAIRS_HELD", 50)
     staged = AliCookKress(votes).solve()
     assert_same(whole, staged)
     assert whole.details == pytest.approx(staged.details)

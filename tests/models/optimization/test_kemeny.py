@@ -211,7 +211,7 @@ def test_ctrl_c_returns_the_best_so_far(monkeypatch):
     solve = growing_lp.GrowingLP.solve
 
     def interrupted_solve(lp, *arguments, **options):
-        if len(lp.need) and signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        if len(lp.right_side) and signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
             os.kill(os.getpid(), signal.SIGINT)
         solve(lp, *arguments, **options)
 

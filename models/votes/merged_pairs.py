@@ -1,4 +1,4 @@
-"""The judges' pairs as terms of absolute deviation, with equal terms merged."""
+"""The judges' pairs, with those that ask for the same merged."""
 
 from collections.abc import Iterable
 
@@ -6,23 +6,19 @@ import numpy as np
 import pandas as pd
 
 from rankopt.models.votes.confidence import Pairs
-from rankopt.solvers.deviations.problem import Deviations
-from rankopt.solvers.differences import Differences
 
 #: Pairs wait to be merged until there are this many, or as many as there are terms already.
 PAIRS_HELD = 1 << 22
 
 
-def merged_terms(batches: Iterable[Pairs], locks: Differences) -> Deviations:
+def merged_pairs(batches: Iterable[Pairs], n_items: int) -> Pairs:
     """One term for each two items and each difference between them, weighted by the total confidence in it."""
-    no_codes = np.zeros(0, dtype=np.int32)
-    held = [Pairs(no_codes, no_codes, np.zeros(0), np.zeros(0))]
+    held = [Pairs.joined([])]
     for batch in batches:
         held.append(batch)
         if sum(len(pairs.first) for pairs in held[1:]) > max(PAIRS_HELD, len(held[0].first)):
-            held = [_merged(held, locks.size)]
-    terms = _merged(held, locks.size)
-    return Deviations(terms.first, terms.second, terms.intensity, terms.confidence, locks)
+            held = [_merged(held, n_items)]
+    return _merged(held, n_items)
 
 
 def _merged(held: list[Pairs], n_items: int) -> Pairs:
@@ -47,4 +43,4 @@ def _merged(held: list[Pairs], n_items: int) -> Pairs:
     starts = np.flatnonzero(np.r_[True, key[1:] != key[:-1]])
     pair, level = np.divmod(key[starts], len(values))
     first, second = np.divmod(pair if pairs_in_use is None else pairs_in_use[pair], n_items)
-    return Pairs(first, second, values[level], np.add.reduceat(confidence, starts))
+    return Pairs(first, second, values[level], np.add.reduceat(confidence, starts), np.broadcast_to(-1, len(starts)))

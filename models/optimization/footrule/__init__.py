@@ -1,0 +1,1 @@
+"""The footrule consensus. The model as a textbook states it is in ``textbook.py``."""

@@ -1,0 +1,259 @@
+"""The footrule consensus: the order whose positions are closest to those that the judges gave."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes, Floats
+from rankopt.errors import InputError, SolverError, TooLargeError, counted, listed
+from rankopt.instances import Comparisons, Instance
+from rankopt.models.forms.cvxpy_form import CvxpyForm
+from rankopt.models.forms.extended import ExtendedModel
+from rankopt.models.forms.form import CHECK_TIME_LIMIT
+from rankopt.models.forms.lowered import Found, Lowered
+from rankopt.models.forms.mathematics import Mathematics, Size, with_rules
+from rankopt.models.forms.objective_model import Evaluation
+from rankopt.models.forms.pyomo_form import PyomoForm
+from rankopt.models.forms.stated import StatedModel
+from rankopt.models.groups import connected_groups
+from rankopt.models.model import Request
+from rankopt.models.optimization.footrule import textbook
+from rankopt.models.optimization.footrule.forms import FootruleCvxpyForm, FootrulePyomoForm
+from rankopt.models.optimization.footrule.lowering import assignment_program, rule_rows
+from rankopt.models.options import switch
+from rankopt.models.ranking import Ranking
+from rankopt.models.results import tally_ranking
+from rankopt.models.rules.locks import EarlierRanking, LockLike
+from rankopt.models.rules.quota import Quota
+from rankopt.models.rules.rule import Rule
+from rankopt.models.rules.rule_set import RuleSet
+from rankopt.models.votes.tally import Tally, TallyOptions
+from rankopt.progress import progress
+from rankopt.solvers.assignment import certify
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.runners.catalog import ProblemClass
+from rankopt.solvers.runners.report import wrongly_infeasible
+
+MAX_ITEMS = {"native": 5_000, "cvxpy": 500}
+#: The gap to the dual bound, as a share of the largest cost, that counts as none.
+PROOF = 1e-9
+
+
+class Footrule(StatedModel):
+    r"""Cook and Seiford's consensus: assign items to positions at the least total footrule distance.
+
+    .. math:: \min_\pi \sum_u \sum_i s_u r_{ui} \, |p_{ui} - \pi_i|
+
+    Here :math:`p_{ui}` is the position that judge u gives item i. Tied items take the mean of their positions, and a
+    list of k of the n items is stretched over all n positions: its m-th stands at (m − ½) n / k + ½.
+
+    Args:
+        data: Ballots or ratings.
+        constraints, locks, lock_to, positions, quotas: Any rules, as for :class:`Kemeny`.
+        options: Default votes and age, as for :class:`~rankopt.models.votes.tally.Tally`.
+    """
+
+    method = "footrule"
+    routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {
+        "native": ("assignment",),
+        "highspy": ("highs",),
+        "cvxpy": "LP",
+        "pyomo": "MILP",
+    }
+    has_plain_objective = True
+
+    def __init__(
+        self,
+        data: Instance,
+        *,
+        constraints: Iterable[Rule] = (),
+        locks: Iterable[LockLike] = (),
+        lock_to: "EarlierRanking | None" = None,
+        positions: Mapping[Hashable, tuple[int, int] | int] | None = None,
+        quotas: Iterable[Quota] = (),
+        **options: Unpack[TallyOptions],
+    ) -> None:
+        if isinstance(data, Comparisons):
+            raise InputError("footrule needs the positions that judges give, and comparisons have none. Use kemeny.")
+        self.data, self.tally, self.items = data, Tally(data, orders_only=True, **options), data.items
+        ratings = self.tally.written_out()
+        weight = ratings.per_vote(np.asarray(ratings.judge_weight))
+        weight = weight if ratings.vote_weight is None else weight * ratings.vote_weight
+        votes = pd.DataFrame({"judge": ratings.judge, "item": ratings.item, "score": ratings.score, "weight": weight})
+        votes = votes[(weight > 0) & self.tally.is_judged[ratings.item]]
+        votes = votes.assign(length=votes.groupby("judge")["item"].transform("size"))
+        self._votes = votes[votes["length"] >= min(2, self.tally.is_judged.sum())]
+        self._is_compared = np.isin(np.arange(len(self.items)), self._votes["item"])
+        if not self._is_compared.any():
+            raise InputError("No judge has two items to compare. With --unlisted last, unlisted items count as last.")
+        self.rules = RuleSet.on_order(self.items, self._is_compared, constraints, locks, lock_to, positions, quotas)
+        self._notes = [*self.rules.locks.notes, *self.rules.locks.check(allows_ties=False)]
+        #: The codes of the items that take a position. They are the rows of ``cost``.
+        self.placed = self.rules.codes
+        self._refuse_if_large("native")
+
+    @cached_property
+    def cost(self) -> Floats:
+        """``cost[i, p]`` is the judges' total distance from position p + 1 for the item ``placed[i]``."""
+        votes, n, compared = self._votes, len(self.placed), int(self._is_compared.sum())
+        place_in_list = votes.groupby("judge")["score"].rank(ascending=False)
+        position = np.clip(((place_in_list - 0.5) * compared / votes["length"] - 0.5).to_numpy(), 0, compared - 1)
+        # Seen from a whole position, a vote between two others is the same as its weight shared between them.
+        cell, weight = np.searchsorted(self.placed, votes["item"]) * n, votes["weight"].to_numpy()
+        mass = np.bincount(cell + np.floor(position).astype(int), weight * (1 - position % 1), n * n)
+        mass += np.bincount(cell + np.ceil(position).astype(int), weight * (position % 1), n * n)
+        table, cost = mass.reshape(n, n), np.zeros((n, n))
+        cost[:, 1:] += table.cumsum(axis=1).cumsum(axis=1)[:, :-1]
+        cost[:, :-1] += table[:, ::-1].cumsum(axis=1).cumsum(axis=1)[:, ::-1][:, 1:]
+        return cost
+
+    def mathematics(self) -> Mathematics:
+        size = Size(len(self.items), len(self.placed) ** 2, 2 * len(self.placed))
+        rows, _ = self.rules.all_rows(self.rules.rank_gaps)
+        return with_rules(textbook.mathematics(size, integer=bool(self.rules)), [rows])
+
+    def prepare(self) -> None:
+        _ = self.cost
+
+    def _evaluate(self, scores: Floats) -> Evaluation:
+        """Only the order of the scores counts. The violation is 1 if they tie, lack an item or break a rule."""
+        own = scores[self.placed]
+        position = np.argsort(np.argsort(-own))
+        is_order = len(np.unique(own[~np.isnan(own)])) == len(own)
+        return Evaluation(self._cost_of(position), float(not (is_order and self._keeps_rules(position))))
+
+    def to_cvxpy(self, *, integer: bool = False) -> CvxpyForm:
+        """State the model in cvxpy.
+
+        Args:
+            integer: Make the variables binary, as your own solve needs once you add constraints. With rules they always
+                are, and ``form.extended(...)`` sees to it too.
+        """
+        self._refuse_if_large("cvxpy")
+        rows, helpers, _ = rule_rows(self.rules)
+        stated = textbook.in_cvxpy(self.cost, rows, helpers, integer=switch(integer, "integer") or bool(self.rules))
+        return FootruleCvxpyForm(self, self.items, self.placed, *stated)
+
+    def to_pyomo(self, *, integer: bool = False) -> PyomoForm:
+        """State the model in Pyomo. ``form.problem.stands_at[item, p]`` says that an item has position p."""
+        self._refuse_if_large("cvxpy")
+        (rows, helpers, _), integer = rule_rows(self.rules), switch(integer, "integer") or bool(self.rules)
+        labels = self.items.tolist(), self.items[self.placed].tolist()
+        stated = textbook.in_pyomo(self.cost, *labels, rows, helpers, integer=integer)
+        return FootrulePyomoForm(self, self.items, self.placed, stated)
+
+    def lowered(self) -> Lowered:
+        self._refuse_if_large("cvxpy")
+        (program, owner), size, labels = (
+            assignment_program(self.cost, self.rules),
+            len(self.placed),
+            self.rules.scope.items,
+        )
+
+        def values_at(scores: Floats) -> Floats:
+            own = scores[self.placed]
+            return np.eye(size)[np.searchsorted(np.sort(-own), -own)].ravel()
+
+        def ranking_at(found: Found) -> Ranking:
+            return self._ranking(found.values.reshape(size, size).argmax(axis=1), 0.0, found.backend, found.solver)
+
+        def names() -> list[tuple[Hashable, ...]]:
+            return [("stands_at", item, position + 1) for item in labels for position in range(size)]
+
+        return Lowered(program, size**2, self.rules, owner, values_at, ranking_at, names)
+
+    def _solve(self, request: Request) -> Ranking:
+        if request.backend == "native" and self._keeps_rules(position := _assigned(self.cost)):
+            return self._certified(position, position, request.backend, request.solver)
+        if self.rules:
+            return ExtendedModel(self, method=self.method).solve_for(request)
+        if request.backend != "cvxpy":
+            ranks = ExtendedModel(self, method=self.method).solve_for(request).ranks
+            position = ranks[self.rules.scope.items].to_numpy() - 1
+            return self._certified(position, _assigned(self.cost), request.backend, request.solver)
+        from rankopt.solvers.runners.cvxpy_runner import run_cvxpy
+
+        problem = self.to_cvxpy().problem
+        if run_cvxpy(problem, request.solver, request.budget).claim == "infeasible":
+            raise wrongly_infeasible(request.solver)
+        # An interior-point solver blends the optima. Any order that keeps to the cells in use is one of them.
+        position = _assigned(-np.log(np.maximum(problem.var_dict["stands_at"].value, 1e-300)))
+        return self._certified(position, _assigned(self.cost), request.backend, request.solver)
+
+    def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
+        ahead = len(self.items) - 1 - scores[self.placed]
+        if np.abs(np.sort(ahead) - np.arange(len(ahead))).max() > 1e-4:
+            raise InputError("The variables hold a blend of orders. State the model with integer=True.")
+        position = ahead.round().astype(int)
+        ranking = self._certified(position, _assigned(self.cost), backend, "user")
+        if ranking.status == "optimal" or not self.rules:
+            return ranking
+        with suppress(SolverError):  # no order in time, and so no better bound
+            bound = self.solve(time_limit=CHECK_TIME_LIMIT if budget.time_limit is None else budget.seconds_left).bound
+            return self._ranking(position, bound or 0.0, backend, "user")
+        return ranking
+
+    def _certified(self, position: Codes, best: Codes, backend: str, solver: str) -> Ranking:
+        """The result, with the bound that the dual of the ``best`` assignment gives, whatever the rules."""
+        progress.info("Proving the order optimal")
+        bound, movable = certify(self.cost, best)
+        ranking = self._ranking(position, bound, backend, solver)
+        if self.rules and len(movable):  # the rules may forbid the other optima
+            return ranking
+        if ranking.status == "optimal" and len(movable):
+            moved = self.items[self.placed[movable]]
+            ranking = ranking.with_notes(
+                f"Other orders are as good, and move {counted(len(moved), 'item')}: {listed(moved)}."
+            )
+        return replace(ranking, details={"unique": not len(movable)})
+
+    def _ranking(self, position: Codes, bound: float, backend: str, solver: str) -> Ranking:
+        objective, tally = self._cost_of(position), self.tally
+        is_optimal = objective - bound <= PROOF * self.cost.max()
+        scores = np.full(len(self.items), np.nan)
+        scores[self.placed] = len(self.items) - 1 - position
+        notes = [*self._notes, *self.rules.unjudged_notes(self._is_compared)]
+        if len(alone := self.items[tally.is_judged & np.isnan(scores)]):
+            notes.append(f"An item that is only ever listed alone counts as not judged: {listed(alone)}.")
+        return tally_ranking(
+            tally,
+            scores,
+            *notes,
+            group=connected_groups(tally),
+            method=self.method,
+            backend=backend,
+            solver=solver,
+            status="optimal" if is_optimal else "feasible",
+            sense="min",
+            objective=objective,
+            bound=objective if is_optimal else bound,
+            **self.rules.order_fields(scores[self.placed]),
+        )
+
+    def _cost_of(self, position: Codes) -> float:
+        return float(self.cost[np.arange(len(position)), position].sum())
+
+    def _keeps_rules(self, position: Codes) -> bool:
+        scores = len(self.items) - 1.0 - position
+        return not self.rules.rank_gaps.violation(scores) and not self.rules.violation(scores)
+
+    def _refuse_if_large(self, backend: str) -> None:
+        if len(self.placed) > MAX_ITEMS[backend]:
+            raise TooLargeError(
+                f"footrule weighs each of {len(self.placed):,} items in each position. It takes at most "
+                f"{MAX_ITEMS['native']:,} items, or {MAX_ITEMS['cvxpy']:,} in a form, on another route "
+                "or under rules that bind."
+            )
+
+
+def _assigned(cost: Floats) -> Codes:
+    """Each row's column in the cheapest assignment."""
+    from scipy.optimize import linear_sum_assignment
+
+    progress.info("Assigning items to positions")
+    return linear_sum_assignment(cost)[1]

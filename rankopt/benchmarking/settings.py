@@ -1,0 +1,58 @@
+"""The mark by which a resumed comparison knows that its earlier runs were of the same thing."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from rankopt.instances import Instance
+from rankopt.models import Model, Ranking
+
+
+def settings_mark(data: Instance, options: dict[str, Any], limits: tuple[float, float], model: Model | None) -> str:
+    """A short mark of all that decides a run's result, so that a resumed comparison does not mix two.
+
+    ``model`` is given if it is the user's own, and so is not told by a name and options.
+    """
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Ranking | pd.Series):
+            return (value.ranks if isinstance(value, Ranking) else value).to_dict()
+        if isinstance(value, list | tuple):
+            return type(value)(map(plain, value))
+        return getattr(value, "__qualname__", value)
+
+    digest = hashlib.sha256(repr((sorted((name, plain(value)) for name, value in options.items()), limits)).encode())
+    for name in data.__dataclass_fields__:
+        if isinstance(value := getattr(data, name), np.ndarray):
+            digest.update(np.ascontiguousarray(value).data)
+        elif name in ("scale", "unlisted", "kind", "sense"):
+            digest.update(repr(value).encode())
+    for numbers in _numbers_in(_plain_data(model)):
+        digest.update(np.ascontiguousarray(numbers).data)
+    return "s" + digest.hexdigest()[:11]  # with a letter first, no spreadsheet takes it for a number
+
+
+def _plain_data(model: Model | None) -> object:
+    """What the model's routes solve."""
+    for name in ("problem", "program"):
+        if hasattr(model, name):
+            return getattr(model, name)
+    return model.lowered().program if hasattr(model, "lowered") else None  # type: ignore[union-attr]
+
+
+def _numbers_in(value: object) -> Iterator[np.ndarray]:
+    if isinstance(value, np.ndarray | Real):
+        yield np.asarray(value, dtype=float)
+    elif isinstance(value, csr_array):
+        yield from _numbers_in((value.data, value.indices, value.indptr))
+    elif isinstance(value, tuple):
+        for part in value:
+            yield from _numbers_in(part)
+    elif is_dataclass(value):
+        yield from _numbers_in(tuple(getattr(value, each.name) for each in fields(value)))
