@@ -146,7 +146,9 @@ class Model(ABC):
         name = str(solver).lower()
         if backend in ("auto", "cvxpy") and (extra := extra_that_would_help(name, self.routes.get("cvxpy"))):
             raise missing_extra(f"Installed are {'; '.join(able)}. The solver {quoted(solver)}", extra)
-        hint = " The solvers of OR-Tools are glop and pdlp, for linear programs." * (name in ("ortools", "or-tools"))
+        hint = ""
+        if name in ("ortools", "or-tools"):
+            hint = " The solvers of OR-Tools are glop and pdlp, for linear programs."
         raise InputError(
             f"The solver {quoted(solver)} is not installed, or cannot take {self.method}"
             f"{'' if backend == 'auto' else f' through {backend}'}. These can: {'; '.join(able)}.{hint}"

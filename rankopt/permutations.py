@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError, quoted
 from rankopt.instances import Ballots
-from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
+from rankopt.instances.kinds import MAX_FILLED_CELLS, Unlisted
 from rankopt.models.options import one_of, whole_number
 from rankopt.models.probabilistic.observations import Observations, Order
 from rankopt.solvers.permutations import decompositions, distances, listing

@@ -6,9 +6,9 @@ from typing import Any, Literal, TypeAlias, TypedDict, get_args
 import pandas as pd
 
 from rankopt.errors import InputError, listed, quoted
-from rankopt.instances.ballots import Unlisted
 from rankopt.instances.columns import ColumnOrMapping
-from rankopt.instances.ratings import Repeats
+from rankopt.instances.kinds import Unlisted
+from rankopt.instances.long_table import Repeats
 
 Layout: TypeAlias = Literal[
     "long", "judges-in-rows", "judges-in-columns", "slots", "choices", "pairs", "ratios", "wins", "preflib", "lolib"

@@ -12,9 +12,9 @@ from rankopt.instances import Ballots, Instance
 from rankopt.instances.columns import column
 from rankopt.instances.labels import encode
 from rankopt.instances.partitions import is_dask_frame, not_on_partitions
-from rankopt.instances.readers import addresses, names
+from rankopt.instances.readers import addresses, dask_frames, names
 from rankopt.instances.readers.cells import filled, lookalike_notes, trimmed
-from rankopt.instances.readers.formats import dask_frames, lolib, objects, preflib
+from rankopt.instances.readers.formats import lolib, objects, preflib
 from rankopt.instances.readers.layouts import read_table
 from rankopt.instances.readers.options import Asked, ReadOptions
 from rankopt.instances.readers.shapes.surveys import without_qualtrics_rows

@@ -11,7 +11,7 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats, totals
 from rankopt.errors import InputError, TooLargeError
 from rankopt.instances import Ballots, Instance, columns
-from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
+from rankopt.instances.kinds import MAX_FILLED_CELLS, Unlisted
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.figures import Figures, Sampling, rank_index, share_error

@@ -14,7 +14,7 @@ import pandas as pd
 from rankopt.arrays import Codes, Floats, Mask, totals
 from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance
-from rankopt.instances.ballots import MAX_FILLED_CELLS, Unlisted
+from rankopt.instances.kinds import MAX_FILLED_CELLS, Unlisted
 from rankopt.instances.labels import locate
 from rankopt.models.probabilistic.lone_votes import without_lone_votes
 

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from rankopt.arrays import Codes, Floats, Mask, totals
 from rankopt.errors import InputError
-from rankopt.instances.ballots import Unlisted
+from rankopt.instances.kinds import Unlisted
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.figures import Figures, Sampling, by_rank, share_error
 from rankopt.models.probabilistic.observations import Observations, Order, agrees

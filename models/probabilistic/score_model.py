@@ -24,7 +24,7 @@ from rankopt.models.rules.rule import Rule
 from rankopt.models.rules.rule_set import RuleSet
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods import covariance, pseudo_games
-from rankopt.solvers.likelihoods.climbing import Expansion, newton, shortfall
+from rankopt.solvers.likelihoods.newton import Expansion, newton, shortfall
 from rankopt.solvers.quadratic.active_set import PROOF
 from rankopt.solvers.runners.catalog import ProblemClass
 
@@ -127,13 +127,13 @@ class ScoreModel(ProbabilisticModel):
             return here
         return pseudo_games.added_to(here, x, self.prior * self.is_score)
 
-    def _climb(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
+    def _maximise(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
         return newton(self.posterior, start, self.flat_group, self.lock_rows, budget)
 
     def _fit(self, request: Request) -> Fit:
-        return self.climbed(request)
+        return self.maximised(request)
 
-    def climbed(self, request: Request) -> Fit:
+    def maximised(self, request: Request) -> Fit:
         """The fit at the top of the posterior, found by the native solver that is requested."""
         start = self.start()
         if (given := request.start_scores(self.items)) is not None:
@@ -142,8 +142,10 @@ class ScoreModel(ProbabilisticModel):
             start[: len(given)] = np.nan_to_num(given - np.nanmean(given))
         path = [start]
         request.budget.on_step = path.append if request.trace else None
-        x, top = self._climb(request.solver, start, request.budget)
-        return self._checked(request, x, top, iterations=request.budget.iterations, trace=self._trace(path, request))
+        x, expansion = self._maximise(request.solver, start, request.budget)
+        return self._checked(
+            request, x, expansion, iterations=request.budget.iterations, trace=self._trace(path, request)
+        )
 
     def _kept(self, scores: Floats, prices: Floats | None) -> dict[str, Any]:
         """The fields of a ranking that tell how it stands to the locks."""
@@ -152,13 +154,13 @@ class ScoreModel(ProbabilisticModel):
             kept["listing"] = pd.Series(kept["listing"], self.items).reindex(self.data.items, fill_value=0).to_numpy()
         return kept
 
-    def _checked(self, request: Request, x: Floats, top: Expansion, **fields: Any) -> Fit:
+    def _checked(self, request: Request, x: Floats, expansion: Expansion, **fields: Any) -> Fit:
         """Call the result optimal only if the gradient vanishes, but for the prices of locks."""
-        error, prices = shortfall(top, x, self.flat_group, self.lock_rows)
+        error, prices = shortfall(expansion, x, self.flat_group, self.lock_rows)
         is_optimal = error <= PROOF
         kept = self._kept(x[: len(self.items)], -prices if is_optimal else None)
         is_binding = kept["locks"] is not None and bool(kept["locks"]["binding"].any())
-        loglik, x = self._data_loglik(x, top), self._measured(x)
+        loglik, x = self._data_loglik(x, expansion), self._measured(x)
         scores = np.where(np.abs(x) < 1e-10, 0.0, x)[: len(self.items)]  # near 0, rounding would pass for an order
         notes = list(self.notes)
         if not is_optimal:
@@ -170,8 +172,8 @@ class ScoreModel(ProbabilisticModel):
             scores,
             "optimal" if is_optimal else "feasible",
             sense="max",
-            objective=top.value,
-            bound=top.value if is_optimal else 0.0,
+            objective=expansion.value,
+            bound=expansion.value if is_optimal else 0.0,
             notes=notes,
             **kept | self.group_fields | fields,
         )
@@ -179,15 +181,17 @@ class ScoreModel(ProbabilisticModel):
         if is_binding or not is_optimal:
             return without_errors(found, "a lock binds" if is_binding else NOT_CONVERGED)
         return replace(
-            found, find_uncertainty=lambda: self._uncertainty(x, top), find_covariance=lambda: self._covariance(top)
+            found,
+            find_uncertainty=lambda: self._uncertainty(x, expansion),
+            find_covariance=lambda: self._covariance(expansion),
         )
 
-    def _data_loglik(self, x: Floats, top: Expansion) -> float:
-        return self.expand(x).value if self.prior else top.value
+    def _data_loglik(self, x: Floats, expansion: Expansion) -> float:
+        return self.expand(x).value if self.prior else expansion.value
 
-    def _uncertainty(self, x: Floats, top: Expansion) -> Uncertainty:
-        variances = covariance.variances(top, self.flat_group, self.origin, self.is_score)
-        notes = ["The standard errors rest on the prior as well as the data."] * bool(self.prior)
+    def _uncertainty(self, x: Floats, expansion: Expansion) -> Uncertainty:
+        variances = covariance.variances(expansion, self.flat_group, self.origin, self.is_score)
+        notes = ["The standard errors rest on the prior as well as the data."] if self.prior else []
         if variances.error:
             notes.append(
                 f"With {counted(len(self.items), 'item')} the standard errors are estimated from random probes, each "
@@ -195,21 +199,24 @@ class ScoreModel(ProbabilisticModel):
             )
         return Uncertainty(self.named_errors(x, np.sqrt(variances.value)), tuple(notes))
 
-    def inverse_information(self, top: Expansion) -> Floats:
+    def inverse_information(self, expansion: Expansion) -> Floats:
         """The covariance of the parameters, with the scores measured from the origin."""
-        return covariance.covariance(top, self.flat_group, self.origin, self.is_score)
+        return covariance.covariance(expansion, self.flat_group, self.origin, self.is_score)
 
-    def _covariance(self, top: Expansion) -> pd.DataFrame:
+    def _covariance(self, expansion: Expansion) -> pd.DataFrame:
         names = pd.Index([*self.items, *self.further], tupleize_cols=False)
-        return pd.DataFrame(self.inverse_information(top), names, names)
+        return pd.DataFrame(self.inverse_information(expansion), names, names)
 
     def _trace(self, path: list[Floats], request: Request) -> Trace | None:
         if not request.trace:
             return None
-        steps, tops = pd.RangeIndex(len(path), name="iteration"), [self.posterior(x) for x in path]
+        steps, expansions = pd.RangeIndex(len(path), name="iteration"), [self.posterior(x) for x in path]
         scores = pd.DataFrame([self._measured(x)[: len(self.items)] for x in path], steps, self.items.rename("item"))
-        errors = [shortfall(top, x, self.flat_group, self.lock_rows)[0] for top, x in zip(tops, path, strict=True)]
-        objective = pd.Series([top.value for top in tops], steps, name="objective")
+        errors = [
+            shortfall(expansion, x, self.flat_group, self.lock_rows)[0]
+            for expansion, x in zip(expansions, path, strict=True)
+        ]
+        objective = pd.Series([expansion.value for expansion in expansions], steps, name="objective")
         return Trace(scores, pd.Series(errors, steps, name="residual"), objective)
 
     def _chosen_prior(self, prior: float | None) -> float:

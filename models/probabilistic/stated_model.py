@@ -17,7 +17,7 @@ from rankopt.models.probabilistic.fit import Fit
 from rankopt.models.probabilistic.score_model import ScoreModel
 from rankopt.models.ranking import Ranking
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.likelihoods.climbing import Expansion, newton
+from rankopt.solvers.likelihoods.newton import Expansion, newton
 from rankopt.solvers.quadratic.active_set import snapped
 from rankopt.solvers.runners.catalog import ProblemClass
 
@@ -79,7 +79,7 @@ class StatedScoreModel(ScoreModel):
             )
 
     def _fit(self, request: Request) -> Fit:
-        return self._by_cvxpy(request) if request.backend == "cvxpy" else self.climbed(request)
+        return self._by_cvxpy(request) if request.backend == "cvxpy" else self.maximised(request)
 
     def _by_cvxpy(self, request: Request) -> Fit:
         from rankopt.solvers.runners.cvxpy_runner import run_cvxpy
@@ -89,11 +89,11 @@ class StatedScoreModel(ScoreModel):
         report = run_cvxpy(problem, request.solver, request.budget)
         if report.claim == "infeasible" or not np.isfinite(given := np.asarray(variable.value, dtype=float)).all():
             raise SolverError(f"The solver {request.solver} gave no usable answer. Try another.")
-        x, top = self._polished(given, TimeBudget())
+        x, expansion = self._polished(given, TimeBudget())
         distance = float(np.abs(self._measured(x) - self._measured(given)).max())
         fields = {"iterations": report.iterations, "details": {"solver_error": distance}}
         if distance <= POLISH_REACH:
-            return self._checked(request, x, top, **fields)
+            return self._checked(request, x, expansion, **fields)
         x = self.lock_rows.repaired(given)
         return self._checked(request, x, self.posterior(x), **fields).with_notes(
             f"A score of {request.solver}'s is off by {distance:.2g}."
@@ -109,15 +109,15 @@ class StatedScoreModel(ScoreModel):
         start[: len(scores)] = scores
         if (violation := self.lock_rows.violation(start)) > POLISH_REACH:
             raise SolverError(f"These scores break a lock by {violation:.3g}.")
-        request, (x, top) = replace(request, backend=backend, solver="user"), self._polished(start, budget)
+        request, (x, expansion) = replace(request, backend=backend, solver="user"), self._polished(start, budget)
         if np.ptp(x[: len(scores)] - scores) <= 1e-4:
-            return self._checked(request, x, top).ranking
+            return self._checked(request, x, expansion).ranking
         note = "The scores keep this model's locks. The bound is its optimum without your changes."
         x[: len(scores)] = scores
         fields = {
             "sense": "max",
             "objective": self.posterior(x).value,
-            "bound": None if budget.spent else top.value,
+            "bound": None if budget.spent else expansion.value,
             "notes": (*self.notes, note),
         }
         return self._ranking(request, self.items, scores, "feasible", **fields)

@@ -10,7 +10,7 @@ from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
-from rankopt.solvers.likelihoods.climbing import Expansion, Likelihood, newton
+from rankopt.solvers.likelihoods.newton import Expansion, Likelihood, newton
 from rankopt.solvers.once import once
 from rankopt.solvers.permutations.statistics import Statistics
 from rankopt.solvers.permutations.subset_sums import Lattice, PathSums, steps_needed, subsets_before

@@ -168,7 +168,7 @@ class RuleSet:
                 raise SolverError(f"The solver's answer breaks a rule: {self._name(rule)}.")
             if (own := rule.slack(self.scope, scores)) is not None:
                 slack = round(own, 12) + 0.0
-            price = np.nan if prices is None else prices[number] * (slack == 0)
+            price = np.nan if prices is None else prices[number] if slack == 0 else 0.0
             standings.append(Standing(self._name(rule), slack if np.isfinite(slack) else np.nan, slack == 0, price))
         return standings
 

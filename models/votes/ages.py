@@ -47,4 +47,6 @@ def age_notes(newest: float | None, age_discount: bool | None, now: float | None
     if now is None:
         return []
     notes = [f"Votes count less with age, counted from {pd.Timestamp(now, unit='s').date()}."]
-    return notes + [f"{counted(later, 'vote')} cast after that date count as new."] * bool(later)
+    if later:
+        notes.append(f"{counted(later, 'vote')} cast after that date count as new.")
+    return notes

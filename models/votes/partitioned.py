@@ -50,8 +50,10 @@ class PartitionedTally(Tally):
             raise InputError("There are no votes with a weight above 0.")
         self.notes = [*data.notes, *age_notes(data.newest, age_discount, now, sums.later)]
 
-        self.notes += [NOTHING_TO_NORMALIZE] * (sums.unchanged_parts == sums.parts)
-        self.notes += [NO_DEFAULT_VOTE] * (sums.parts_without_defaults == sums.parts)
+        if sums.unchanged_parts == sums.parts:
+            self.notes.append(NOTHING_TO_NORMALIZE)
+        if sums.parts_without_defaults == sums.parts:
+            self.notes.append(NO_DEFAULT_VOTE)
         self.control: Tally | None = None
         self.is_judged, self.item_weight, total = sums.real_weight > 0, sums.weight, sums.total
         if self.control_judges:

@@ -11,9 +11,9 @@ from cyclopts import Group, Parameter
 from rankopt.cli.flags import Column, Range, comma_list, given
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.instances.ballots import Unlisted
+from rankopt.instances.kinds import Unlisted
 from rankopt.instances.labels import locate, positions
-from rankopt.instances.ratings import Repeats
+from rankopt.instances.long_table import Repeats
 from rankopt.instances.readers import addresses, read, read_by
 from rankopt.instances.readers.options import Cells, DateOrder, Decimal, InputFormat, Layout
 from rankopt.instances.subsets import without

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from rankopt.instances.ballots import Unlisted
+from rankopt.instances.kinds import Unlisted
 from rankopt.models.probabilistic import Estimate, Fit
 from rankopt.output.formats import Output
 from rankopt.output.text import aligned, printable

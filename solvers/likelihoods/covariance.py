@@ -7,7 +7,7 @@ import numpy as np
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import TooLargeError
 from rankopt.progress import progress
-from rankopt.solvers.likelihoods.climbing import Expansion, solved
+from rankopt.solvers.likelihoods.newton import Expansion, solved
 
 #: Up to this many parameters the information is inverted. Past it, memory must not grow with their square.
 MOST_INVERTED = 1_000

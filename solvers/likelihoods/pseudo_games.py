@@ -5,7 +5,7 @@ from scipy.sparse import csr_array, diags_array
 from scipy.special import expit, log_expit
 
 from rankopt.arrays import Floats
-from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.solvers.likelihoods.newton import Expansion
 
 
 def log_chance(x: Floats, weight: float | Floats) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from rankopt.arrays import Floats
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.likelihoods.climbing import LONGEST_STEP
+from rankopt.solvers.likelihoods.newton import LONGEST_STEP
 from rankopt.solvers.quadratic.function import dot
 
 MEMORY = 25

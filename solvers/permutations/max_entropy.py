@@ -15,7 +15,7 @@ from rankopt.errors import SolverError
 from rankopt.solvers import graphs
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
-from rankopt.solvers.likelihoods.climbing import Expansion, newton
+from rankopt.solvers.likelihoods.newton import Expansion, newton
 from rankopt.solvers.permutations.listing import all_orders
 from rankopt.solvers.permutations.statistics import by_place, by_step
 from rankopt.solvers.permutations.subset_sums import PathSums, all_paths

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankopt.errors import InputError, TooLargeError, quoted
 from rankopt.instances.columns import weights
-from rankopt.instances.comparisons import Comparisons
+from rankopt.instances.kinds import Comparisons
 
 MAX_ITEMS = 5_000
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.errors import InputError, TooLargeError, counted, quoted
-from rankopt.instances.ballots import Ballots, Unlisted
+from rankopt.instances.kinds import Ballots, Unlisted
 
 TYPES = ("soc", "soi", "toc", "toi", "cat")
 MAX_ITEMS = 1_000_000

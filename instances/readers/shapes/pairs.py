@@ -11,7 +11,7 @@ from rankopt.arrays import Mask
 from rankopt.errors import InputError, counted, listed, quoted
 from rankopt.instances import Comparisons
 from rankopt.instances.columns import column, refuse, weights
-from rankopt.instances.comparisons import Kind
+from rankopt.instances.pair_table import Kind
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, filled, texts, trimmed
 from rankopt.instances.readers.options import Asked

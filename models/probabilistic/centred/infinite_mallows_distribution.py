@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError, TooLargeError, listed
 from rankopt.instances import Ballots, Instance
-from rankopt.instances.ballots import Unlisted
+from rankopt.instances.kinds import Unlisted
 from rankopt.instances.labels import positions
 from rankopt.models.options import checked_instance, number, whole_number
 from rankopt.models.probabilistic.centred.centre import GivenCentre, centre_by_code

@@ -32,7 +32,7 @@ from rankopt.models.ranking import Trace
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import pseudo_games
-from rankopt.solvers.likelihoods.climbing import Expansion, newton
+from rankopt.solvers.likelihoods.newton import Expansion, newton
 from rankopt.solvers.once import once
 from rankopt.solvers.permutations.listing import inverse
 from rankopt.solvers.permutations.statistics import PairStatistics

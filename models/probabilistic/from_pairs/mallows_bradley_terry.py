@@ -26,7 +26,7 @@ from rankopt.models.probabilistic.subset_likelihood import (
     unsettled,
 )
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.solvers.likelihoods.newton import Expansion
 from rankopt.solvers.permutations.statistics import PlaceStatistics
 
 
@@ -89,17 +89,17 @@ class MallowsBradleyTerry(ScoreModel):
     def named_errors(self, x: Floats, errors: Floats) -> Parameters:
         return {"log_worth": pd.Series(errors, self.items.rename("item"))}
 
-    def _climb(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
+    def _maximise(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
         if self._likelihood.is_concave:
-            return super()._climb(solver, start, budget)
+            return super()._maximise(solver, start, budget)
         return local_maximum(self.posterior, start, self.flat_group, self.lock_rows, budget)
 
-    def _checked(self, request: Request, x: Floats, top: Expansion, **fields: Any) -> Fit:
+    def _checked(self, request: Request, x: Floats, expansion: Expansion, **fields: Any) -> Fit:
         if self._likelihood.is_concave:
-            return super()._checked(request, x, top, **fields)
-        found = super()._checked(request, x, made_concave(top), **fields)
+            return super()._checked(request, x, expansion, **fields)
+        found = super()._checked(request, x, made_concave(expansion), **fields)
         if found.ranking.status == "optimal":
             found = replace(found, ranking=replace(found.ranking, status="feasible", bound=0.0)).with_notes(LOCAL_NOTE)
-        if found.find_covariance is None or unsettled(top, n_flat=int(not self.prior)) is None:
+        if found.find_covariance is None or unsettled(expansion, n_flat=int(not self.prior)) is None:
             return found
         return without_errors(found, NO_STRICT_MAXIMUM)

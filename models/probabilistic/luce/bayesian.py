@@ -25,7 +25,7 @@ from rankopt.models.probabilistic.unlisted import unlisted_items
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import covariance
-from rankopt.solvers.likelihoods.climbing import Expansion, newton
+from rankopt.solvers.likelihoods.newton import Expansion, newton
 from rankopt.solvers.likelihoods.power_ep import Offers, power_ep
 from rankopt.solvers.runners.catalog import ProblemClass
 

@@ -13,7 +13,7 @@ from rankopt.arrays import Floats, totals
 from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.models.probabilistic.unlisted import MOST_WRITTEN_OUT, written_out
-from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.solvers.likelihoods.newton import Expansion
 from rankopt.solvers.likelihoods.small_ties import SmallTies
 from rankopt.solvers.quadratic.function import dot
 from rankopt.threads import on_threads, slices

@@ -14,7 +14,7 @@ from rankopt.errors import SolverError
 from rankopt.models.probabilistic.luce.choices import ChoiceLikelihood
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.solvers.likelihoods import pseudo_games
-from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.solvers.likelihoods.newton import Expansion
 from rankopt.threads import on_threads, slices
 
 #: The largest move that the gradient may still ask of a log-worth at the end.

@@ -23,8 +23,8 @@ from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import pseudo_games
-from rankopt.solvers.likelihoods.climbing import Likelihood, newton
 from rankopt.solvers.likelihoods.covariance import MOST_INVERTED
+from rankopt.solvers.likelihoods.newton import Likelihood, newton
 from rankopt.solvers.likelihoods.quasi_newton import ascend
 
 #: A ballot with less of a chance than this to be a group's does not count toward that group's having a best fit.

@@ -19,7 +19,7 @@ from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import ScoreOptions
 from rankopt.models.probabilistic.stated_model import StatedScoreModel
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.likelihoods.climbing import Expansion, minorise_maximise
+from rankopt.solvers.likelihoods.newton import Expansion, minorise_maximise
 from rankopt.solvers.runners.catalog import ProblemClass
 
 
@@ -114,9 +114,9 @@ class PlackettLuce(StatedScoreModel):
     def named_errors(self, x: Floats, errors: Floats) -> Parameters:
         return {"log_worth": pd.Series(errors, self.items.rename("item"))}
 
-    def _climb(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
+    def _maximise(self, solver: str, start: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
         if solver == "newton":
-            return super()._climb(solver, start, budget)
+            return super()._maximise(solver, start, budget)
         if self.locks:
             raise InputError("MM takes no locks. Use the solver newton, or the backend cvxpy.")
         chosen = self._choices.times_chosen(self.ballots.weight) + self.prior

@@ -19,7 +19,7 @@ from rankopt.models.probabilistic.figures import Sampling
 from rankopt.models.probabilistic.paired.games import Games
 from rankopt.models.probabilistic.paired.links import Link, Tally, weighted_sum
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
-from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.solvers.likelihoods.newton import Expansion
 from rankopt.threads import on_threads, slices
 
 #: Few enough for a thread's arrays to stay in the processor's cache.

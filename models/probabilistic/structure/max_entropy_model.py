@@ -31,7 +31,7 @@ from rankopt.models.probabilistic.subset_likelihood import (
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
-from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.solvers.likelihoods.newton import Expansion
 from rankopt.solvers.once import once
 from rankopt.solvers.permutations import max_entropy as program
 from rankopt.solvers.permutations.listing import inverse, refuse_past

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Sparse
 from rankopt.errors import TooLargeError
-from rankopt.instances.ballots import MAX_FILLED_CELLS
+from rankopt.instances.kinds import MAX_FILLED_CELLS
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.models.probabilistic.unlisted import written_out
 from rankopt.solvers.likelihoods.order_integral import Shape

@@ -26,7 +26,7 @@ from rankopt.models.probabilistic.thurstone.distribution import MAX_SPREAD, Case
 from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
 from rankopt.solvers.likelihoods import latent_gibbs, pseudo_games
-from rankopt.solvers.likelihoods.climbing import Expansion
+from rankopt.solvers.likelihoods.newton import Expansion
 from rankopt.solvers.likelihoods.order_integral import Shape, gaussian_derivatives
 from rankopt.solvers.once import once
 
@@ -141,15 +141,15 @@ class LimitedInformation(_OtherEstimate):
     """The means that best explain the small subsets in ``groups``, as if those were independent."""
 
     def _estimate(self, request: Request) -> Fit:
-        found = self.climbed(request)
+        found = self.maximised(request)
         details = {"composite_loglik": found.loglik, "prior": self.prior}
         return replace(found, ranking=replace(found.ranking, details=details))
 
-    def _checked(self, request: Request, x: Floats, top: Expansion, **fields: object) -> Fit:
-        found = super()._checked(request, x, top, **fields)
+    def _checked(self, request: Request, x: Floats, expansion: Expansion, **fields: object) -> Fit:
+        found = super()._checked(request, x, expansion, **fields)
         if found.find_covariance is None:
             return found
-        sandwich = once(lambda: self._sandwich(x, top))
+        sandwich = once(lambda: self._sandwich(x, expansion))
         notes = ["The standard errors are sandwich estimates, which allow for the subsets of one ballot overlapping."]
         if self.n_observations < 10 * len(self.items):
             notes.append("With so few ballots for each item, they tend to be too small.")
@@ -161,7 +161,7 @@ class LimitedInformation(_OtherEstimate):
             ),
         )
 
-    def _sandwich(self, x: Floats, top: Expansion) -> Floats:
+    def _sandwich(self, x: Floats, expansion: Expansion) -> Floats:
         """H⁻¹ J H⁻¹, where J sums the outer product of each whole ballot's gradient, and the prior's information."""
         slopes = csr_array((len(self.ballots), self.size))
         for group in self.groups:
@@ -175,7 +175,7 @@ class LimitedInformation(_OtherEstimate):
             inverse = np.linalg.inv(top.dense())
             inverse -= self.origin @ inverse
         else:
-            inverse = self.inverse_information(top)
+            inverse = self.inverse_information(expansion)
         return np.asarray(inverse @ spread @ inverse.T)
 
 
