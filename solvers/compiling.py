@@ -18,3 +18,8 @@ def compiled(function: Function, *, regroups_sums: bool = False) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # numba's way to say that it found no folder for its cache
         return cast(Function, numba.njit(**options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile into each compiled caller: for a step so small that passing its arrays would cost more than it does."""
+    return cast(Function, numba.njit(inline="always")(function))

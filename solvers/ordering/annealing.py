@@ -51,3 +51,8 @@ def annealed(margin: Floats, order: Codes, heats: tuple[float, float], work: int
         picks, cooling = rng.integers(size, size=steps), np.geomspace(hot, cold, steps)
         _reinsert(margin, order, picks, cooling, rng.random(steps), np.empty(size))
         yield order.copy()
+
+
+def warm_up() -> None:
+    """Compile, or load what was compiled before."""
+    next(annealed(np.zeros((2, 2)), np.arange(2), (1.0, 1.0), work=1, seed=0))

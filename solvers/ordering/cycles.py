@@ -54,9 +54,16 @@ def triangles(
         merit *= noise[: len(u)]
         third[start : start + batch] = best = merit.argmax(axis=1)
         found[start : start + batch] = merit[np.arange(len(u)), best] > 0
-    corners = np.column_stack([tail, head, third])[found]
-    corners = corners[np.unique(np.sort(corners) @ [size * size, size, 1], return_index=True)[1]]
-    return Cycles(np.arange(corners.size) // 3, corners.ravel(), np.roll(corners, -1, axis=1).ravel())
+    return _as_cycles(np.column_stack([tail, head, third])[found], size)
+
+
+def all_triangles(before: Floats, tail: Codes, head: Codes, least: float) -> Cycles:
+    """Every violated triangle through each of a few arcs.
+
+    An arc that is imposed against many margins gives way to no single triangle, so one a round would be slow.
+    """
+    arc, third = np.nonzero(before[head] + before.T[tail] + before[tail, head, np.newaxis] > 2 + least)
+    return _as_cycles(np.column_stack([tail[arc], head[arc], third]), len(before))
 
 
 def shortest_cycles(before: Floats, resistance: Floats, tail: Codes, head: Codes, least: float) -> Iterator[Cycles]:
@@ -82,6 +89,12 @@ def shortest_cycles(before: Floats, resistance: Floats, tail: Codes, head: Codes
             going = arcs[-1][1] != batch[source]
             cycle, source, u = cycle[going], source[going], arcs[-1][1][going]
         yield _distinct(Cycles(*(np.concatenate(part) for part in zip(*arcs, strict=True))), len(before))
+
+
+def _as_cycles(corners: Codes, size: int) -> Cycles:
+    """The distinct triangles among these."""
+    corners = corners[np.unique(np.sort(corners) @ [size * size, size, 1], return_index=True)[1]]
+    return Cycles(np.arange(corners.size) // 3, corners.ravel(), np.roll(corners, -1, axis=1).ravel())
 
 
 def _distinct(found: Cycles, size: int) -> Cycles:

@@ -41,10 +41,12 @@ class GrowingLP:
         self.z: Floats = np.zeros(0)
         self.price: Floats = np.zeros(0)
         self.reduced_cost: Floats = np.zeros(0)
-        self.bounds = self.own_bounds = np.zeros((2, 0))
+        self.bounds: Floats = np.zeros((2, 0))
+        #: The bounds that hold in every node of a search.
+        self.own_bounds: Floats = np.zeros((2, 0))
         self.rows: Sparse = csr_array((0, 0))
         self.right_side, self._idle, self._norm = np.zeros(0), np.zeros(0), np.zeros(0)
-        self._balance = FIRST_BALANCE
+        self._balance, self._fractions = FIRST_BALANCE, 0
         #: The first rows, which are never dropped.
         self.permanent_rows = 0
         self.bound, self.value, self.error = offset, offset, 0.0
@@ -81,25 +83,23 @@ class GrowingLP:
             self.rows, self.right_side = self.rows[~idle], self.right_side[~idle]
             self.price, self._idle, self._norm = self.price[~idle], self._idle[~idle], self._norm[~idle]
 
-    def fix(self, fixed: dict[int, int], ranges: dict[int, tuple[float, float]]) -> None:
-        """Fix some columns at these values, keep some within these ranges, and free all others."""
-        bounds = self.own_bounds.copy()
-        bounds[:, list(fixed)] = list(fixed.values())
-        for column, ends in ranges.items():
-            bounds[:, column] = np.clip(bounds[:, column], *ends)
+    def set_bounds(self, bounds: Floats) -> None:
+        """Replace the lower bounds, ``bounds[0]``, and the upper."""
         changed = np.flatnonzero((bounds != self.bounds).any(axis=0))
         self._highs.changeColsBounds(len(changed), changed, bounds[0, changed], bounds[1, changed])
         self.bounds, self.z = bounds, np.clip(self.z, *bounds)
+        self._fractions = 0  # a branch may well make them whole
 
     def solve(self, cutoff: float, *, exactly: bool = False) -> None:
         """Make progress, stopping early if the bound passes the cutoff. ``exactly`` insists on the simplex method."""
-        self.is_exact &= int(np.count_nonzero(np.minimum(self.z, 1 - self.z) > 1e-3)) <= MANY_FRACTIONS
+        self.is_exact &= self._fractions <= MANY_FRACTIONS
         exactly |= not np.isfinite(self.bounds).all()
         if not self.rows.nnz:
             self.z = np.select([self.cost < 0, self.cost > 0], self.bounds[::-1], np.clip(0.0, *self.bounds))
         elif not ((self.is_exact or exactly) and self._run_simplex(cutoff, 10**9 if exactly else MANY_ITERATIONS)):
             self._run_first_order()
 
+        self._fractions = int(np.count_nonzero(np.minimum(self.z, 1 - self.z) > 1e-3))
         slack = self.rows @ self.z - self.right_side
         self.error = float(max(-(slack / self._norm).min(initial=0), 0))
         self._idle = np.where((slack > 1e-6) & (self.price <= 0), self._idle + 1, 0)

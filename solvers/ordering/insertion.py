@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Codes, Floats, Mask
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.ordering.problem import OrderingProblem
 
 
-def steered_margin(problem: OrderingProblem, margin: Floats) -> Floats:
+def steered_margin(forced: Mask, margin: Floats) -> Floats:
     """Margins in which a forced pair outweighs all else that one move could gain."""
-    if not problem.forced.any():
+    if not forced.any():
         return margin
     prohibitive = 2 * np.abs(margin).sum(axis=1).max() or 1.0
-    return np.where(problem.forced, prohibitive, np.where(problem.forced.T, -prohibitive, margin))
+    return np.where(forced, prohibitive, np.where(forced.T, -prohibitive, margin))
 
 
 def improved(margin: Floats, order: Codes, budget: TimeBudget) -> Codes:

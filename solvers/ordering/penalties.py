@@ -13,9 +13,9 @@ from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.side import SideRows
 
-MOST_SWEEPS = 16
+MOST_SWEEPS = 10
 #: How much a row's penalty grows after a sweep that leaves it missed.
-GROWTH = 3.0
+GROWTH = 4.0
 #: With presolved rows, a miss this small is rounding.
 SLIGHT = 1e-9
 
@@ -64,7 +64,8 @@ def mended(
 ) -> tuple[Codes, int]:
     """A good order near this one that meets the rows, if one is found, and the work that it took.
 
-    The helpers keep the values given. ``penalty`` is the first cost of missing each row by a unit.
+    Only the items in rows move, and the helpers keep the values given.
+    ``penalty`` is the first cost of missing each row by a unit.
     """
     side, order, penalty, work = swaps.side, order.copy(), penalty.copy(), 0
     low, high = side.rows.low, side.rows.high
@@ -73,7 +74,7 @@ def mended(
     last_feasible = None
     for _ in range(MOST_SWEEPS):
         has_moved = False
-        for item in order.tolist():
+        for item in order[np.isin(order, side.touched)].tolist():
             if budget.spent:
                 break
             here = int(np.flatnonzero(order == item)[0])

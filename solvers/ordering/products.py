@@ -10,6 +10,7 @@ Each product is at most x_j, and at most u. If x_j puts j before p, it is also a
 among these gives a valid row, and the least of each gives the most violated one. "t comes before p" is the mirror.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,13 +61,13 @@ def stars_of(side: SideRows) -> list[Star]:
     return stars
 
 
-def product_cuts(star: Star, before: Floats, least: float, most: int) -> tuple[Rows, Floats]:
-    """Up to ``most`` cuts on each side of the pivot that ``before`` misses by more than ``least``, and their depths."""
-    found = [_cuts(star, before, least, most, is_after=is_after) for is_after in (True, False)]
-    return Rows.stacked([rows for rows, _ in found], before.size), np.concatenate([depth for _, depth in found])
+def product_cuts(star: Star, before: Floats, least: float) -> Iterator[tuple[Rows, Floats]]:
+    """For each side of the pivot, the cuts that ``before`` misses by more than ``least``, and their depths."""
+    yield from _cuts(star, before, least, is_after=True)
+    yield from _cuts(star, before, least, is_after=False)
 
 
-def _cuts(star: Star, before: Floats, least: float, most: int, *, is_after: bool) -> tuple[Rows, Floats]:
+def _cuts(star: Star, before: Floats, least: float, *, is_after: bool) -> Iterator[tuple[Rows, Floats]]:
     size, weight = len(before), star.weight
     beyond = before if is_after else before.T  # [j, t]: t lies past j, looking from the pivot toward t
     literal = np.where(star.is_negated, 1 - before.ravel()[star.column], before.ravel()[star.column])[:, np.newaxis]
@@ -81,7 +82,8 @@ def _cuts(star: Star, before: Floats, least: float, most: int, *, is_after: bool
     factor_entry = weight @ by_factor - star.right_side
     missed = -factor_entry * factor - weight @ np.where(by_literal, literal, np.where(by_implied, implied, 0))
     depth = missed / np.sqrt(weight**2 @ ~by_factor + factor_entry**2).clip(min=1e-9)
-    kept = np.argsort(-depth, kind="stable")[: min(most, np.count_nonzero(depth > LEAST_DEPTH + least))]
+    if not len(kept := np.flatnonzero(depth > LEAST_DEPTH + least)):
+        return
 
     def column_of(one: Codes | int, past: Codes) -> Codes:
         return one * size + past if is_after else past * size + one
@@ -94,4 +96,4 @@ def _cuts(star: Star, before: Floats, least: float, most: int, *, is_after: bool
     places = np.r_[cut, np.arange(len(kept))], np.r_[column, column_of(star.pivot, third[kept])]
     matrix = csr_array((np.r_[entry, factor_entry[kept]], places), (len(kept), size**2))
     matrix.eliminate_zeros()
-    return Rows.of(matrix, -np.bincount(cut, weight[term] * is_negated, len(kept))), depth[kept]
+    yield Rows.of(matrix, -np.bincount(cut, weight[term] * is_negated, len(kept))), depth[kept]

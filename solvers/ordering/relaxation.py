@@ -1,6 +1,7 @@
 """The LP relaxations of an ordering problem, with rows and answers in terms of precedences."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from rankopt.solvers.ordering.propagation import tightened_helpers
 from rankopt.solvers.ordering.side import SideRows
 
 IMMOVABLE = 1e3
+#: A side row with at most this many entries is short.
+SHORT_ROW = 8
 
 
 class Relaxation(GrowingLP, ABC):
@@ -44,6 +47,19 @@ class Relaxation(GrowingLP, ABC):
         prices[has_low] -= self.price[: has_low.sum()]
         prices[has_high] += self.price[has_low.sum() : self.permanent_rows]
         return prices * self.unit
+
+    @cached_property
+    def short_row_columns(self) -> Codes:
+        """The columns of the side rows that have few entries. Fixing one of them settles much of its row."""
+        rows = self.rows[: self.permanent_rows]
+        return np.unique(rows[np.diff(rows.indptr) <= SHORT_ROW].indices)
+
+    @property
+    def doubt(self) -> Floats:
+        """How far each column is from a whole number, if it should be one."""
+        doubt = np.abs(self.z - np.round(self.z))
+        doubt[: self.n_helpers] *= self.side.helpers.is_integer
+        return doubt
 
     def require(self, rows: Rows) -> None:
         """Add rows over the columns of :class:`SideRows`: first those with a lower side, then those with an upper."""
@@ -91,6 +107,11 @@ class StrictRelaxation(Relaxation):
         """Add a row for each cycle: at least one of its arcs is reversed."""
         is_negated = self.is_negated(head, tail)
         self.add_rows(cycle, self.columns(head, tail), 1 - 2.0 * is_negated, 1.0 - np.bincount(cycle, is_negated))
+
+    def pairs(self, columns: Codes) -> tuple[Codes, Codes]:
+        """The tail and the head of the arc of each of these columns that is not a helper."""
+        number = columns[columns >= self.n_helpers] - self.n_helpers
+        return self._tail[number], self._head[number]
 
     def is_negated(self, earlier: Codes, later: Codes) -> Mask:
         return np.asarray(self.arcs[earlier, later])

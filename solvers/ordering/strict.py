@@ -1,11 +1,7 @@
 """Branch and cut for orders without ties: the cuts are cycles, and the heuristics are insertions."""
 
 from collections.abc import Generator, Iterator
-from concurrent.futures import Future, wait
 from functools import cached_property
-from importlib import import_module
-from threading import Thread
-from types import ModuleType
 
 import numpy as np
 
@@ -13,17 +9,18 @@ from rankopt.arrays import Codes, Floats
 from rankopt.solvers import graphs
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering import cycles, subsets
+from rankopt.solvers.ordering.branching import Node
+from rankopt.solvers.ordering.heuristics import Heuristics, SideHeuristics
 from rankopt.solvers.ordering.insertion import improved, steered_margin
-from rankopt.solvers.ordering.penalties import Swaps, mended
 from rankopt.solvers.ordering.problem import OrderingProblem, precedences
 from rankopt.solvers.ordering.relaxation import StrictRelaxation
-from rankopt.solvers.ordering.tree import Node, TreeSearch
+from rankopt.solvers.ordering.tree import TreeSearch
 
-#: The LP's work after which annealing gets its first turn. Later turns are about as long as the LP's.
-FIRST_ANNEALING = 150_000_000
 #: With arcs on less than this share of the pairs, the others get no variables.
 DENSE = 0.8
 MAX_CUTS_A_ROUND = 30_000
+#: Up to this many imposed pairs get all their triangles at once.
+FEW_IMPOSED = 16
 
 
 class StrictSearch(TreeSearch):
@@ -33,9 +30,12 @@ class StrictSearch(TreeSearch):
         self, problem: OrderingProblem, budget: TimeBudget, ceiling: float | None = None, start: Codes | None = None
     ) -> None:
         super().__init__(problem, budget, ceiling)
-        self._margin = steered_margin(problem, problem.margin)
+        self._heuristics = (
+            SideHeuristics(problem, budget, lambda: self.lp) if problem.has_side else Heuristics(problem, budget)
+        )
         self._rng = np.random.default_rng(0)
-        self._next_annealing = FIRST_ANNEALING if ceiling is None else np.inf
+        self._next_annealing = self._heuristics.first_annealing if ceiling is None else np.inf
+        self._annealing_divisor = 1
         pairs = problem.size * (problem.size - 1) / 2
         #: Pairs without a margin need no variables, unless side rows or a listing tell them apart; a few do no harm.
         self._is_dense = bool(problem.has_side or ceiling is not None or problem.preferred.sum() >= DENSE * pairs)
@@ -52,18 +52,17 @@ class StrictSearch(TreeSearch):
         return StrictRelaxation(self.lined, arcs, self.budget)
 
     @cached_property
-    def _swaps(self) -> Swaps:
-        return Swaps.of(self.problem.presolved_side)
+    def _imposed(self) -> tuple[Codes, Codes]:
+        """The arcs that are forced against their margins or are in short rows, if there are few."""
+        tail, head = np.nonzero(self.lined.forced & (self.lined.margin < 0))
+        one, other = self.lp.pairs(self.lp.short_row_columns)
+        tail, head = np.r_[tail, one, other], np.r_[head, other, one]
+        return (tail, head) if len(tail) <= 2 * FEW_IMPOSED else (tail[:0], head[:0])
 
     def _offer_improved(self, order: Codes) -> None:
-        if self.problem.has_side:
+        if self.problem.has_side:  # it may be feasible as it is, and polishing may lose that
             self.offer(np.argsort(order))
-            side = self.problem.presolved_side
-            helpers, prices = self.lp.z[: self.lp.n_helpers], self.lp.side_prices[: len(side.rows)]
-            order, work = mended(self._margin, self._swaps, order, helpers, 2 * abs(prices) + self.lp.unit, self.budget)
-            self.lp.work += work
-        else:
-            order = improved(self._margin, order, self.budget)
+        order = self._heuristics.polished(order)
         self.offer(np.argsort(order))
         self._guide = order if self.best is None else np.argsort(self.best)
 
@@ -72,8 +71,8 @@ class StrictSearch(TreeSearch):
         self.lp.work += 5 * before.size
         if self._is_dense:
             self._offer_improved(self._items(self.lined.sorted_by(before.sum(axis=1))))
-        elif self._doubt().max(initial=0) > 0.2:  # sums over a sparse matrix mislead, so fit an order to it
-            agreement = steered_margin(self.problem, np.subtract(before, before.T, dtype=float))
+        elif self.lp.doubt.max(initial=0) > 0.2:  # sums over a sparse matrix mislead, so fit an order to it
+            agreement = steered_margin(self.problem.forced, np.subtract(before, before.T, dtype=float))
             self._offer_improved(improved(agreement, self._guide, self.budget))
         else:
             self._offer_improved(self._whole_order())
@@ -101,6 +100,7 @@ class StrictSearch(TreeSearch):
         lp, rows, least = self.lp, len(self.lp.right_side), cycles.VIOLATION + 1.01 * self.lp.error
         order = np.argsort(-lp.before.sum(axis=1), kind="stable") if self._is_dense else self._guide
         yield from self._add_product_cuts()
+        self._forbid(cycles.all_triangles(lp.before, *self._imposed, least))
         tail, head = cycles.backward_arcs(lp.before, order, least)
         for batch in np.array_split(self._rng.permutation(len(tail)), len(tail) * len(order) // 30_000_000 + 1):
             if len(lp.right_side) - rows < MAX_CUTS_A_ROUND:
@@ -121,7 +121,12 @@ class StrictSearch(TreeSearch):
 
     def _children(self, node: Node) -> list[Node]:
         problem = self.problem
-        if node.fixed or problem.has_side or self.ceiling is not None or not 12 < problem.size <= subsets.MAX_SIZE:
+        if (
+            not node.is_root
+            or problem.has_side
+            or self.ceiling is not None
+            or not 12 < problem.size <= subsets.MAX_SIZE
+        ):
             return super()._children(node)
         prohibitive = 1 + 4 * np.abs(problem.pair_cost).sum()
         self.offer(np.argsort(subsets.best_order(np.where(problem.forced, prohibitive, problem.pair_cost.T))))
@@ -130,37 +135,20 @@ class StrictSearch(TreeSearch):
     def _search_further(self) -> Iterator[None]:
         """One run of simulated annealing, each time that the LP's work has doubled."""
         yield
-        margins = self.problem.margin[self.problem.margin > 0] if self.lp.work >= self._next_annealing else np.zeros(0)
-        if not len(margins):
+        if self.lp.work < self._next_annealing:
             return
-        self._next_annealing = 2 * self.lp.work
-        loading = _load_annealing()
-        while not wait([loading], timeout=0.05).done:
-            if self.budget.spent:
-                return
-        heats = 1.2 * float(np.sqrt(np.mean(margins**2))), 0.1 * float(np.quantile(margins, 0.25))
-        order = self._guide
-        for order in loading.result().annealed(self._margin, self._guide, heats, 2 * self.lp.work, self.lp.work):  # noqa: B007
+        cost, work = self.cost, self.lp.work
+        for order in self._heuristics.annealed(self._guide, work // self._annealing_divisor):
+            if order is not None:
+                self._offer_improved(order)
             yield
-        self._offer_improved(order)
+        self._next_annealing = 2 * work
+        if self.problem.has_side:  # here the bound is the harder half, so runs grow only while they find something
+            self._annealing_divisor = (
+                1 if self.cost < cost or self.best is None else min(2 * self._annealing_divisor, 4)
+            )
 
 
 def mean_margin(problem: OrderingProblem) -> Floats:
     """See :attr:`OrderingProblem.mean_margin`."""
     return problem.mean_margin
-
-
-def _load_annealing() -> "Future[ModuleType]":
-    """The first run ever compiles for some seconds. On another thread, that holds up no time limit or Ctrl-C."""
-    loading: Future[ModuleType] = Future()
-
-    def load() -> None:
-        try:
-            annealing = import_module("rankopt.solvers.ordering.annealing")
-            next(annealing.annealed(np.zeros((2, 2)), np.arange(2), (1.0, 1.0), work=1, seed=0))
-            loading.set_result(annealing)
-        except BaseException as error:
-            loading.set_exception(error)
-
-    Thread(target=load, daemon=True).start()
-    return loading

@@ -1,8 +1,7 @@
-"""Branch and cut: tighten an LP with cuts, and split it depth first where a gap remains."""
+"""Branch and cut: tighten an LP with cuts, and split it where a gap remains."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +9,8 @@ import numpy as np
 from rankopt.arrays import Codes, Floats
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.linear import Rows
-from rankopt.solvers.ordering import products
+from rankopt.solvers.ordering import branching, products
+from rankopt.solvers.ordering.branching import Node
 from rankopt.solvers.ordering.lines import with_lines
 from rankopt.solvers.ordering.problem import OrderingProblem
 from rankopt.solvers.ordering.relaxation import Relaxation
@@ -21,22 +21,14 @@ SETTLED = 0.01
 LAST_ROUNDS, TAILING_OFF = 4, 0.03
 #: After this many rounds that add no cut and still do not settle, the first-order method yields to the simplex.
 STUCK = 200
-#: The columns of side rows with at most this many entries are branched on early.
-SHORT_ROW = 8
-
-
-@dataclass
-class Node:
-    """The solutions in which some columns have fixed values, and a lower bound on their cost."""
-
-    fixed: dict[int, int]
-    bound: float
-    #: The ranges to which some integer helpers are held.
-    ranges: dict[int, tuple[float, float]] = field(default_factory=dict)
-
-    @property
-    def is_root(self) -> bool:
-        return not self.fixed and not self.ranges
+#: A column this far from whole is clearly fractional.
+CLEAR_DOUBT = 0.1
+#: With at most this many columns in short side rows, branching on them comes before cutting.
+FEW_COLUMNS = 8
+#: With more open nodes than this the search goes depth first, which adds no more.
+MANY_NODES = 5000
+#: Looking for products of the side rows may take this share of the work.
+PRODUCTS_SHARE = 0.15
 
 
 class TreeSearch(ABC):
@@ -52,11 +44,12 @@ class TreeSearch(ABC):
         self.best: Codes | None = None
         self.cost = np.inf
         self.found: list[Codes] = []
-        self.open, self.nodes = [Node({}, problem.floor)], 0
+        self.open, self.nodes = [Node(problem.floor)], 0
         #: The least bound among the nodes whose LP no method could solve. Nothing past it can be proven.
         self.unresolved = np.inf
         #: The problem as the LP states it.
         self.lined = with_lines(problem)
+        self._product_work = 0
 
     @property
     def bound(self) -> float:
@@ -90,7 +83,7 @@ class TreeSearch(ABC):
     def steps(self) -> Iterator[None]:
         """Search until no node is open."""
         while self.open:
-            node = self.open[-1]
+            self.open.append(node := self.open.pop(self._next_node()))
             if self._is_alive(node):
                 self.nodes += 1
                 yield from self._tighten(node)
@@ -113,6 +106,12 @@ class TreeSearch(ABC):
         """Costly heuristics, which a subclass may run now and then."""
         yield
 
+    def _next_node(self) -> int:
+        """Depth first keeps the LP warm. But side rows leave wide gaps, which only the least bound can narrow."""
+        if not self.problem.has_side or self.best is None or self.ceiling is not None or len(self.open) > MANY_NODES:
+            return -1
+        return -1 - int(np.argmin([node.bound for node in reversed(self.open)]))
+
     def _is_alive(self, node: Node) -> bool:
         if self.ceiling is None and self.cost <= node.bound:
             return False
@@ -121,11 +120,11 @@ class TreeSearch(ABC):
     def _tighten(self, node: Node) -> Iterator[None]:
         """Solve the node's LP and add cuts, until they stop paying or the node is cut off."""
         lp, bounds, idle_rounds, next_rounding = self.lp, [-np.inf] * LAST_ROUNDS, 0, 2
-        lp.fix(node.fixed, node.ranges)
+        node.impose(lp)
         while True:
             if self.cutoff < np.inf and not np.isfinite(lp.own_bounds[:, : lp.n_helpers]).all():
                 lp.limit_helpers(self.cutoff)
-                lp.fix(node.fixed, node.ranges)
+                node.impose(lp)
             lp.solve(self.cutoff, exactly=idle_rounds >= STUCK)
             bounds.append(lp.bound)
             node.bound, gain, rounds = max(node.bound, lp.bound), lp.bound - bounds[-2], len(bounds) - LAST_ROUNDS
@@ -133,6 +132,8 @@ class TreeSearch(ABC):
                 next_rounding = rounds + 1 + rounds // 4
                 self._round()
             if not self._is_alive(node):
+                return
+            if lp.error < SETTLED and self._should_split_at_once():
                 return
             yield from self._search_further()
             if gain > self.problem.tolerance:  # only as the bound rises, or the same cuts could come and go for ever
@@ -142,7 +143,9 @@ class TreeSearch(ABC):
             gap = self.cutoff - lp.bound
             is_solved = (lp.is_exact and lp.error < 1e-6) or abs(lp.value - lp.bound) < gap / 10 or idle_rounds > STUCK
             is_stalled = lp.bound - bounds[-1 - LAST_ROUNDS] < TAILING_OFF * gap < np.inf
-            is_done = not has_cuts or (is_stalled and not lp.is_exact and self._doubt().max() > 0.2)
+            is_done = not has_cuts or (
+                is_stalled and (self.problem.has_side or not lp.is_exact) and lp.doubt.max() > 0.2
+            )
             if lp.error < SETTLED and is_solved and is_done:
                 self._round()
                 return
@@ -153,9 +156,10 @@ class TreeSearch(ABC):
     def _add_product_cuts(self) -> Iterator[None]:
         """Add the deepest cuts that products of the side rows give."""
         lp, size, found = self.lp, self.lined.size, []
-        for star in self._stars:
-            found.append(products.product_cuts(star, lp.before, lp.error, size))
-            lp.work += 30_000 + len(star.other) * size // 4
+        for star in self._stars if self._product_work <= PRODUCTS_SHARE * lp.work else []:
+            found += products.product_cuts(star, lp.before, lp.error)
+            work = 10_000 + len(star.other) * size // 4
+            lp.work, self._product_work = lp.work + work, self._product_work + work
             yield
         if found:
             depth = np.concatenate([depth for _, depth in found])
@@ -170,50 +174,29 @@ class TreeSearch(ABC):
         """The columns that settle most when they are fixed: helpers, places in a top, and those of short side rows."""
         lp, items = self.lp, self.problem.size
         line, item = np.divmod(np.arange((self.lined.size - items) * items), items)
-        rows = lp.rows[: lp.permanent_rows]
-        in_short_rows = rows[np.diff(rows.indptr) <= SHORT_ROW].indices
-        return np.unique(np.r_[np.arange(lp.n_helpers), lp.columns(item, items + line), in_short_rows])
+        return np.unique(np.r_[np.arange(lp.n_helpers), lp.columns(item, items + line), lp.short_row_columns])
 
-    def _doubt(self) -> Floats:
-        """How far each column is from a whole number, if it should be one."""
-        doubt = np.abs(self.lp.z - np.round(self.lp.z))
-        doubt[: self.lp.n_helpers] *= self.lp.side.helpers.is_integer
-        return doubt
+    def _should_split_at_once(self) -> bool:
+        """A few short rows are choices among cases. The LP of a blend of cases is weak, and slow to tighten."""
+        if not self.problem.has_side or not 0 < len(columns := self.lp.short_row_columns) <= FEW_COLUMNS:
+            return False
+        return bool(self.lp.doubt[columns[columns >= self.lp.n_helpers]].max(initial=0) > CLEAR_DOUBT)
 
     def _children(self, node: Node) -> list[Node]:
-        """Split on a doubtful column that costs much. The child that agrees with the LP is searched first."""
-        lp, doubt = self.lp, self._doubt()
+        """Split on a doubtful column: one that settles much, or else one with much at stake."""
+        lp, decisive = self.lp, self._decisive
+        doubt = lp.doubt
         for helper in node.ranges:  # an endless range could be split for ever
             doubt[helper] *= np.isfinite(lp.bounds[:, helper]).all()
+        if doubt[decisive].max(initial=0) > CLEAR_DOUBT:
+            return branching.split(node, lp, self.cutoff, int(decisive[doubt[decisive].argmax()]))
         if doubt.max(initial=0) > SETTLED:
-            merit = doubt * np.sqrt(np.abs(lp.cost) + 0.1)
-            if self.problem.has_side and doubt[self._decisive].max(initial=0) > 10 * SETTLED:
-                return self._split(node, int(self._decisive[doubt[self._decisive].argmax()]))
-            return self._split(node, int(np.argmax(merit * (doubt > SETTLED / 2))))
-        # The answer is one order. Every other differs from it in a first pinning column (Lawler's partition).
-        position, columns = self._pinned()
+            return branching.split(node, lp, self.cutoff, int(np.argmax(doubt * self._weight())))
+        position, pinning = self._pinned()
         self.offer(position)
-        fixed, children = self._fixed_by_price(node), []
-        for column in columns.tolist() if self._is_alive(node) else []:
-            if column not in fixed and lp.bounds[0, column] < lp.bounds[1, column]:
-                children.append(replace(node, fixed=fixed | {column: 1 - round(lp.z[column])}))
-                fixed = fixed | {column: round(lp.z[column])}
-        return children
+        return branching.all_but_one(node, lp, self.cutoff, pinning) if self._is_alive(node) else []
 
-    def _split(self, node: Node, column: int) -> list[Node]:
-        lp, fixed = self.lp, self._fixed_by_price(node, sparing=column)
-        value, (lower, upper) = lp.z[column], lp.bounds[:, column]
-        if column < lp.n_helpers:
-            halves = (lower, np.floor(value)), (np.ceil(value), upper)
-            children = [Node(fixed, node.bound, node.ranges | {column: half}) for half in halves]
-        else:
-            children = [replace(node, fixed=fixed | {column: whole}) for whole in (0, 1)]
-        return children if value % 1 > 0.5 else children[::-1]
-
-    def _fixed_by_price(self, node: Node, sparing: int = -1) -> dict[int, int]:
-        """The node's fixed columns, and those whose reduced cost alone would pass the cutoff."""
+    def _weight(self) -> Floats:
+        """What is at stake in each column. Side rows can outweigh its cost, and then the prices of its rows tell."""
         lp = self.lp
-        costly = (np.abs(lp.reduced_cost) * lp.unit > self.cutoff - lp.bound) & (lp.bounds[0] < lp.bounds[1])
-        costly[: lp.n_helpers] = False
-        agrees = np.abs(lp.z - (lp.reduced_cost < 0)) < 0.5
-        return node.fixed | {k: round(lp.z[k]) for k in np.flatnonzero(costly & agrees).tolist() if k != sparing}
+        return np.asarray(abs(lp.rows).T @ lp.price + 0.01 if self.problem.has_side else np.sqrt(np.abs(lp.cost) + 0.1))
