@@ -50,7 +50,7 @@ class GrowingLP:
         #: The first rows, which are never dropped.
         self.permanent_rows = 0
         self.bound, self.value, self.error = offset, offset, 0.0
-        self.is_exact = True
+        self.is_exact, self._next_retry = True, 0.0
         #: Effort so far, counted and not timed so that runs repeat. A second is very roughly 5e7.
         self.work = 0
 
@@ -93,7 +93,8 @@ class GrowingLP:
     def solve(self, cutoff: float, *, exactly: bool = False) -> None:
         """Make progress, stopping early if the bound passes the cutoff. ``exactly`` insists on the simplex method."""
         self.is_exact &= self._fractions <= MANY_FRACTIONS
-        exactly |= not np.isfinite(self.bounds).all()
+        if not np.isfinite(self.bounds).all():  # then only the prices of a finished simplex run give a bound
+            cutoff, exactly = np.inf, True
         if not self.rows.nnz:
             self.z = np.select([self.cost < 0, self.cost > 0], self.bounds[::-1], np.clip(0.0, *self.bounds))
         elif not ((self.is_exact or exactly) and self._run_simplex(cutoff, 10**9 if exactly else MANY_ITERATIONS)):
@@ -113,13 +114,23 @@ class GrowingLP:
             (self.cost * self.z).sum() - (self.price * slack.clip(max=0)).sum()
         )
 
+    def retry_simplex(self) -> None:
+        """Let the simplex method try again, each time that the work has grown by half. A vertex rounds far better."""
+        if not self.is_exact and self.work >= self._next_retry:
+            self.is_exact, self._next_retry = True, 1.5 * self.work
+
+    @property
+    def _bulk(self) -> int:
+        """The number of rows, with the long ones counted as several."""
+        return max(len(self.right_side), self.rows.nnz // 12)
+
     def _run_simplex(self, cutoff: float, iterations: int) -> bool:
         """Whether it came to an end. If not, its prices are the first-order method's start."""
         limit, highs, known = (cutoff - self.offset) / self.unit, self._highs, highspy.HighsModelStatus
         set_options(highs, objective_bound=limit + 1e-9 * abs(limit) + 1e-7, simplex_iteration_limit=iterations)
         highs.run()
         status, solution = highs.getModelStatus(), highs.getSolution()
-        self.work += max(highs.getInfo().simplex_iteration_count, 5) * (len(self.right_side) + 1000)
+        self.work += max(highs.getInfo().simplex_iteration_count, 5) * (self._bulk + 1000)
         if status == known.kInfeasible:
             self.price = np.maximum(highs.getDualRay()[2], 0)
         elif solution.dual_valid:
@@ -146,7 +157,7 @@ class GrowingLP:
             self._balance = float(
                 np.clip(self._balance ** (1 - ADAPTATION) * (repriced / moved) ** (ADAPTATION / 2), 1e-3, 10)
             )
-        self.work += FIRST_ORDER_STEPS * (len(self.right_side) + 2000)
+        self.work += FIRST_ORDER_STEPS * (self._bulk + 2000)
 
     def _lagrangian(self, cost: Floats, price: Floats) -> tuple[float, Floats]:
         """The least of cᵀz − priceᵀ(Az − b) within the bounds, and the reduced costs."""

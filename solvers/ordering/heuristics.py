@@ -21,6 +21,8 @@ from rankopt.solvers.ordering.relaxation import Relaxation
 SCHEDULES = np.array([[(0.5, 0.01), (0.03, 0.5)], [(1.0, 0.1), (0.03, 10.0)]])
 #: Local search under side rows may take this share of the work.
 MENDING_SHARE = 0.1
+#: A penalty, in typical margins, that hardly any saving outweighs.
+HEAVY = 1e6
 
 
 class Heuristics:
@@ -50,11 +52,11 @@ class Heuristics:
 class SideHeuristics(Heuristics):
     """For a problem with side rows. The LP lends its prices and its helpers' values, and is charged for the work."""
 
-    first_annealing = 40_000_000
-
     def __init__(self, problem: OrderingProblem, budget: TimeBudget, lp: Callable[[], Relaxation]) -> None:
         super().__init__(problem, budget)
         self._lp, self._side, self._mending_work = lp, problem.presolved_side, 0
+        if len(self._side.touched) > problem.size / 2:  # then the LP's answers seldom round to good orders
+            self.first_annealing //= 4
 
     @cached_property
     def _swaps(self) -> Swaps:
@@ -63,9 +65,7 @@ class SideHeuristics(Heuristics):
     def polished(self, order: Codes) -> Codes:
         lp, touched = self._lp(), self._side.touched
         if self._mending_work <= MENDING_SHARE * lp.work:
-            helpers, prices = self._lent()
-            order, work = mended(self.margin, self._swaps, order, helpers, 2 * abs(prices) + lp.unit, self.budget)
-            lp.work, self._mending_work = lp.work + work, self._mending_work + work
+            order = self._mended(order)
         if len(touched) < len(order):  # the other items change no row, so they move by the quicker search
             kept = self.problem.forced.copy()
             kept[np.ix_(touched, touched)] = precedences(np.argsort(order)[touched])
@@ -82,6 +82,18 @@ class SideHeuristics(Heuristics):
         typical = np.sqrt(np.mean(margins**2)) if len(margins) else self.problem.unit
         for schedule in typical * SCHEDULES:
             yield from annealing.annealed(self.margin, self._swaps, order, helpers, prices, schedule, work // 2, work)
+
+    def _mended(self, order: Codes) -> Codes:
+        """Light penalties lead to better orders. If they lose the feasibility that this one has, use heavy ones."""
+        lp, (helpers, prices) = self._lp(), self._lent()
+        found, work = mended(self.margin, self._swaps, order, helpers, 2 * abs(prices) + lp.unit, self.budget)
+        held = self._side.further_values(np.argsort(order))
+        if held is not None and self._side.further_values(np.argsort(found)) is None:
+            helpers, heavy = held[self._side.top_cost.size :], np.full(len(prices), HEAVY * lp.unit)
+            found, more_work = mended(self.margin, self._swaps, order, helpers, heavy, self.budget)
+            work += more_work
+        lp.work, self._mending_work = lp.work + work, self._mending_work + work
+        return found
 
     def _lent(self) -> tuple[Floats, Floats]:
         """Values for the helpers, and a price for each side row."""

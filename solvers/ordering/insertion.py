@@ -5,6 +5,9 @@ import numpy as np
 from rankopt.arrays import Codes, Floats, Mask
 from rankopt.solvers.budget import TimeBudget
 
+#: Moves are few if fewer than one thing in so many made one. Things within so many places are near.
+FEW_MOVES, NEAR = 40, 4
+
 
 def steered_margin(forced: Mask, margin: Floats) -> Floats:
     """Margins in which a forced pair outweighs all else that one move could gain."""
@@ -37,9 +40,11 @@ def improved(margin: Floats, order: Codes, budget: TimeBudget) -> Codes:
         position[order[between]] = between
         return True
 
-    while not budget.spent:
-        if not sum(map(move, _worth_moving(margin, order, rounding))):
-            break
+    while not budget.spent and (moved := list(filter(move, _worth_moving(margin, order, rounding)))):
+        # A few moves mostly open the way for their neighbours, which are tried far sooner than all the things are.
+        while 0 < len(moved) < size // FEW_MOVES and not budget.spent:
+            near = np.unique(np.add.outer(position[moved], np.arange(-NEAR, NEAR + 1)).clip(0, size - 1))
+            moved = list(filter(move, order[near].tolist()))
     return order
 
 

@@ -1,13 +1,14 @@
 """The LP relaxations of an ordering problem, with rows and answers in terms of precedences."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from rankopt.arrays import Codes, Floats, Mask
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.linear import Rows
+from rankopt.solvers.linear import Rows, Variables
 from rankopt.solvers.ordering.growing_lp import GrowingLP
 from rankopt.solvers.ordering.problem import OrderingProblem
 from rankopt.solvers.ordering.propagation import tightened_helpers
@@ -27,7 +28,7 @@ class Relaxation(GrowingLP, ABC):
     def __init__(self, problem: OrderingProblem, offset: float, budget: TimeBudget) -> None:
         super().__init__(offset, problem.unit, budget)
         self.problem, self.side = problem, problem.side or SideRows.none(problem.size)
-        self.n_helpers = len(self.side.helpers)
+        self.n_helpers, self._cutoff = len(self.side.helpers), np.inf
         if self.n_helpers:
             self.add_columns(self.side.helper_cost / self.unit, self.side.helpers.lower, self.side.helpers.upper)
 
@@ -76,10 +77,16 @@ class Relaxation(GrowingLP, ABC):
             norm = np.sqrt(np.bincount(entries.row, entry**2, is_real.sum()))
             self.add_rows(entries.row, column, np.where(is_negated, -entry, entry), right_side, norm.clip(min=1))
 
-    def limit_helpers(self, cutoff: float) -> None:
-        """Bound the helpers by what they may cost in a solution that is still wanted."""
-        helpers = tightened_helpers(self.side, cutoff - self.problem.pair_floor + self.problem.tolerance)
-        self.own_bounds[:, : self.n_helpers] = helpers.lower, helpers.upper
+    def limit_helpers(self, cutoff: float) -> bool:
+        """Bound the helpers by what they may cost in a solution that is still wanted. Returns whether that is news."""
+        if not self.side.helper_cost.any() or cutoff >= self._cutoff:
+            return False
+        # Each box must lie within the last, since the nodes that are closed were searched within that one only.
+        lower, upper = self.own_bounds[:, : self.n_helpers]
+        side = replace(self.side, helpers=Variables(lower, upper, self.side.helpers.is_integer))
+        helpers = tightened_helpers(side, cutoff - self.problem.pair_floor + self.problem.tolerance)
+        self.own_bounds[:, : self.n_helpers], self._cutoff = (helpers.lower, helpers.upper), cutoff
+        return True
 
     def _add_side_rows(self) -> None:
         self.require(self.side.rows)

@@ -53,9 +53,9 @@ class SideRows:
     def on_pairs(self) -> tuple[Codes, Codes, Sparse]:
         """The precedences that are in some row, as (earlier, later), and the rows' entries for them."""
         matrix = self.rows.matrix[:, : self.size**2]
-        used = np.flatnonzero(np.bincount(matrix.indices))
-        earlier, later = np.divmod(used, self.size)
-        return earlier, later, matrix[:, used]
+        used, number = np.unique(matrix.indices, return_inverse=True)
+        earlier, later = np.divmod(used.astype(np.int64), self.size)
+        return earlier, later, csr_array((matrix.data, number, matrix.indptr), (len(self.rows), len(used)))
 
     @cached_property
     def on_tops(self) -> Sparse:

@@ -70,12 +70,19 @@ class StrictSearch(TreeSearch):
         before = self.lp.before
         self.lp.work += 5 * before.size
         if self._is_dense:
-            self._offer_improved(self._items(self.lined.sorted_by(before.sum(axis=1))))
+            self._offer_improved(self.problem.sorted_by(self._merit()))
         elif self.lp.doubt.max(initial=0) > 0.2:  # sums over a sparse matrix mislead, so fit an order to it
             agreement = steered_margin(self.problem.forced, np.subtract(before, before.T, dtype=float))
             self._offer_improved(improved(agreement, self._guide, self.budget))
         else:
             self._offer_improved(self._whole_order())
+
+    def _merit(self) -> Floats:
+        """For each item, how many things the LP puts after it; but first of all, how many tops it is given."""
+        size, tops = self.problem.size, self.problem.presolved_side.tops
+        merit = self.lp.before[:size].sum(axis=1)
+        place = np.argsort(np.lexsort((-merit, -self.lp.before[:size, size:].sum(axis=1))))
+        return np.asarray(merit - 2 * size * np.searchsorted(tops, place, side="right"))
 
     def _items(self, order: Codes) -> Codes:
         """An order without its lines."""

@@ -25,6 +25,8 @@ STUCK = 200
 CLEAR_DOUBT = 0.1
 #: With at most this many columns in short side rows, branching on them comes before cutting.
 FEW_COLUMNS = 8
+#: After this many rounds, cuts that have never raised a bound wait for the branching.
+FRUITLESS = 2
 #: With more open nodes than this the search goes depth first, which adds no more.
 MANY_NODES = 5000
 #: Looking for products of the side rows may take this share of the work.
@@ -50,15 +52,14 @@ class TreeSearch(ABC):
         #: The problem as the LP states it.
         self.lined = with_lines(problem)
         self._product_work = 0
+        #: The rounds of cuts so far, as long as none has ever raised a bound.
+        self._fruitless_rounds = 0.0
 
     @property
     def bound(self) -> float:
         """No solution costs less than this."""
         bound = min([self.unresolved, *(node.bound for node in self.open if self._is_alive(node))])
-        if (step := self.problem.step) and np.isfinite(bound):
-            origin = self.problem.pair_floor
-            bound = origin + step * np.ceil((bound - origin - self.problem.tolerance) / step)
-        return float(min(bound, self.cost))
+        return min(float(self._rounded_up(bound)), self.cost)
 
     @property
     def cutoff(self) -> float:
@@ -108,9 +109,14 @@ class TreeSearch(ABC):
 
     def _next_node(self) -> int:
         """Depth first keeps the LP warm. But side rows leave wide gaps, which only the least bound can narrow."""
-        if not self.problem.has_side or self.best is None or self.ceiling is not None or len(self.open) > MANY_NODES:
+        if not self.problem.has_side or self.ceiling is not None or len(self.open) > MANY_NODES:
             return -1
-        return -1 - int(np.argmin([node.bound for node in reversed(self.open)]))
+        return -1 - int(np.argmin(self._rounded_up(np.array([node.bound for node in reversed(self.open)]))))
+
+    def _rounded_up(self, bound: Floats | float) -> Floats:
+        """The least cost that a solution can have at or above a bound."""
+        step, origin = self.problem.step, self.problem.pair_floor
+        return np.asarray(origin + step * np.ceil((bound - origin - self.problem.tolerance) / step) if step else bound)
 
     def _is_alive(self, node: Node) -> bool:
         if self.ceiling is None and self.cost <= node.bound:
@@ -121,9 +127,10 @@ class TreeSearch(ABC):
         """Solve the node's LP and add cuts, until they stop paying or the node is cut off."""
         lp, bounds, idle_rounds, next_rounding = self.lp, [-np.inf] * LAST_ROUNDS, 0, 2
         node.impose(lp)
+        if self.problem.has_side:
+            lp.retry_simplex()
         while True:
-            if self.cutoff < np.inf and not np.isfinite(lp.own_bounds[:, : lp.n_helpers]).all():
-                lp.limit_helpers(self.cutoff)
+            if lp.limit_helpers(self.cutoff):
                 node.impose(lp)
             lp.solve(self.cutoff, exactly=idle_rounds >= STUCK)
             bounds.append(lp.bound)
@@ -133,9 +140,11 @@ class TreeSearch(ABC):
                 self._round()
             if not self._is_alive(node):
                 return
-            if lp.error < SETTLED and self._should_split_at_once():
-                return
+            if rounds > 1:
+                self._fruitless_rounds += -np.inf if gain > self.problem.tolerance else 1
             yield from self._search_further()
+            if self.problem.has_side and lp.error < SETTLED and self._should_split_at_once():
+                return
             if gain > self.problem.tolerance:  # only as the bound rises, or the same cuts could come and go for ever
                 lp.drop_idle_rows()
             has_cuts = yield from self._add_cuts()
@@ -143,9 +152,8 @@ class TreeSearch(ABC):
             gap = self.cutoff - lp.bound
             is_solved = (lp.is_exact and lp.error < 1e-6) or abs(lp.value - lp.bound) < gap / 10 or idle_rounds > STUCK
             is_stalled = lp.bound - bounds[-1 - LAST_ROUNDS] < TAILING_OFF * gap < np.inf
-            is_done = not has_cuts or (
-                is_stalled and (self.problem.has_side or not lp.is_exact) and lp.doubt.max() > 0.2
-            )
+            may_stop_early = self.problem.has_side or not lp.is_exact
+            is_done = not has_cuts or (is_stalled and may_stop_early and lp.doubt.max() > 0.2)
             if lp.error < SETTLED and is_solved and is_done:
                 self._round()
                 return
@@ -155,7 +163,8 @@ class TreeSearch(ABC):
 
     def _add_product_cuts(self) -> Iterator[None]:
         """Add the deepest cuts that products of the side rows give."""
-        lp, size, found = self.lp, self.lined.size, []
+        lp, size = self.lp, self.lined.size
+        found: list[tuple[Rows, Floats]] = []
         for star in self._stars if self._product_work <= PRODUCTS_SHARE * lp.work else []:
             found += products.product_cuts(star, lp.before, lp.error)
             work = 10_000 + len(star.other) * size // 4
@@ -177,17 +186,29 @@ class TreeSearch(ABC):
         return np.unique(np.r_[np.arange(lp.n_helpers), lp.columns(item, items + line), lp.short_row_columns])
 
     def _should_split_at_once(self) -> bool:
-        """A few short rows are choices among cases. The LP of a blend of cases is weak, and slow to tighten."""
-        if not self.problem.has_side or not 0 < len(columns := self.lp.short_row_columns) <= FEW_COLUMNS:
+        """Whether to branch before any more cuts.
+
+        A few short rows are choices among cases, and the LP of a blend of cases is weak and slow to tighten. And if
+        cuts have never paid, the order hardly matters beside the tops and the helpers, as in a knapsack.
+        """
+        columns = self.lp.short_row_columns
+        if self._fruitless_rounds >= FRUITLESS:
+            self._round()
+            columns = self._decisive
+        elif len(columns) > FEW_COLUMNS:
             return False
-        return bool(self.lp.doubt[columns[columns >= self.lp.n_helpers]].max(initial=0) > CLEAR_DOUBT)
+        return bool(self._branchable_doubt()[columns].max(initial=0) > CLEAR_DOUBT)
+
+    def _branchable_doubt(self) -> Floats:
+        """As the LP's doubt, but none for a helper whose range was split and is still endless: that would never end."""
+        lp, doubt = self.lp, self.lp.doubt
+        for helper in self.open[-1].ranges:
+            doubt[helper] *= np.isfinite(lp.bounds[:, helper]).all()
+        return doubt
 
     def _children(self, node: Node) -> list[Node]:
         """Split on a doubtful column: one that settles much, or else one with much at stake."""
-        lp, decisive = self.lp, self._decisive
-        doubt = lp.doubt
-        for helper in node.ranges:  # an endless range could be split for ever
-            doubt[helper] *= np.isfinite(lp.bounds[:, helper]).all()
+        lp, decisive, doubt = self.lp, self._decisive, self._branchable_doubt()
         if doubt[decisive].max(initial=0) > CLEAR_DOUBT:
             return branching.split(node, lp, self.cutoff, int(decisive[doubt[decisive].argmax()]))
         if doubt.max(initial=0) > SETTLED:
