@@ -16,9 +16,9 @@ from rankopt.solvers.ordering.side import SideRows
 
 def with_lines(problem: OrderingProblem) -> OrderingProblem:
     """The presolved problem over the items and then the lines. Its rows hold only precedences and helpers."""
-    side, items = problem.presolved_side, problem.size
-    if side.is_empty:
+    if not problem.has_side:
         return problem
+    side, items = problem.presolved_side, problem.size
     lines, size = len(side.tops), items + len(side.tops)
     width, entries = size**2 + len(side.helpers), side.rows.matrix.tocoo()
     one, other = np.divmod(entries.col.astype(np.int64), items)

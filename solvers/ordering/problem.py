@@ -34,6 +34,11 @@ class OrderingProblem:
         return self.side is not None and not self.side.is_empty
 
     @cached_property
+    def has_wide_side(self) -> bool:
+        """Whether the side rows touch most things. Rows on a few leave a problem much like one with forced pairs."""
+        return self.side is not None and len(self.side.touched) > self.size / 2
+
+    @cached_property
     def presolved_side(self) -> SideRows:
         """The side rows as the search takes them. Its helpers are rescaled, so only the orders carry over."""
         return presolved(self.side or SideRows.none(self.size), self.allows_ties)

@@ -52,8 +52,8 @@ class Relaxation(GrowingLP, ABC):
     @cached_property
     def short_row_columns(self) -> Codes:
         """The columns of the side rows that have few entries. Fixing one of them settles much of its row."""
-        rows = self.rows[: self.permanent_rows]
-        return np.unique(rows[np.diff(rows.indptr) <= SHORT_ROW].indices)
+        lengths = np.diff(self.rows.indptr[: self.permanent_rows + 1])
+        return np.unique(self.rows.indices[: lengths.sum()][np.repeat(lengths <= SHORT_ROW, lengths)])
 
     @property
     def doubt(self) -> Floats:

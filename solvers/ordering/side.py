@@ -1,7 +1,7 @@
 """Side constraints on an order, as linear rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -28,6 +28,7 @@ class SideRows:
     cost: Floats  #: in the objective, of each column after the first n²
 
     @classmethod
+    @lru_cache(maxsize=64)  # many tiny problems are solved in a row, and sparse matrices are slow to make
     def none(cls, size: int) -> "SideRows":
         return cls(size, Rows.none(size * size), (), Variables.of(0), np.zeros(0))
 

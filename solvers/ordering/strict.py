@@ -107,7 +107,8 @@ class StrictSearch(TreeSearch):
         lp, rows, least = self.lp, len(self.lp.right_side), cycles.VIOLATION + 1.01 * self.lp.error
         order = np.argsort(-lp.before.sum(axis=1), kind="stable") if self._is_dense else self._guide
         yield from self._add_product_cuts()
-        self._forbid(cycles.all_triangles(lp.before, *self._imposed, least))
+        if len(self._imposed[0]):
+            self._forbid(cycles.all_triangles(lp.before, *self._imposed, least))
         tail, head = cycles.backward_arcs(lp.before, order, least)
         for batch in np.array_split(self._rng.permutation(len(tail)), len(tail) * len(order) // 30_000_000 + 1):
             if len(lp.right_side) - rows < MAX_CUTS_A_ROUND:

@@ -108,8 +108,8 @@ class TreeSearch(ABC):
         yield
 
     def _next_node(self) -> int:
-        """Depth first keeps the LP warm. But side rows leave wide gaps, which only the least bound can narrow."""
-        if not self.problem.has_side or self.ceiling is not None or len(self.open) > MANY_NODES:
+        """Depth first keeps the LP warm. But wide side rows leave gaps that only the least bound can narrow."""
+        if not self.problem.has_wide_side or self.ceiling is not None or len(self.open) > MANY_NODES:
             return -1
         return -1 - int(np.argmin(self._rounded_up(np.array([node.bound for node in reversed(self.open)]))))
 
@@ -218,6 +218,7 @@ class TreeSearch(ABC):
         return branching.all_but_one(node, lp, self.cutoff, pinning) if self._is_alive(node) else []
 
     def _weight(self) -> Floats:
-        """What is at stake in each column. Side rows can outweigh its cost, and then the prices of its rows tell."""
-        lp = self.lp
-        return np.asarray(abs(lp.rows).T @ lp.price + 0.01 if self.problem.has_side else np.sqrt(np.abs(lp.cost) + 0.1))
+        """What is at stake in each column. Wide side rows can outweigh its cost; then the prices of its rows tell."""
+        if self.problem.has_wide_side:
+            return np.asarray(abs(self.lp.rows).T @ self.lp.price + 0.01)
+        return np.sqrt(np.abs(self.lp.cost) + 0.1)
