@@ -55,6 +55,7 @@ class SideHeuristics(Heuristics):
     def __init__(self, problem: OrderingProblem, budget: TimeBudget, lp: Callable[[], Relaxation]) -> None:
         super().__init__(problem, budget)
         self._lp, self._side, self._mending_work = lp, problem.presolved_side, 0
+        self.margin = steered_margin(problem.forced, problem.margin, 10 * HEAVY * problem.unit)
         if problem.has_wide_side:  # then the LP's answers seldom round to good orders
             self.first_annealing //= 4
 

@@ -9,11 +9,11 @@ from rankopt.solvers.budget import TimeBudget
 FEW_MOVES, NEAR = 40, 4
 
 
-def steered_margin(forced: Mask, margin: Floats) -> Floats:
-    """Margins in which a forced pair outweighs all else that one move could gain."""
+def steered_margin(forced: Mask, margin: Floats, penalties: float = 0.0) -> Floats:
+    """Margins in which a forced pair outweighs all else that one move could gain, and such ``penalties`` too."""
     if not forced.any():
         return margin
-    prohibitive = 2 * np.abs(margin).sum(axis=1).max() or 1.0
+    prohibitive = 2 * np.abs(margin).sum(axis=1).max() + penalties or 1.0
     return np.where(forced, prohibitive, np.where(forced.T, -prohibitive, margin))
 
 

@@ -104,6 +104,11 @@ def test_integers_without_bounds_are_not_split_for_ever():
     assert (outcome.is_proven, problem.cost(outcome.position)) == (True, 2)
 
 
+def test_rounding_in_a_whole_helpers_entry_does_not_break_its_row():
+    problem = with_helpers([[0, 3 * 0.1]], 0.3, 0.3, Variables.of(1, is_integer=True), [0])
+    assert problem.further_values(np.arange(3)).tolist() == [1]
+
+
 def test_an_unbounded_objective_is_refused_unless_no_order_is_feasible():
     problem = with_helpers([[1, 1, -1], [1, 0, 0]], [0, 1], np.inf, Variables.of(2), [0, -1])
     with pytest.raises(InputError, match="unbounded"):
