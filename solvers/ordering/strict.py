@@ -155,8 +155,3 @@ class StrictSearch(TreeSearch):
             self._annealing_divisor = (
                 1 if self.cost < cost or self.best is None else min(2 * self._annealing_divisor, 4)
             )
-
-
-def mean_margin(problem: OrderingProblem) -> Floats:
-    """See :attr:`OrderingProblem.mean_margin`."""
-    return problem.mean_margin

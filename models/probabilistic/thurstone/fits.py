@@ -172,7 +172,7 @@ class LimitedInformation(_OtherEstimate):
         spread = (slopes.T @ csr_array(slopes.multiply(self.ballots.weight[:, np.newaxis]))).toarray()
         spread += np.diag(pseudo_games.curvature(x, self.prior))
         if self.prior:  # the inverse is measured from the origin on both sides, but here only the outer may be
-            inverse = np.linalg.inv(top.dense())
+            inverse = np.linalg.inv(expansion.dense())
             inverse -= self.origin @ inverse
         else:
             inverse = self.inverse_information(expansion)
