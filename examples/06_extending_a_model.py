@@ -15,7 +15,7 @@
 # |---|---|
 # | `form.problem` | An ordinary cvxpy problem or Pyomo model |
 # | `form[item]` | That item's score |
-# | `form.ranking()` | Reads the scores back after you solve, and checks them |
+# | `form.extended(...)` | The model with your additions, which solves and is proven like any other |
 #
 # We return to the image contest of lesson 2, with two wishes.
 #
@@ -46,19 +46,16 @@ assert plain.scores[[2, 4, 7]].mean() < plain.scores[[6, 8]].mean()
 # %% [markdown]
 # ## In cvxpy
 #
-# A cvxpy problem does not change, so we make a new one from the parts of the old. A `Parameter` lets us vary $\mu$
-# later without stating it again.
+# Give `extended` your constraints by name, and your objective. A `Parameter` lets us vary $\mu$ later without stating
+# it again.
 
 # %%
 form = model.to_cvxpy()
 mu = cp.Parameter(nonneg=True, value=20)
 drift = sum(cp.square(form[item] - score) for item, score in published.items())
-exhibit = (form[2] + form[4] + form[7]) / 3 >= (form[6] + form[8]) / 2
-
-problem = cp.Problem(cp.Minimize(form.problem.objective.expr + mu * drift), [*form.problem.constraints, exhibit])
-problem.solve(solver="CLARABEL")
-assert problem.status == "optimal"
-by_cvxpy = form.ranking()
+rows = {"exhibit": (form[2] + form[4] + form[7]) / 3 >= (form[6] + form[8]) / 2}
+objective = cp.Minimize(form.problem.objective.expr + mu * drift)
+by_cvxpy = form.extended(rows, objective).solve()
 
 # %% [markdown]
 # ## In Pyomo
@@ -69,8 +66,7 @@ by_cvxpy = form.ranking()
 stated = model.to_pyomo()
 stated.problem.distance.expr += 20 * sum((stated[item] - score) ** 2 for item, score in published.items())
 stated.problem.exhibit = pyo.Constraint(expr=(stated[2] + stated[4] + stated[7]) / 3 >= (stated[6] + stated[8]) / 2)
-pyo.assert_optimal_termination(pyo.SolverFactory("highs").solve(stated.problem))
-by_pyomo = stated.ranking()
+by_pyomo = stated.extended().solve()
 
 scores = pd.DataFrame({"plain": plain.scores, "cvxpy": by_cvxpy.scores, "Pyomo": by_pyomo.scores})
 print(scores.assign(published=pd.Series(published)).round(3).to_string(na_rep=""))
@@ -81,16 +77,18 @@ assert np.isclose(by_cvxpy.scores[[2, 4, 7]].mean(), by_cvxpy.scores[[6, 8]].mea
 # %% [markdown]
 # ## What the result says
 #
-# The two languages agree, and the constraint binds. rankopt cannot prove a problem that it has not seen, so the status
-# is `feasible`. The `objective` is the original $f$ at your scores, and the `bound` is the least $f$ without your
-# changes. Their difference is what your wishes cost in closeness to the judges.
+# The two languages agree. The status is `optimal` because rankopt has recomputed a bound on your model from the
+# solver's prices, and found that it meets your `objective`. The original $f$ at your scores is in `details`: its rise
+# is what your wishes cost in closeness to the judges. The exhibit's constraint binds, and its shadow price says how
+# fast the objective would rise if the exhibit had to lead.
 
 # %%
-print(f"{by_cvxpy.status}: objective {by_cvxpy.objective:.3f}, bound {by_cvxpy.bound:.3f}")
+print(f"{by_cvxpy.status}: objective {by_cvxpy.objective:.3f}, of which f is {by_cvxpy.details['model_objective']:.3f}")
+print(by_cvxpy.constraints)
 
-assert by_cvxpy.status == "feasible"
-assert np.isclose(by_cvxpy.bound, plain.objective)
-assert np.isclose(by_cvxpy.objective + 20 * drift.value, problem.value)
+assert by_cvxpy.status == "optimal"
+assert by_cvxpy.details["model_objective"] > plain.objective
+assert np.isclose(by_cvxpy.details["model_objective"] + 20 * drift.value, by_cvxpy.objective)
 
 # %% [markdown]
 # ## Choosing the weight
@@ -102,8 +100,8 @@ assert np.isclose(by_cvxpy.objective + 20 * drift.value, problem.value)
 points = {}
 for weight in [0, 3, 10, 20, 40, 100, 1000]:
     mu.value = weight
-    problem.solve(solver="CLARABEL")
-    points[weight] = {"drift": float(drift.value), "fit": form.ranking().objective}
+    ranking = form.extended(rows, objective).solve()
+    points[weight] = {"drift": float(drift.value), "fit": ranking.details["model_objective"]}
 frontier = pd.DataFrame(points).T
 
 plt.figure(layout="constrained")
@@ -123,16 +121,16 @@ assert frontier["fit"].is_monotonic_increasing
 # %% [markdown]
 # ## A logical rule in an integer program
 #
-# Kemeny's form has the binary `before[a, b]` of lesson 5, so it can state an *or*. Say that item 2 must come before at
+# Kemeny's form has the binary `before(a, b)` of lesson 5, so it can state an *or*. Say that item 2 must come before at
 # least one of items 6 and 8: $y_{2,6} + y_{2,8} \ge 1$. No single lock says that. But the answer must equal the better
-# of two locked problems, which gives us a check.
+# of two locked problems, which gives us a check. A *lazy* form leaves out the rows for triples, which the branch and
+# cut adds as it needs them, so the same lines serve for a thousand items.
 
 # %%
-form = Kemeny(contest()).to_pyomo()
-form.problem.either = pyo.Constraint(expr=form.problem.before[2, 6] + form.problem.before[2, 8] >= 1)
-pyo.assert_optimal_termination(pyo.SolverFactory("highs").solve(form.problem))
-either = form.ranking()
-print(f"{either.order} goes against {either.objective:g} pairs; without the rule, {either.bound:g}")
+form = Kemeny(contest()).to_pyomo(lazy=True)
+form.problem.either = pyo.Constraint(expr=form.before(2, 6) + form.before(2, 8) >= 1)
+either = form.extended().solve()
+print(f"{either.order} goes against {either.objective:g} pairs, which is {either.status}")
 
 assert either.ranks[2] < either.ranks[[6, 8]].max()
 assert either.objective == min(Kemeny(contest(), locks=[(2, rival)]).solve().objective for rival in (6, 8))
@@ -142,7 +140,7 @@ assert either.objective == min(Kemeny(contest(), locks=[(2, rival)]).solve().obj
 #
 # 1. Charge the drift by absolute value: with `cp.abs` in cvxpy, and linearised as in lesson 4 in Pyomo. Show that a
 #    finite $\mu$ now holds the three scores exactly, and find the least one.
-# 2. The form's last constraint (`anchor` in Pyomo) fixes the mean score. The drift term makes it unnecessary. Drop it,
+# 2. The form's *anchor* fixes the mean score. The drift term makes it unnecessary. Leave it out with `anchor=False`,
 #    and explain why the optimum can only improve.
 # 3. In the Kemeny model, require that *if* item 0 comes before item 1, *then* item 4 comes before item 3. Check your
 #    answer with locks.

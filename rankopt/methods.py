@@ -1,6 +1,7 @@
 """The methods by name, and ``rankopt.rank``."""
 
 import inspect
+import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeGuard, cast, get_args
@@ -13,14 +14,15 @@ from rankopt.instances import Ballots, Comparisons, Instance, Ratings
 from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import is_dask_frame, not_on_partitions
 from rankopt.instances.readers import ReadOptions, Source, read
-from rankopt.models import Model, Ranking
+from rankopt.models import Model, Ranking, rules
 from rankopt.models.model import Scores
 from rankopt.models.rules.rule_set import rules_in
 
 Data: TypeAlias = "Instance | Source"
 #: A method's name, a model such as an extended one, or a function that makes a model from the data.
 Method: TypeAlias = str | Model | Callable[..., Model]
-RULES = ("Budget", "Lock", "Parity", "Position", "Proportional", "Quota")
+#: The public rules: each is named like its file. They are told from the models without importing either.
+RULES = {each.name.title().replace("_", "") for each in pkgutil.iter_modules(rules.__path__)} & set(models.__all__)
 
 
 class _Methods(Mapping[str, type[Model]]):

@@ -48,6 +48,7 @@ def test_the_command_runs(page, arguments, tmp_path, monkeypatch, capsys):
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
         assert (command.__name__, bool(bound.kwargs["method"])) == ("bench", True)
         return
+    Path("items.csv").write_text("item,cost,region\nA,70,north\nB,40,north\nC,50,south\nD,10,south\n")
     for name in arguments[1:2]:
         write_file(name, page)
     assert main(arguments) == 0, capsys.readouterr().err
