@@ -29,6 +29,8 @@ class AbsoluteTerms:
     second: Codes
     target: Floats
     weight: Floats
+    #: Gives values of the first variables that are likely near the optimum. The simplex method sets out from them.
+    guess: Callable[[], Floats] | None = None
 
     def __len__(self) -> int:
         return len(self.target)

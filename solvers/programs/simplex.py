@@ -77,6 +77,10 @@ class DualLP:
 
     def __init__(self, program: Program, budget: TimeBudget) -> None:
         self._program, self._budget = program, budget
+        assert program.absolute is not None
+        # The dual simplex method starts where all row duals are 0, so v is measured from the guess.
+        guess = np.zeros(0) if program.absolute.guess is None else program.absolute.guess()
+        self._origin = np.pad(guess, (0, len(program.variables) - len(guess)))
         self._load()
 
     def add_rows(self, rows: Rows) -> None:
@@ -91,12 +95,13 @@ class DualLP:
         closed = np.zeros(2 * sided.shape[0])
         bounds = np.r_[-terms.weight, closed], np.r_[terms.weight, closed]
         self._highs, self._terms = _new_simplex(self._budget), len(terms)
-        load(self._highs, np.r_[-terms.target, closed], bounds, balance, (program.cost, program.cost))
+        load(self._highs, np.r_[-terms.residual(self._origin), closed], bounds, balance, (program.cost, program.cost))
 
     def attempts(self, lower: Floats, upper: Floats) -> Iterator[Run]:
         """A run from the last basis and, if that will not do, one from scratch."""
         rows = self._program.rows
-        gain = np.r_[rows.low, lower, -rows.high, -upper]
+        at_origin = np.r_[rows.matrix @ self._origin, self._origin]
+        gain = np.r_[rows.low, lower, -rows.high, -upper] - np.r_[at_origin, -at_origin]
         columns, is_open = self._terms + np.arange(len(gain)), np.isfinite(gain)
         self._highs.changeColsCost(len(gain), columns, np.where(is_open, -gain, 0.0))
         self._highs.changeColsBounds(len(gain), columns, np.zeros(len(gain)), np.where(is_open, np.inf, 0.0))
@@ -117,5 +122,8 @@ class DualLP:
         on_low, on_high = np.split(on_sides, 2)
         prices = np.r_[(on_low - on_high)[: len(self._program.rows)], flow]
         return Run(
-            "optimal" if status == _STATUS.kOptimal else "stopped", -np.array(solution.row_dual), prices, iterations
+            "optimal" if status == _STATUS.kOptimal else "stopped",
+            self._origin - np.array(solution.row_dual),
+            prices,
+            iterations,
         )

@@ -50,6 +50,7 @@ from rankopt.solvers.runners.report import wrongly_infeasible
 MAX_STATED_TERMS, MAX_SOLVED_TERMS = 2_000_000, 50_000
 #: A long path of items takes a cut for each grid step of its length. Past this many, ``auto`` turns to the dual LP.
 MANY_CUTS = 300
+FEW_CUTS = 20
 
 _NO_GRID = "the judges' differences, the locks' gaps and the bounds are not all multiples of one step"
 
@@ -166,7 +167,16 @@ class AliCookKress(StatedModel):
     def lowered(self) -> Lowered:
         terms = self.terms
         lowered = scores_lowered(self.rules, self._anchoring, terms.unit, self._ranking_at)
-        return lowered.with_objective(absolute=AbsoluteTerms(terms.first, terms.second, terms.target, terms.weight))
+        guess = self._guess if len(terms) > MAX_SOLVED_TERMS else None
+        absolute = AbsoluteTerms(terms.first, terms.second, terms.target, terms.weight, guess)
+        return lowered.with_objective(absolute=absolute)
+
+    def _guess(self) -> Floats:
+        """Scores near those of a large extended model: the optimum without the additions, if cuts find it quickly."""
+        x = self._with_zero(self._anchoring.level)
+        if self.terms.step and self._weight_step:
+            x, _ = descend_by_cuts(self.terms, self.terms.step, self._weight_step, x, TimeBudget(None, FEW_CUTS))
+        return self._anchoring.placed(self._scores_in(x), self.terms.unit)
 
     def _stated_rows(self, anchor: bool) -> ScoreRows:
         return ScoreRows.of(self.rules, self._anchoring if switch(anchor, "anchor") else None)

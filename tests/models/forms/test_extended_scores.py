@@ -154,6 +154,15 @@ def test_the_anchor_can_be_left_out(name, language):
         ).solve()
 
 
+def test_setting_out_from_the_plain_optimum_changes_no_answer(monkeypatch):
+    monkeypatch.setattr("rankopt.models.optimization.ali_cook_kress.model.MAX_SOLVED_TERMS", 0)
+    form = form_of("absolute", "cvxpy", bounds=(3, 8))
+    model = form.extended({"pair": form[0] + form[1] >= 2 * form[2] + 5.3})
+    ranking, expected = model.solve(), least("absolute", lambda x: [x[0] + x[1] >= 2 * x[2] + 5.3, x >= 3, x <= 8])
+    assert (ranking.status, ranking.objective) == ("optimal", pytest.approx(expected, rel=1e-6))
+    assert model.evaluate(ranking).objective == pytest.approx(ranking.objective)
+
+
 def test_changes_in_place_in_pyomo_count():
     form = form_of("squares", "pyomo")
     form.problem.anchor.deactivate()
