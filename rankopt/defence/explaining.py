@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankopt.defence.judging import fitted_scores, leniency
 from rankopt.defence.one_vote import smallest_change
-from rankopt.defence.options import plain_tally
+from rankopt.defence.options import by_name_only, plain_tally
 from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.findings import Explanation
 from rankopt.instances import Comparisons, Instance, Ratings
@@ -33,6 +33,7 @@ def explain(
     **options: Any,
 ) -> Explanation:
     """Explain an item's place and, given ``top`` or ``above``, what keeps it from the top K or from above another."""
+    by_name_only(method)
     data, options = instance_of(data), reusable(options)
     if top is not None and above is not None:
         raise InputError("Give --top or --above, not both.")

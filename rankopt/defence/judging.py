@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
-from rankopt.defence.options import REPEATS_TIME_LIMIT, age_options, plain_tally, sets_method
+from rankopt.defence.options import REPEATS_TIME_LIMIT, age_options, by_name_only, plain_tally, sets_method
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.findings import Judges
 from rankopt.instances import Comparisons, Instance, Ratings
@@ -31,6 +31,7 @@ def judges(
 
     ``time_limit`` is for the ranking, and again for all those without a judge together, where it is 60 s by default.
     """
+    by_name_only(method)
     data, options = instance_of(data), reusable(options)
     if (reason := why_not_judged(data)) is not None or data.judges is None:
         raise InputError(reason)

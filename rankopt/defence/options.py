@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from rankopt.errors import InputError
 from rankopt.instances import Instance
+from rankopt.methods import is_own
 from rankopt.models.votes.tally import Tally, draws_judges
 
 #: The default seconds for all the rankings of resampled judges together, and for all those without one judge.
@@ -18,6 +20,12 @@ def plain_tally(data: Instance, options: Mapping[str, Any]) -> Tally:
 def with_seed(options: Mapping[str, Any], seed: int) -> dict[str, Any]:
     """The model's options, and the seed too where judges are drawn for default votes."""
     return {**options, "seed": seed} if draws_judges(options.get("default_votes")) else dict(options)
+
+
+def by_name_only(method: object) -> None:
+    """A defence ranks changed votes, or adds constraints, and needs a method's name and options for that."""
+    if is_own(method):
+        raise InputError("This takes a method by its name. Models of your own go into rank, compare, bench and export.")
 
 
 def sets_method(method: str | None, options: Mapping[str, Any]) -> bool:

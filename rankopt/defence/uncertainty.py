@@ -9,7 +9,7 @@ import pandas as pd
 
 from rankopt.arrays import Floats
 from rankopt.defence.effects import Effects, sample_effects
-from rankopt.defence.options import REPEATS_TIME_LIMIT, plain_tally, with_seed
+from rankopt.defence.options import REPEATS_TIME_LIMIT, by_name_only, plain_tally, with_seed
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
 from rankopt.methods import Data, instance_of, rank, reusable
@@ -59,6 +59,7 @@ def ranking_and_effects(
     options: Mapping[str, Any],
 ) -> tuple[Ranking, Effects | None]:
     """See :func:`intervals`. For ratings, the samples themselves come back too."""
+    by_name_only(method)
     rng = np.random.default_rng(whole_number(seed, "The seed"))
     top = None if top is None else whole_number(top, "The number of top items", least=1)
     usual = MODEL_SAMPLES if isinstance(data, Ratings) else RESAMPLES

@@ -59,7 +59,12 @@ def other_rules(ranking: Ranking) -> pd.DataFrame:
     """The rows of ``constraints`` but those of unnamed locks, which have a table of their own."""
     if ranking.constraints is None:
         return pd.DataFrame()
-    locks = [] if ranking.locks is None else ranking.locks[["above", "below", "gap"]].itertuples(index=False)
+    # Those that were given one by one come before a kept ranking's, which may be millions.
+    locks = (
+        []
+        if ranking.locks is None
+        else ranking.locks[["above", "below", "gap"]].head(len(ranking.constraints)).itertuples(index=False)
+    )
     return ranking.constraints[
         ~ranking.constraints["name"].isin({KEPT_RANKING, *(lock_sentence(*lock) for lock in locks)})
     ]

@@ -132,6 +132,14 @@ def test_rank_and_compare_take_a_model_or_a_function():
     assert "The rules on positions do not apply to close-rankings." in found.notes
     assert len(found.rankings["close-rankings"].constraints) == 1
     assert list(rankopt.compare(votes, {"mine": model, "plain": "kemeny"}).rankings) == ["mine", "plain"]
+    for defence in (
+        rankopt.intervals,
+        rankopt.judges,
+        rankopt.diagnose,
+        lambda *given, top: rankopt.explain(votes, 1, either),
+    ):
+        with pytest.raises(InputError, match="by its name"):
+            defence(votes, either, top=3)
     with pytest.raises(InputError, match="other votes"):
         rankopt.rank(noisy_ballots(12, 3).data, model)
     with pytest.raises(InputError, match="where you make it"):

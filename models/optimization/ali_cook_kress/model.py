@@ -15,32 +15,28 @@ from rankopt.models.forms.extended import ExtendedModel
 from rankopt.models.forms.losses import PyomoLosses
 from rankopt.models.forms.lowered import Found, Lowered, NamedProgram, scores_lowered
 from rankopt.models.forms.mathematics import Mathematics, Size, with_rules
-from rankopt.models.forms.objective_model import Evaluation
 from rankopt.models.forms.pyomo_form import PyomoForm
 from rankopt.models.forms.score_forms import ScoreCvxpyForm, ScorePyomoForm
-from rankopt.models.forms.stated import StatedModel
 from rankopt.models.groups import Anchoring
 from rankopt.models.model import Request
 from rankopt.models.optimization.ali_cook_kress import textbook
+from rankopt.models.optimization.ali_cook_kress.routes import NO_GRID, Routes
 from rankopt.models.optimization.close_rankings.model import CloseRankings
 from rankopt.models.optimization.close_rankings.routes import POLISH_REACH
-from rankopt.models.options import score_bounds, switch
+from rankopt.models.optimization.difference_model import DifferenceModel
+from rankopt.models.options import switch
 from rankopt.models.ranking import Ranking
 from rankopt.models.results import newcomer_notes, tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.rule import Rule
-from rankopt.models.rules.rule_set import RuleSet
-from rankopt.models.rules.score_rows import ScoreRows
 from rankopt.models.tiers import tiers_ordered_by, with_exact_ties
-from rankopt.models.votes.confidence import Confidence, Pairs, pair_rules, weighted_pairs
+from rankopt.models.votes.confidence import Confidence, Pairs, pair_rules
 from rankopt.models.votes.judged_pairs import JudgedPairs
 from rankopt.models.votes.merged_pairs import merged_pairs
 from rankopt.models.votes.say import EqualSay, say_of_judges
 from rankopt.models.votes.tally import Tally, TallyOptions
-from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deviations.canonical import centre
-from rankopt.solvers.deviations.min_cut import MAX_TOTAL_WEIGHT, descend_by_cuts, weight_step
 from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
 from rankopt.solvers.programs.program import AbsoluteTerms
 from rankopt.solvers.runners.catalog import ProblemClass
@@ -48,14 +44,9 @@ from rankopt.solvers.runners.report import wrongly_infeasible
 
 #: The most merged terms for a form, and for solving one as it stands: the textbook LP has a row for each.
 MAX_STATED_TERMS, MAX_SOLVED_TERMS = 2_000_000, 50_000
-#: A long path of items takes a cut for each grid step of its length. Past this many, ``auto`` turns to the dual LP.
-MANY_CUTS = 300
-FEW_CUTS = 20
-
-_NO_GRID = "the judges' differences, the locks' gaps and the bounds are not all multiples of one step"
 
 
-class AliCookKress(StatedModel):
+class AliCookKress(DifferenceModel):
     r"""The model of Ali, Cook and Kress (1986): a median where Close Rankings takes a mean.
 
     .. math:: \min_x \sum_u \sum_{i<j} R \, |D - (x_i - x_j)|
@@ -99,15 +90,10 @@ class AliCookKress(StatedModel):
         lock_to: "EarlierRanking | None" = None,
         **options: Unpack[TallyOptions],
     ) -> None:
-        self.tally, self.data, self.items = Tally(data, **options), data, data.items
+        super().__init__(Tally(data, **options), constraints, locks, lock_to, bounds)
         self.refine, self.integer = switch(refine, "refine"), switch(integer, "integer")
-        self.bounds = score_bounds(bounds)
-        self.rules = RuleSet.on_scores(self.items, self.method, constraints, locks, lock_to, self.bounds)
-        self.locks = self.rules.locks
         self._pair_rules = pair_rules(confidence, self.tally.ratings)
         self._say = say_of_judges(self.tally, equal_say)
-        self._constraints = self.locks.rows.with_bounds(*self.bounds)
-        self._notes = [*self.locks.notes, *self.locks.check(self.bounds[1] - self.bounds[0])]
         self._close_options: dict[str, Any] = {"confidence": confidence, "equal_say": equal_say, **options}
         self._close_options |= {"locks": self.locks.given, "lock_to": lock_to}
 
@@ -126,11 +112,6 @@ class AliCookKress(StatedModel):
 
     def prepare(self) -> None:
         _ = self.terms
-
-    def _evaluate(self, scores: Floats) -> Evaluation:
-        x = np.where(np.isnan(scores) & ~self.tally.is_judged, np.clip(0, *self.bounds), scores)
-        violation = max(self._constraints.violation(x), self.rules.violation(x))
-        return Evaluation(self.terms.value(x), violation / self.terms.unit)
 
     def to_cvxpy(self, *, anchor: bool = True) -> CvxpyForm:
         """State the model in cvxpy.
@@ -153,9 +134,6 @@ class AliCookKress(StatedModel):
         self._refuse_past(MAX_STATED_TERMS)
         return ExtendedModel(self).for_export()
 
-    def judged_pairs(self) -> JudgedPairs:
-        return JudgedPairs.of(self.tally, self._say, self._pair_rules)
-
     def loss_in_cvxpy(self, judged: JudgedPairs, score: Any) -> Any:
         return textbook.loss_in_cvxpy(judged.pairs, score)
 
@@ -173,16 +151,10 @@ class AliCookKress(StatedModel):
 
     def _guess(self) -> Floats:
         """Scores near those of a large extended model: the optimum without the additions, if cuts find it quickly."""
-        x = self._with_zero(self._anchoring.level)
-        if self.terms.step and self._weight_step:
-            x, _ = descend_by_cuts(self.terms, self.terms.step, self._weight_step, x, TimeBudget(None, FEW_CUTS))
-        return self._anchoring.placed(self._scores_in(x), self.terms.unit)
-
-    def _stated_rows(self, anchor: bool) -> ScoreRows:
-        return ScoreRows.of(self.rules, self._anchoring if switch(anchor, "anchor") else None)
+        return self._anchoring.placed(self._scores_in(self._routes.guess()), self.terms.unit)
 
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
-        return ("native", "min-cut") if self.terms.step and self._weight_step else ("highspy", "highs")
+        return self._routes.fastest
 
     def _solve(self, request: Request) -> Ranking:
         if self.rules.general_rows:
@@ -192,7 +164,7 @@ class AliCookKress(StatedModel):
         if backend in ("cvxpy", "pyomo"):
             x, dual, iterations = self._solve_stated(request)
         else:
-            x, dual, backend, solver = self._solve_directly(backend, request.is_auto, budget)
+            x, dual, backend, solver = self._routes.solve(backend, request.is_auto, budget)
             iterations = budget.iterations
         if dual is not None:
             x = centre(self.terms.optima(dual), x, 1e-12 * max(self.terms.unit, np.abs(x).max()))
@@ -209,56 +181,19 @@ class AliCookKress(StatedModel):
             )
         return self._refined(ranking, budget)
 
-    def _solve_directly(
-        self, backend: str, is_auto: bool, budget: TimeBudget
-    ) -> tuple[Floats, Circulation | None, str, str]:
-        """Feasible scores, their proof if there is one, and the backend and solver that found them."""
-        if backend == "native":
-            if self.terms.step is None:
-                raise InputError(f"min-cut needs a grid, and {_NO_GRID}. Use --backend highspy.")
-            if self._weight_step is None:
-                raise InputError(
-                    "min-cut needs weights that are multiples of one unit, and in all at most "
-                    f"{MAX_TOTAL_WEIGHT:,} of it. Use --backend highspy."
-                )
-            budget.max_iterations = MANY_CUTS if is_auto else None
-            x, dual = descend_by_cuts(
-                self.terms, self.terms.step, self._weight_step, self._with_zero(self._anchoring.level), budget
-            )
-            budget.max_iterations = None
-            if dual is not None or budget.spent:
-                return x, dual, "native", "min-cut"
-        from rankopt.solvers.deviations.dual_lp import solve_dual
-
-        progress.info("Solving with highs")
-        try:
-            return *solve_dual(self.terms, budget), "highspy", "highs"
-        except SolverError:
-            if backend != "native":
-                raise
-            return x, None, "native", "min-cut"
-
     def _solve_stated(self, request: Request) -> tuple[Floats, Circulation | None, int | None]:
-        """The textbook LP. Its answer is moved onto the exact optima only if it lies next to them."""
-        from rankopt.solvers.deviations.dual_lp import circulation_near
-
         self._refuse_past(MAX_SOLVED_TERMS)
         scores, report = self._run_stated(request)
         if scores is None:
             raise wrongly_infeasible(request.solver)
-        x, reach = self._with_zero(scores), POLISH_REACH * self.terms.unit
-        if (dual := circulation_near(self.terms, x, reach, TimeBudget())) is not None:
-            exact = self.terms.optima(dual).repaired(x)
-            if np.abs(exact - x).max() <= reach and self.terms.is_proven(exact, dual):
-                return exact, dual, report.iterations
-        return self.terms.constraints.repaired(x), None, report.iterations
+        return *self._routes.polished(self._with_zero(scores)), report.iterations
 
     def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
         terms, x = self.terms, self._with_zero(scores)
         if (violation := self._constraints.violation(scores)) > POLISH_REACH * terms.unit:
             raise SolverError(f"These scores break a lock or a bound by {violation:.3g}.")
         self._refuse_integer()
-        optimum, dual, _, _ = self._solve_directly(self._auto_route(False)[0], True, budget)
+        optimum, dual, _, _ = self._routes.solve(self._routes.fastest[0], True, budget)
         optima = terms.optima(dual) if dual is not None and terms.is_proven(optimum, dual) else None
         if optima is not None and optima.violation(x) <= 1e-6 * terms.unit:  # keep the user's choice of optimum
             return self._refined(self._ranking(self._scores_in(optima.repaired(x)), dual, backend, "user"), budget)
@@ -333,12 +268,19 @@ class AliCookKress(StatedModel):
         if not self.integer:
             return None
         if (step := self.terms.step) is None:
-            raise InputError(f"There is no integer optimum to give: {_NO_GRID}. Round the scores first.")
+            raise InputError(f"There is no integer optimum to give: {NO_GRID}. Round the scores first.")
         return 1.0 if step.is_integer() else step
 
+    def _value(self, scores: Floats) -> float:
+        return self.terms.value(scores)
+
+    @property
+    def _unit(self) -> float:
+        return self.terms.unit
+
     @cached_property
-    def _weight_step(self) -> float | None:
-        return weight_step(self.terms)
+    def _routes(self) -> Routes:
+        return Routes(self.terms, self._with_zero(self._anchoring.level))
 
     @cached_property
     def _anchoring(self) -> Anchoring:
@@ -348,7 +290,7 @@ class AliCookKress(StatedModel):
     def _pairs(self) -> Pairs:
         """The judges' pairs, with those that ask for the same difference of the same two items merged."""
         instead = "Close Rankings (--method close-rankings) forms no pairs."
-        return merged_pairs(weighted_pairs(self.tally, self._say, self._pair_rules, instead), len(self.items))
+        return merged_pairs(self._weighted_pairs(instead), len(self.items))
 
     def _with_zero(self, scores: Floats) -> Floats:
         """The variables of ``terms``."""

@@ -1,9 +1,9 @@
 """Close Rankings: the scores whose differences are closest, in least squares, to those of the judges."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias, Unpack, get_args
+from typing import Any, ClassVar, Unpack, get_args
 
 import numpy as np
 
@@ -17,10 +17,8 @@ from rankopt.models.forms.extended import ExtendedModel
 from rankopt.models.forms.losses import PyomoLosses
 from rankopt.models.forms.lowered import Found, Lowered, scores_lowered
 from rankopt.models.forms.mathematics import Mathematics, Size, with_rules
-from rankopt.models.forms.objective_model import Evaluation
 from rankopt.models.forms.pyomo_form import PyomoForm
 from rankopt.models.forms.score_forms import ScoreCvxpyForm, ScorePyomoForm
-from rankopt.models.forms.stated import StatedModel
 from rankopt.models.groups import Anchoring
 from rankopt.models.model import Request
 from rankopt.models.optimization.close_rankings import objective, partitioned, textbook
@@ -34,14 +32,13 @@ from rankopt.models.optimization.close_rankings.routes import (
     run_native,
     trace_of,
 )
-from rankopt.models.options import number, one_of, score_bounds, switch
+from rankopt.models.optimization.difference_model import DifferenceModel
+from rankopt.models.options import number, one_of, switch
 from rankopt.models.ranking import Ranking
 from rankopt.models.results import newcomer_notes, tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.rule import Rule
-from rankopt.models.rules.rule_set import RuleSet
-from rankopt.models.rules.score_rows import ScoreRows
-from rankopt.models.votes.confidence import Confidence, Pairs, pair_rules, weighted_pairs
+from rankopt.models.votes.confidence import Confidence, pair_rules
 from rankopt.models.votes.judged_pairs import JudgedPairs
 from rankopt.models.votes.merged_pairs import merged_pairs
 from rankopt.models.votes.partitioned import PartitionedTally, tally_of
@@ -54,10 +51,8 @@ from rankopt.solvers.quadratic.huber import HuberSum
 from rankopt.solvers.runners.catalog import ProblemClass
 from rankopt.solvers.runners.report import wrongly_infeasible
 
-Loss: TypeAlias = Literal["squared", "huber"]
 
-
-class CloseRankings(StatedModel):
+class CloseRankings(DifferenceModel):
     r"""Close Rankings (Hochbaum and Levin 2006, with the direction term of Nielsen 2008).
 
     .. math:: \min_x \sum_u \sum_{i<j} R \, [(1 - a)(D - z)^2 + a (D + c \operatorname{sgn} D - z)^2]
@@ -96,7 +91,7 @@ class CloseRankings(StatedModel):
         *,
         direction: float | None = None,
         deviation: float = 0.0,
-        loss: Loss = "squared",
+        loss: objective.Loss = "squared",
         huber_threshold: float | None = None,
         bounds: tuple[float | None, float | None] | None = None,
         confidence: Confidence | None = None,
@@ -106,18 +101,15 @@ class CloseRankings(StatedModel):
         lock_to: "EarlierRanking | None" = None,
         **options: Unpack[TallyOptions],
     ) -> None:
-        self.tally = tally_of(data, **options)
-        self.data, self.items = self.tally.data, self.tally.data.items
+        super().__init__(tally_of(data, **options), constraints, locks, lock_to, bounds)
         is_rated, (low, high) = isinstance(self.data, Ratings | PartitionedRatings), self.tally.ratings.scale
         self.direction = number(0.25 * is_rated if direction is None else direction, "The direction", most=1)
         self.deviation = number(deviation, "The deviation weight")
-        threshold = _checked_threshold(loss, huber_threshold, high - low)
+        threshold = objective.huber_threshold(loss, huber_threshold, high - low)
         self._parameters = textbook.Parameters(self.direction, high - low, self.deviation, threshold)
         #: Whether the objective is a sum of squares, which multiplies out.
         self.has_plain_objective = threshold is None
-        self.bounds = score_bounds(bounds)
-        self.rules = RuleSet.on_scores(self.items, self.method, constraints, locks, lock_to, self.bounds)
-        self.locks, self._equal_say = self.rules.locks, equal_say
+        self._equal_say = equal_say
         if isinstance(self.tally, PartitionedTally):
             one_of(equal_say, "equal_say", get_args(EqualSay))
             if confidence or threshold is not None:
@@ -126,8 +118,6 @@ class CloseRankings(StatedModel):
         else:
             self._pair_rules = pair_rules(confidence, self.tally.ratings)
             self._say = say_of_judges(self.tally, equal_say)
-        self._constraints = self.locks.rows.with_bounds(*self.bounds)
-        self._notes = [*self.locks.notes, *self.locks.check(self.bounds[1] - self.bounds[0])]
 
     @cached_property
     def quadratic(self) -> Quadratic:
@@ -142,11 +132,6 @@ class CloseRankings(StatedModel):
 
     def prepare(self) -> None:
         _ = self._objective
-
-    def _evaluate(self, scores: Floats) -> Evaluation:
-        x = np.where(np.isnan(scores) & ~self.tally.is_judged, np.clip(0, *self.bounds), scores)
-        violation = max(self._constraints.violation(x), self.rules.violation(x))
-        return Evaluation(self._value(x), violation / self.quadratic.unit)
 
     def to_cvxpy(self, *, by_pairs: bool = False, anchor: bool = True) -> CvxpyForm:
         """State the model in cvxpy.
@@ -175,11 +160,6 @@ class CloseRankings(StatedModel):
                 score.bounds = box
         return model
 
-    def judged_pairs(self) -> JudgedPairs:
-        if isinstance(self.tally, PartitionedTally):
-            raise not_on_partitions("This form", "it writes out each pair of votes, and partitions form no pairs")
-        return JudgedPairs.of(self.tally, self._say, self._pair_rules)
-
     def loss_in_cvxpy(self, judged: JudgedPairs, score: Any) -> Any:
         return textbook.loss_in_cvxpy(judged, score, self._parameters)
 
@@ -199,9 +179,6 @@ class CloseRankings(StatedModel):
             return self.judged_pairs()
         refuse_if_large(self.tally, route)
         return self.quadratic
-
-    def _stated_rows(self, anchor: bool) -> ScoreRows:
-        return ScoreRows.of(self.rules, self._anchoring if switch(anchor, "anchor") else None)
 
     def _form_for(self, request: Request) -> CvxpyForm | PyomoForm:
         if (request.backend, request.solver) != ("pyomo", "scip"):
@@ -274,7 +251,7 @@ class CloseRankings(StatedModel):
     def _checked(self, solution: Solution, backend: str, solver: str, *, place: bool = True, **fields: Any) -> Ranking:
         """Put the groups in place, and call the result optimal only if the optimality conditions then hold."""
         prices = solution.prices
-        scores = self._anchoring.placed(solution.x, self.quadratic.unit) if place else solution.x
+        scores = self._anchoring.placed(solution.x, self._unit) if place else solution.x
         if (
             prices is not None
             and optimality_error(self._objective.near(scores), self._constraints, scores, prices) <= PROOF
@@ -293,7 +270,7 @@ class CloseRankings(StatedModel):
         **fields: Any,
     ) -> Ranking:
         """The result for feasible scores. Prices, by rule and lock, are given only when they prove them optimal."""
-        unit, tally, objective = self.quadratic.unit, self.tally, max(self._value(scores), 0.0)
+        unit, tally, objective = self._unit, self.tally, max(self._value(scores), 0.0)
         kept = self.rules.score_fields(scores, PROOF * max(unit, np.abs(scores).max()), prices)
         scores = np.where(np.abs(scores) < 1e-11 * unit, 0.0, scores)  # near 0, rounding would pass for an order
         ranking = tally_ranking(
@@ -314,6 +291,10 @@ class CloseRankings(StatedModel):
         )
         return ranking.with_notes(*newcomer_notes(tally, ranking))
 
+    @property
+    def _unit(self) -> float:
+        return self.quadratic.unit
+
     def _value(self, scores: Floats) -> float:
         return self._objective.value(scores - (0 if self.deviation else scores.mean()))
 
@@ -321,7 +302,7 @@ class CloseRankings(StatedModel):
     def _objective(self) -> Quadratic | HuberSum:
         if self._parameters.threshold is None:
             return self.quadratic
-        pairs = merged_pairs(self._pairs("The squared loss forms no pairs."), len(self.items))
+        pairs = merged_pairs(self._weighted_pairs("The squared loss forms no pairs."), len(self.items))
         return objective.with_huber(self.separation, self.tally, pairs, self._parameters)
 
     @cached_property
@@ -338,25 +319,8 @@ class CloseRankings(StatedModel):
         if not self._pair_rules:
             return objective.by_judges(self.tally, self._say, self.direction)
         instead = "Without confidence by intensity, categories or a function, the default route forms no pairs."
-        return objective.by_pairs(self.tally, self._pairs(instead), self.direction)
-
-    def _pairs(self, instead: str) -> Iterator[Pairs]:
-        return weighted_pairs(self.tally, self._say, self._pair_rules, instead)
+        return objective.by_pairs(self.tally, self._weighted_pairs(instead), self.direction)
 
     @cached_property
     def _anchoring(self) -> Anchoring:
         return Anchoring(self.quadratic.flat_group, self.tally.level, self._constraints)
-
-
-def _checked_threshold(loss: Loss, threshold: float | None, width: float) -> float | None:
-    """Where Huber's loss turns linear; None for the squared loss."""
-    one_of(loss, "The loss", get_args(Loss))
-    if loss != "huber":
-        if threshold is not None:
-            raise InputError("A threshold has no use unless the loss is Huber's (--loss huber).")
-        return None
-    if threshold is None:
-        return width / 4 or 1.0
-    if not number(threshold, "Huber's threshold"):
-        raise InputError("Huber's threshold must be above 0. For the absolute value, use ali-cook-kress.")
-    return float(threshold)

@@ -10,7 +10,7 @@ Summed over the pairs, the first part gives a Laplacian H, the second a *pull* b
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,10 @@ from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
 from rankopt.arrays import Codes, Floats, Sparse
+from rankopt.errors import InputError
 from rankopt.models.groups import connected_groups
 from rankopt.models.optimization.close_rankings.textbook import Parameters
+from rankopt.models.options import number, one_of
 from rankopt.models.votes.confidence import Pairs
 from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
 
 #: Up to this many distinct scores, such as stars or marks out of 20, each judge's histogram is held in full.
 FEW_LEVELS = 32
+
+Loss: TypeAlias = Literal["squared", "huber"]
 
 
 class PairSums(NamedTuple):
@@ -113,6 +117,20 @@ def with_deviation(f: Quadratic, tally: Tally, deviation: float) -> Quadratic:
         constant=f.constant + float(total(score**2, tally.default_score**2).sum()),
         flat_group=np.where(np.bincount(f.flat_group, weight)[f.flat_group] > 0, -1, f.flat_group),
     )
+
+
+def huber_threshold(loss: Loss, threshold: float | None, width: float) -> float | None:
+    """Where Huber's loss turns linear; None for the squared loss."""
+    one_of(loss, "The loss", get_args(Loss))
+    if loss != "huber":
+        if threshold is not None:
+            raise InputError("A threshold has no use unless the loss is Huber's (--loss huber).")
+        return None
+    if threshold is None:
+        return width / 4 or 1.0
+    if not number(threshold, "Huber's threshold"):
+        raise InputError("Huber's threshold must be above 0. For the absolute value, use ali-cook-kress.")
+    return float(threshold)
 
 
 def with_huber(separation: Quadratic, tally: Tally, pairs: Pairs, parameters: Parameters) -> HuberSum:

@@ -1,0 +1,75 @@
+"""The routes to Ali-Cook-Kress's optimum. Each gives feasible values and, if it can, a circulation as proof."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rankopt.arrays import Floats
+from rankopt.errors import InputError, SolverError
+from rankopt.models.optimization.close_rankings.routes import POLISH_REACH
+from rankopt.progress import progress
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deviations.min_cut import MAX_TOTAL_WEIGHT, descend_by_cuts, weight_step
+from rankopt.solvers.deviations.problem import Circulation, Deviations
+
+#: A long path of items takes a cut for each grid step of its length. Past this many, ``auto`` turns to the dual LP.
+MANY_CUTS = 300
+#: So many cuts are worth making for a guess.
+FEW_CUTS = 20
+NO_GRID = "the judges' differences, the locks' gaps and the bounds are not all multiples of one step"
+
+
+class Routes:
+    def __init__(self, terms: Deviations, start: Floats) -> None:
+        self.terms, self.start = terms, start
+
+    @property
+    def fastest(self) -> tuple[str, str]:
+        return ("native", "min-cut") if self.terms.step and self._weight_step else ("highspy", "highs")
+
+    def solve(self, backend: str, is_auto: bool, budget: TimeBudget) -> tuple[Floats, Circulation | None, str, str]:
+        """Through "native" or "highspy". The backend and the solver that found the answer come with it."""
+        if backend == "native":
+            budget.max_iterations = MANY_CUTS if is_auto else None
+            x, dual = self._by_cuts(budget)
+            budget.max_iterations = None
+            if dual is not None or budget.spent:
+                return x, dual, "native", "min-cut"
+        from rankopt.solvers.deviations.dual_lp import solve_dual
+
+        progress.info("Solving with highs")
+        try:
+            return *solve_dual(self.terms, budget), "highspy", "highs"
+        except SolverError:
+            if backend != "native":
+                raise
+            return x, None, "native", "min-cut"
+
+    def polished(self, x: Floats) -> tuple[Floats, Circulation | None]:
+        """A solver's answer to the textbook LP. It is moved onto the exact optima only if it lies next to them."""
+        from rankopt.solvers.deviations.dual_lp import circulation_near
+
+        reach = POLISH_REACH * self.terms.unit
+        if (dual := circulation_near(self.terms, x, reach, TimeBudget())) is not None:
+            exact = self.terms.optima(dual).repaired(x)
+            if np.abs(exact - x).max() <= reach and self.terms.is_proven(exact, dual):
+                return exact, dual
+        return self.terms.constraints.repaired(x), None
+
+    def guess(self) -> Floats:
+        """The optimum if cuts find it quickly, or else values on the way to it."""
+        return self._by_cuts(TimeBudget(None, FEW_CUTS))[0] if self.fastest[0] == "native" else self.start
+
+    def _by_cuts(self, budget: TimeBudget) -> tuple[Floats, Circulation | None]:
+        if self.terms.step is None:
+            raise InputError(f"min-cut needs a grid, and {NO_GRID}. Use --backend highspy.")
+        if self._weight_step is None:
+            raise InputError(
+                "min-cut needs weights that are multiples of one unit, and in all at most "
+                f"{MAX_TOTAL_WEIGHT:,} of it. Use --backend highspy."
+            )
+        return descend_by_cuts(self.terms, self.terms.step, self._weight_step, self.start, budget)
+
+    @cached_property
+    def _weight_step(self) -> float | None:
+        return weight_step(self.terms)
