@@ -15,6 +15,7 @@ from rankopt.models.reversals import Reversals, count_reversals
 from rankopt.models.standings import Standing, standings_table
 
 Status: TypeAlias = Literal["optimal", "feasible", "computed"]
+Claim: TypeAlias = Literal["optimal", "within_gap", "stopped"]
 
 #: Neighbours are equal when they differ by less than this share of the largest absolute score.
 TIE_TOLERANCE = 1e-8
@@ -46,9 +47,9 @@ class Trace:
 class Ranking:
     """Each item's score and rank, best first, and how they were found.
 
-    ``status`` is ``"optimal"`` when a residual, a dual solution or a bound confirms it; ``"feasible"`` when the
-    ranking meets the constraints and ``bound`` limits how much better another could be, or a scorer was stopped early;
-    ``"computed"`` for scorers.
+    ``status`` is what rankopt confirmed: ``"optimal"`` when a bound on the objective or on the scores' error shows it;
+    ``"feasible"`` when the ranking meets the constraints and ``bound`` limits how much better another could be, or a
+    scorer was stopped early; ``"computed"`` for scorers. ``claim`` is what the solver said.
     """
 
     scores: pd.Series
@@ -75,6 +76,8 @@ class Ranking:
     details: Mapping[str, Any] = field(default_factory=dict)  #: figures particular to the method, fit for JSON
     #: A row for each rule and each named constraint: name, slack, binding, shadow_price.
     constraints: pd.DataFrame | None = None
+    #: ``"optimal"``, ``"within_gap"`` (the one asked for), or ``"stopped"`` short of both. None if no solver ran.
+    claim: Claim | None = None
 
     @classmethod
     def from_scores(
@@ -88,7 +91,7 @@ class Ranking:
             scores=pd.Series(scores[order], index, name="score"),
             ranks=pd.Series(ranks[order], index, name="rank"),
             votes=pd.Series(votes[order], index, name="votes"),
-            **fields,
+            **dict[str, Any](status="feasible") | fields,  # until a verdict says more
         )
         if len(unjudged := items[np.isnan(scores)]):
             return ranking.with_notes(

@@ -165,6 +165,12 @@ def options_for(method: str, options: Mapping[str, Any], others: Iterable[str] =
     return own
 
 
+def with_top(data: Instance, method: str | None, options: Mapping[str, Any], top: int | None) -> dict[str, Any]:
+    """The options, with ``top`` for a method that looks for optima with another top. 0 spares it that."""
+    takes_top = top is not None and "top" in options_of(method or default_method(data))
+    return {**options, "top": top} if takes_top else dict(options)
+
+
 def reusable(options: Mapping[str, Any]) -> dict[str, Any]:
     """Options for more than one solve. An iterator, such as ``locks=zip(a, b)``, would be empty after the first."""
     return {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}

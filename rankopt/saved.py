@@ -106,6 +106,7 @@ def _from_document(document: dict[str, Any]) -> Ranking:
         if "optima" in document:
             fields["optima"] = pd.DataFrame(document["optima"]).rename_axis(index="optimum", columns="item")
         fields |= {"notes": tuple(document["notes"]), "details": document.get("details", {})}
+        fields["claim"] = document.get("claim")
         rows = pd.DataFrame(document["ranking"]).astype({"item": str, "score": float, "rank": object, "votes": object})
     except (KeyError, TypeError, ValueError):
         raise InputError("This is not a ranking that rankopt saved.") from None

@@ -34,6 +34,8 @@ class TimeBudget:
     on_step: Callable[[Floats], None] | None = None
     iterations: int = 0
     interrupted: bool = False
+    #: A search may stop once its bound is within this share of its objective.
+    gap: float = 0.0
     #: The part of the time that went on stating the model in cvxpy or Pyomo.
     build_seconds: float = 0.0
     started: float = field(default_factory=perf_counter)
@@ -53,6 +55,10 @@ class TimeBudget:
     def spent(self) -> bool:
         """Whether to stop now."""
         return self.seconds_left == 0 or (self.max_iterations is not None and self.iterations >= self.max_iterations)
+
+    def for_check(self) -> "TimeBudget":
+        """For checking an answer: the time that is left, but at least a second, and no limit on the iterations."""
+        return TimeBudget(None if self.time_limit is None and not self.interrupted else max(self.seconds_left, 1.0))
 
     @contextmanager
     def ended_by_ctrl_c(self) -> Iterator[None]:

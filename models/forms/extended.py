@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,9 @@ from rankopt.models.forms.lowered import Found, Lowered, Name, NamedProgram, joi
 from rankopt.models.forms.mathematics import Mathematics, with_additions
 from rankopt.models.forms.objective_model import EvaluatedModel, Evaluation
 from rankopt.models.model import Request
-from rankopt.models.ranking import Ranking
+from rankopt.models.ranking import Claim, Ranking
 from rankopt.models.rules.conflict import conflict_error, smallest_conflict
+from rankopt.models.verdict import Evidence, own_claim, with_verdict
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.linear import Rows
 from rankopt.solvers.programs.program import Answer, Program
@@ -142,7 +143,12 @@ class ExtendedModel(EvaluatedModel):
                 raise self._conflict(budget)
         if answer.values is None:
             raise SolverError("No ranking that meets the constraints was found in time. Raise --time-limit.")
-        ranking = self._ranking(answer, request).with_notes(*answer.notes)
+        evidence = replace(Evidence.by_search(answer.is_proven), objection=answer.objection)
+        claim = answer.claim or own_claim(request.solver, evidence)
+        claim = cast(Claim, claim if claim in get_args(Claim) else "stopped")
+        ranking = with_verdict(self._ranking(answer, request), evidence, claim)
+        if not answer.is_proven and self.program.opaque:
+            ranking = ranking.with_notes("The model is not known to be convex, so only its convex part gives a bound.")
         if not answer.is_proven and budget.spent:
             cause = "Interrupted" if budget.interrupted else "The time limit was reached"
             return ranking.with_notes(f"{cause}: this ranking keeps every constraint, but is not proven optimal.")
@@ -156,11 +162,10 @@ class ExtendedModel(EvaluatedModel):
             values[: lowered.known], self._is_named, self._rule_prices(answer), request.backend, request.solver
         )
         ranking, objective = lowered.ranking_at(found), self._reported(answer.objective)
-        bound = objective if answer.is_proven else self._reported(answer.bound)
+        bound = self._reported(answer.bound)
         ranking = replace(
             ranking,
             method=self.method,
-            status="optimal" if answer.is_proven else "feasible",
             sense=self._sense,  # type: ignore[arg-type]
             objective=objective,
             bound=bound if np.isfinite(bound) else None,

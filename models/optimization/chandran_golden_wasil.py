@@ -18,9 +18,10 @@ from rankopt.models.forms.stated import StatedModel
 from rankopt.models.model import Request
 from rankopt.models.optimization import ratio_formulas
 from rankopt.models.options import number
-from rankopt.models.ranking import Ranking
+from rankopt.models.ranking import Claim, Ranking
 from rankopt.models.ratios import Ratios
 from rankopt.models.rules.rule_set import RuleSet
+from rankopt.models.verdict import Evidence, with_verdict
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.runners.catalog import ProblemClass
@@ -111,7 +112,7 @@ class ChandranGoldenWasil(StatedModel):
         def ranking_at(found: Found) -> Ranking:
             log_weight, fields = found.values[judged], {"backend": found.backend, "solver": found.solver}
             total = self._errors(log_weight).total
-            return self.ratios.ranking(log_weight, method=self.method, status="feasible", objective=total, **fields)
+            return self.ratios.ranking(log_weight, method=self.method, objective=total, **fields)
 
         no_rules = RuleSet.on_scores(self.items, self.method, (), (), None)
         return replace(scores_lowered(no_rules, None, 1.0, ranking_at), values_at=values_at)
@@ -120,11 +121,11 @@ class ChandranGoldenWasil(StatedModel):
         return self._ranking(*self._two_stages(request.solver, request.budget), request.backend, request.solver)
 
     def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
-        _, bounds = self._two_stages(self.solvers("cvxpy")[0], budget)
-        return self._ranking(scores[self.ratios.judged], bounds, backend, "user")
+        _, bounds, _ = self._two_stages(self.solvers("cvxpy")[0], budget)
+        return self._ranking(scores[self.ratios.judged], bounds, None, backend, "user")
 
-    def _two_stages(self, solver: str, budget: TimeBudget) -> tuple[Floats, Errors]:
-        """The log weights, and a lower bound on each stage.
+    def _two_stages(self, solver: str, budget: TimeBudget) -> tuple[Floats, Errors, Claim]:
+        """The log weights, a lower bound on each stage, and the solver's claim.
 
         Both bounds rest on a circulation y, for which yᵀ log a = yᵀ miss whatever the weights. With confidences c
         and any price μ ≥ 0, that is at most μ × total + Σ max(|y| − μc, 0) × largest.
@@ -135,10 +136,11 @@ class ChandranGoldenWasil(StatedModel):
         try:
             x, y, problem = self._stage(total, solver, budget)
         except SolverError:  # the first stage's weights still stand, though without a proof for the second
-            return x, Errors(float(total_bound), 0.0)
+            return x, Errors(float(total_bound), 0.0), "stopped"
         price = max(float(problem.constraints[-1].dual_value), 0.0)
         excess = np.maximum(np.abs(y) - price * confidence, 0).sum()
-        return x, Errors(float(total_bound), float((y @ log_ratio - price * total) / max(excess, 1)))
+        bounds = Errors(float(total_bound), float((y @ log_ratio - price * total) / max(excess, 1)))
+        return x, bounds, "optimal" if problem.status == "optimal" else "stopped"
 
     def _stage(self, total_error: float | None, solver: str, budget: TimeBudget) -> tuple[Floats, Floats, Any]:
         """Solve one stage. Returns the log weights, the duals made into an exact circulation, and the problem."""
@@ -158,20 +160,20 @@ class ChandranGoldenWasil(StatedModel):
         error = np.abs(self.ratios.log_ratio - self.ratios.incidence() @ log_weight)
         return Errors(float(self.ratios.confidence @ error), float(error.max()))
 
-    def _ranking(self, log_weight: Floats, bounds: Errors, backend: str, solver: str) -> Ranking:
+    def _ranking(self, log_weight: Floats, bounds: Errors, claim: Claim | None, backend: str, solver: str) -> Ranking:
         total, largest = self._errors(log_weight)
         is_least_total = total - bounds.total <= PROOF * self.ratios.confidence.sum()
-        is_optimal = is_least_total and largest - bounds.largest <= PROOF
+        evidence = Evidence(largest - bounds.largest, PROOF) if is_least_total else Evidence()
         unproven = "largest" if is_least_total else "total"
-        return self.ratios.ranking(
+        ranking = self.ratios.ranking(
             log_weight,
-            *([] if is_optimal else [f"The {unproven} error of these weights is not proven to be the least."]),
+            *([] if evidence.is_proof else [f"The {unproven} error of these weights is not proven to be the least."]),
             method=self.method,
             backend=backend,
             solver=solver,
-            status="optimal" if is_optimal else "feasible",
             sense="min",
             objective=total,
             bound=total if is_least_total else max(bounds.total, 0.0),
             details={"largest_error": largest, "largest_error_bound": max(bounds.largest, 0.0)},
         )
+        return with_verdict(ranking, evidence, claim)

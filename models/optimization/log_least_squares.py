@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankopt.arrays import Floats, Mask
+from rankopt.arrays import Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.models.forms.lowered import Lowered
+from rankopt.models.forms.lowered import Found, Lowered
 from rankopt.models.forms.mathematics import Mathematics
 from rankopt.models.forms.objective_model import Evaluation
 from rankopt.models.model import Request
 from rankopt.models.optimization import ratio_formulas
 from rankopt.models.optimization.close_rankings.model import CloseRankings
+from rankopt.models.optimization.close_rankings.proof import Checked
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios, weights_of
 from rankopt.models.results import newcomer_notes
@@ -84,15 +85,9 @@ class LogLeastSquares(CloseRankings):
         return replace(ranking, trace=replace(ranking.trace, scores=pd.DataFrame(path, logs.index, logs.columns)))
 
     def _ranking(
-        self,
-        scores: Floats,
-        prices: Floats | None,
-        backend: str,
-        solver: str,
-        is_named: Mask | bool = False,
-        **fields: Any,
+        self, checked: Checked, backend: str, solver: str, found: Found | None = None, **fields: Any
     ) -> Ranking:
-        logs = super()._ranking(scores, prices, backend, solver, is_named, **fields)
+        logs = super()._ranking(checked, backend, solver, found, **fields)
         weights = pd.Series(weights_of(logs.scores.to_numpy()), logs.scores.index, name="score")
         advice = newcomer_notes(self.tally, logs)  # it names control judges, which ratios do not have
         return replace(logs, scores=weights, notes=tuple(note for note in logs.notes if note not in advice))

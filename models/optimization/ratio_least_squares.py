@@ -14,6 +14,7 @@ from rankopt.models.optimization import ratio_formulas
 from rankopt.models.options import whole_number
 from rankopt.models.ranking import Ranking
 from rankopt.models.ratios import Ratios
+from rankopt.models.verdict import Evidence, own_claim, with_verdict
 from rankopt.solvers.ratio_fit import RatioFit
 
 MAX_ITEMS = 100
@@ -62,24 +63,24 @@ class RatioLeastSquares(OptimizationModel):
             starts += 1
             if fit.value(x) <= fit.value(best) * (1 + PROOF if starts == 1 else 1 - PROOF):
                 best, bound = x, max(bound, fit.lower_bound(x))
-            is_optimal = fit.value(best) - bound <= PROOF * fit.value(best) + rounding
-            if is_optimal or request.budget.spent:
+            evidence = Evidence(fit.value(best) - bound, PROOF * fit.value(best) + float(rounding))
+            if evidence.is_proof or request.budget.spent:
                 break
 
         # The fit holds each pair's mean ratio. The spread about those means adds a constant.
         fitted = np.exp(best[ratios.first] - best[ratios.second])
         objective = float(ratios.confidence @ ((given - fitted) ** 2 + (1 / given - 1 / fitted) ** 2))
         note = "This problem is not convex: these weights are the best found, but are not proven optimal."
-        return ratios.ranking(
+        ranking = ratios.ranking(
             best,
-            *([] if is_optimal else [note]),
+            *([] if evidence.is_proof else [note]),
             method=self.method,
             backend=request.backend,
             solver=request.solver,
-            status="optimal" if is_optimal else "feasible",
             sense="min",
             objective=objective,
-            bound=objective if is_optimal else max(objective - fit.value(best) + bound, 0.0),
+            bound=max(objective - fit.value(best) + bound, 0.0),
             iterations=request.budget.iterations,
             details={"starts": starts},
         )
+        return with_verdict(ranking, evidence, own_claim(request.solver, evidence))

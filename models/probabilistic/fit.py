@@ -17,7 +17,8 @@ from rankopt.instances import Instance
 from rankopt.models.model import Model, Request, Scores
 from rankopt.models.options import checked_instance
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
-from rankopt.models.ranking import Ranking, Status
+from rankopt.models.ranking import Ranking
+from rankopt.models.verdict import Evidence, own_claim, with_verdict
 
 
 class Uncertainty(NamedTuple):
@@ -139,10 +140,18 @@ class ProbabilisticModel(Model):
     def _solve(self, request: Request) -> Ranking:
         return self._fit(request).ranking
 
-    def _ranking(self, request: Request, items: pd.Index, scores: Floats, status: Status, **fields: Any) -> Ranking:
-        """The ranking by scores of the model's items. The data's other items, which nobody judged, come last."""
+    def _ranking(
+        self, request: Request, items: pd.Index, scores: Floats, evidence: Evidence | None, **fields: Any
+    ) -> Ranking:
+        """The ranking by scores of the model's items; the others, which nobody judged, come last.
+
+        There is no ``evidence`` where nothing is optimised.
+        """
         every = np.full(len(self.data.items), np.nan)
         every[self.data.items.get_indexer(items)] = scores
         fields["notes"] = (*self.data.notes, *fields.get("notes", ()))
         route: dict[str, Any] = {"method": self.method, "backend": request.backend, "solver": request.solver}
-        return Ranking.from_scores(self.data.items, every, self.data.votes_per_item, status=status, **route | fields)
+        ranking = Ranking.from_scores(self.data.items, every, self.data.votes_per_item, **route | fields)
+        if evidence is None:
+            return replace(ranking, status="computed")
+        return with_verdict(ranking, evidence, fields.get("claim") or own_claim(ranking.solver, evidence))

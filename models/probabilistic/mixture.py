@@ -19,6 +19,7 @@ from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertaint
 from rankopt.models.probabilistic.merging import merged
 from rankopt.models.probabilistic.mixture_distribution import MixtureDistribution
 from rankopt.models.probabilistic.observations import Observations, observed_as
+from rankopt.models.verdict import Evidence
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget, several_solves
 from rankopt.solvers.permutations.listing import MAX_LISTED
@@ -146,7 +147,7 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
             request,
             self.items,
             scores,
-            "feasible",
+            Evidence(),
             sense="max",
             objective=best.objective,
             bound=0.0,

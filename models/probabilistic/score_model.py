@@ -22,8 +22,10 @@ from rankopt.models.ranking import Trace
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.rule import Rule
 from rankopt.models.rules.rule_set import RuleSet
+from rankopt.models.verdict import Evidence
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods import covariance, pseudo_games
+from rankopt.solvers.likelihoods.maximum import ACCURACY, Nearness, exact_step, nearness
 from rankopt.solvers.likelihoods.newton import Expansion, newton, shortfall
 from rankopt.solvers.quadratic.active_set import PROOF
 from rankopt.solvers.runners.catalog import ProblemClass
@@ -143,9 +145,29 @@ class ScoreModel(ProbabilisticModel):
         path = [start]
         request.budget.on_step = path.append if request.trace else None
         x, expansion = self._maximise(request.solver, start, request.budget)
-        return self._checked(
-            request, x, expansion, iterations=request.budget.iterations, trace=self._trace(path, request)
-        )
+        fields = {"iterations": request.budget.iterations, "trace": self._trace(path, request)}
+        x, expansion, near = self._finished(x, expansion, request.budget)
+        return self._checked(request, x, expansion, near, **fields)
+
+    def _finished(self, x: Floats, expansion: Expansion, budget: TimeBudget) -> tuple[Floats, Expansion, Nearness]:
+        """With the error bounded. If it is too large and the solver was not stopped, go on more exactly."""
+        is_stopped, budget = budget.spent, budget.for_check()
+        near = self._nearness(x, expansion, budget)
+        if near.error <= ACCURACY or is_stopped:
+            return x, expansion, near
+        if near.error < np.inf:
+            x = x + exact_step(expansion, x, self.flat_group, self.lock_rows, budget).clip(-1, 1)
+            near = self._nearness(x, expansion := self.posterior(x), budget)
+        if near.error > ACCURACY and (found := self._by_elimination(x, budget)) is not None:
+            return found[0], self.posterior(found[0]), found[1]
+        return x, expansion, near
+
+    def _nearness(self, x: Floats, expansion: Expansion, budget: TimeBudget) -> Nearness:
+        return nearness(expansion, x, self.flat_group, self.lock_rows, len(self.items), budget)
+
+    def _by_elimination(self, x: Floats, budget: TimeBudget) -> tuple[Floats, Nearness] | None:
+        """The maximum, for a model whose likelihood is a sum over pairs."""
+        return None
 
     def _kept(self, scores: Floats, prices: Floats | None) -> dict[str, Any]:
         """The fields of a ranking that tell how it stands to the locks."""
@@ -154,26 +176,25 @@ class ScoreModel(ProbabilisticModel):
             kept["listing"] = pd.Series(kept["listing"], self.items).reindex(self.data.items, fill_value=0).to_numpy()
         return kept
 
-    def _checked(self, request: Request, x: Floats, expansion: Expansion, **fields: Any) -> Fit:
-        """Call the result optimal only if the gradient vanishes, but for the prices of locks."""
-        error, prices = shortfall(expansion, x, self.flat_group, self.lock_rows)
-        is_optimal = error <= PROOF
-        kept = self._kept(x[: len(self.items)], -prices if is_optimal else None)
+    def _checked(self, request: Request, x: Floats, expansion: Expansion, near: Nearness, **fields: Any) -> Fit:
+        evidence = Evidence(near.error, ACCURACY, fields.pop("objection", None))
+        is_optimal = evidence.is_proof
+        kept = self._kept(x[: len(self.items)], -near.prices if is_optimal else None)
         is_binding = kept["locks"] is not None and bool(kept["locks"]["binding"].any())
         loglik, x = self._data_loglik(x, expansion), self._measured(x)
         scores = np.where(np.abs(x) < 1e-10, 0.0, x)[: len(self.items)]  # near 0, rounding would pass for an order
         notes = list(self.notes)
-        if not is_optimal:
+        if not is_optimal and fields.get("claim") != "optimal":
             notes.append(f"{request.solver} did not converge: the fit is not proven the best.")
         fields["details"] = {"loglik": loglik, "prior": self.prior, **fields.get("details", {})}
         ranking = self._ranking(
             request,
             self.items,
             scores,
-            "optimal" if is_optimal else "feasible",
+            evidence,
             sense="max",
             objective=expansion.value,
-            bound=expansion.value if is_optimal else 0.0,
+            bound=0.0,
             notes=notes,
             **kept | self.group_fields | fields,
         )

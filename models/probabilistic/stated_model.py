@@ -16,7 +16,9 @@ from rankopt.models.model import Request
 from rankopt.models.probabilistic.fit import Fit
 from rankopt.models.probabilistic.score_model import ScoreModel
 from rankopt.models.ranking import Ranking
+from rankopt.models.verdict import Evidence
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.likelihoods.maximum import ACCURACY, Nearness
 from rankopt.solvers.likelihoods.newton import Expansion, newton
 from rankopt.solvers.quadratic.active_set import snapped
 from rankopt.solvers.runners.catalog import ProblemClass
@@ -47,7 +49,7 @@ class StatedScoreModel(ScoreModel):
             scores = x[: len(self.items)]
             kept = self._kept(scores, None if found.prices is None else -found.prices)
             return self._ranking(
-                request, self.items, scores, "feasible", objective=self.posterior(x).value, notes=self.notes, **kept
+                request, self.items, scores, Evidence(), objective=self.posterior(x).value, notes=self.notes, **kept
             )
 
         return scores_lowered(self.rules, None, 1.0, ranking_at, len(self.further))
@@ -89,19 +91,22 @@ class StatedScoreModel(ScoreModel):
         report = run_cvxpy(problem, request.solver, request.budget)
         if report.claim == "infeasible" or not np.isfinite(given := np.asarray(variable.value, dtype=float)).all():
             raise SolverError(f"The solver {request.solver} gave no usable answer. Try another.")
-        x, expansion = self._polished(given, TimeBudget())
+        x, expansion, near = self._polished(given, request.budget.for_check())
         distance = float(np.abs(self._measured(x) - self._measured(given)).max())
-        fields = {"iterations": report.iterations, "details": {"solver_error": distance}}
+        fields: dict[str, Any] = {
+            "iterations": report.iterations,
+            "details": {"solver_error": distance},
+            "claim": report.claim,
+        }
         if distance <= POLISH_REACH:
-            return self._checked(request, x, expansion, **fields)
-        x = self.lock_rows.repaired(given)
-        return self._checked(request, x, self.posterior(x), **fields).with_notes(
-            f"A score of {request.solver}'s is off by {distance:.2g}."
-        )
+            return self._checked(request, x, expansion, near, **fields)
+        x, objection = self.lock_rows.repaired(given), f"a score is off by {distance:.2g}"
+        fields["objection"] = objection if near.error <= ACCURACY else None
+        return self._checked(request, x, self.posterior(x), near._replace(error=np.inf), **fields)
 
-    def _polished(self, x: Floats, budget: TimeBudget) -> tuple[Floats, Expansion]:
+    def _polished(self, x: Floats, budget: TimeBudget) -> tuple[Floats, Expansion, Nearness]:
         start = snapped(self.lock_rows, x, 1e-7) if len(self.lock_rows) else x
-        return newton(self.posterior, start, self.flat_group, self.lock_rows, budget)
+        return self._finished(*newton(self.posterior, start, self.flat_group, self.lock_rows, budget), budget)
 
     def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
         """Check and rank the scores of a user's own solve, to which they may have added anything."""
@@ -109,9 +114,9 @@ class StatedScoreModel(ScoreModel):
         start[: len(scores)] = scores
         if (violation := self.lock_rows.violation(start)) > POLISH_REACH:
             raise SolverError(f"These scores break a lock by {violation:.3g}.")
-        request, (x, expansion) = replace(request, backend=backend, solver="user"), self._polished(start, budget)
+        request, (x, expansion, near) = replace(request, backend=backend, solver="user"), self._polished(start, budget)
         if np.ptp(x[: len(scores)] - scores) <= 1e-4:
-            return self._checked(request, x, expansion).ranking
+            return self._checked(request, x, expansion, near).ranking
         note = "The scores keep this model's locks. The bound is its optimum without your changes."
         x[: len(scores)] = scores
         fields = {
@@ -120,4 +125,4 @@ class StatedScoreModel(ScoreModel):
             "bound": None if budget.spent else expansion.value,
             "notes": (*self.notes, note),
         }
-        return self._ranking(request, self.items, scores, "feasible", **fields)
+        return self._ranking(request, self.items, scores, Evidence(), **fields)

@@ -49,8 +49,9 @@ def run(job: Job) -> dict[str, Any]:
         row["build_seconds"] += answer.build_seconds
         row["solve_seconds"] -= answer.build_seconds
         row["is_proven"] = job.route.own is None and answer.status != "feasible"
-        row["message"] = " ".join(note for note in answer.notes if "called its" in note or "did not converge" in note)
-        if "called its" in row["message"]:  # the model caught the solver out; judge the solver by what it claimed
+        if answer.status == "feasible":
+            row["message"] = " ".join(note for note in answer.notes if note.startswith(f"{answer.solver} "))
+        if answer.claim == "optimal":  # a solver is judged by what it claimed, whether or not that was confirmed
             row["status"] = "optimal"
     if isinstance(model, EvaluatedModel):
         row |= model.evaluate(answer)._asdict()

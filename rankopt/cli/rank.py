@@ -62,7 +62,7 @@ def rank(
 
             ranking = uncertainty.intervals(data, method, top=out.top, samples=samples, **route, **own)
         else:
-            ranking = methods.rank(data, method, **route, **own)
+            ranking = methods.rank(data, method, **route, **methods.with_top(data, method, own, out.top))
         return ranking_output(ranking.with_notes(*out.tie_notes(ranking)), out.top)
 
     run(ranked, source, reading, model, out)

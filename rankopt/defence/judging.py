@@ -12,7 +12,7 @@ from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.findings import Judges
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.subsets import without
-from rankopt.methods import Data, instance_of, rank, reusable
+from rankopt.methods import Data, instance_of, rank, reusable, with_top
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
@@ -47,6 +47,7 @@ def judges(
         len(votes) <= MOST_JUDGES and len(votes) * votes.sum() <= MOST_JUDGES_TIMES_VOTES
     )
     spread, changes = np.full(len(votes), np.nan), np.zeros(len(votes))
+    options = options if top is None else with_top(data, method, options, 0)
     full = rank(data, method, time_limit=time_limit, **options) if top is not None and is_exact else None
     budget, unproven = TimeBudget(REPEATS_TIME_LIMIT if time_limit is None else time_limit), 0
     ratings = None if isinstance(data, Comparisons) else data.to_ratings()

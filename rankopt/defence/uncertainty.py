@@ -12,7 +12,7 @@ from rankopt.defence.effects import Effects, sample_effects
 from rankopt.defence.options import REPEATS_TIME_LIMIT, by_name_only, plain_tally, with_seed
 from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
-from rankopt.methods import Data, instance_of, rank, reusable
+from rankopt.methods import Data, instance_of, rank, reusable, with_top
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
@@ -69,7 +69,7 @@ def ranking_and_effects(
             f"{samples:,} samples of {len(data.items):,} items pass the limit of {MAX_CELLS:,}. Lower --samples."
         )
     options = with_seed(options, seed)
-    ranking, effects = rank(data, method, time_limit=time_limit, **options), None
+    ranking, effects = rank(data, method, time_limit=time_limit, **with_top(data, method, options, top)), None
     if isinstance(data, Ratings):
         effects = sample_effects(plain_tally(data, options), samples, rng)
         scores = effects.quality
@@ -82,7 +82,7 @@ def ranking_and_effects(
                 "to judges at random; if judges saw items of similar quality, the intervals are wider than need be."
             )
     else:
-        scores, notes = _resampled(data, ranking.method, options, samples, rng, time_limit)
+        scores, notes = _resampled(data, ranking.method, with_top(data, method, options, 0), samples, rng, time_limit)
     return _with_columns(ranking, data.items, scores, top, rng).with_notes(" ".join(notes)), effects
 
 

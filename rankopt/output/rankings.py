@@ -88,7 +88,7 @@ def _ranking_table(ranking: Ranking, top: int | None) -> str:
 
 
 def _document(ranking: Ranking) -> dict[str, Any]:
-    document = {field: getattr(ranking, field) for field in (*PLAIN_FIELDS, "scale", "notes")}
+    document = {field: getattr(ranking, field) for field in (*PLAIN_FIELDS, "claim", "scale", "notes")}
     document["ranking"] = labelled(ranking.to_frame())
     if ranking.locks is not None:
         document["locks"] = labelled(ranking.locks)

@@ -3,51 +3,63 @@
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from rankopt.arrays import Floats, Mask
+from rankopt.arrays import Floats
+from rankopt.errors import SolverError
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.deviations.problem import Circulation, Deviations
+from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.runners import highs_runner
 
 #: Presolve costs more than it saves on a circulation. The tolerances are the tightest that HiGHS takes.
 _OPTIONS = {"presolve": "off", "primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+#: Each round settles the weights over about eight orders of magnitude.
+MOST_ROUNDS = 30
 
 
 def solve_dual(problem: Deviations, budget: TimeBudget) -> tuple[Floats, Circulation | None]:
-    """An optimum and its proof; or, if HiGHS stops short, a feasible point and no proof."""
-    x, dual = _best_circulation(problem, np.ones(len(problem), dtype=bool), np.zeros(len(problem)), budget)
-    return problem.constraints.repaired(x), dual
+    """An optimum and its proof; or, if HiGHS stops short, a feasible point and no proof.
 
-
-def circulation_near(problem: Deviations, x: Floats, reach: float, budget: TimeBudget) -> Circulation | None:
-    """An optimal circulation, if x lies within reach of an optimum. Only the terms that x nearly meets are in doubt."""
-    residual = problem.residual(x)
-    free = np.abs(residual) <= 2 * reach
-    return _best_circulation(problem, free, np.where(free, 0.0, problem.weight * np.sign(residual)), budget)[1]
-
-
-def _best_circulation(
-    problem: Deviations, free: Mask, flow: Floats, budget: TimeBudget
-) -> tuple[Floats, Circulation | None]:
-    """Choose the flow on the free terms, with that on the others given. The row duals, negated, are x."""
-    rows, weight = problem.constraints, problem.weight[free]
+    HiGHS's tolerances are absolute, so it passes over the light terms. Iterative refinement (Gleixner, Steffy and
+    Wolter 2016) solves again for what is still out of balance, magnified.
+    """
+    rows = problem.constraints
+    x, dual = rows.repaired(np.zeros(problem.size)), Circulation(np.zeros(len(problem)), np.zeros(len(rows)))
     if not len(problem):
-        return np.zeros(problem.size), Circulation(flow, np.zeros(len(rows)))
-    if not len(weight) + len(rows):
-        return np.zeros(problem.size), Circulation(flow, np.zeros(0))
-    terms = Differences(problem.size, problem.first[free], problem.second[free], problem.target[free])
-    # HiGHS's tolerances are absolute, so lengths and weights are brought near 1.
-    typical = float(np.sqrt(problem.weight.min()) * np.sqrt(problem.weight.max()))
-    bounds = np.r_[-weight, np.zeros(len(rows))] / typical, np.r_[weight, np.full(len(rows), np.inf)] / typical
-    balance, owed = csr_array(vstack([terms.matrix, rows.matrix]).T), -problem.net(flow) / typical
+        return x, dual
+    imbalance: Floats = np.zeros(problem.size)
+    scale, reach = float(problem.weight.max()), np.inf
+    for done in range(MOST_ROUNDS):
+        try:
+            x, found = _corrected(problem, dual, imbalance, scale, reach, budget)
+        except SolverError:
+            if not done:
+                raise
+            break
+        if found is None:
+            break
+        dual = problem.complementary(x, found)
+        if not (imbalance := problem.imbalance(dual, PROOF / 100)).any():
+            return x, dual
+        # Some best correction moves no more along any arc than there is to move in all.
+        scale, reach = float(np.abs(imbalance).sum()), 2.0
+    return x, None
+
+
+def _corrected(
+    problem: Deviations, dual: Circulation, imbalance: Floats, scale: float, reach: float, budget: TimeBudget
+) -> tuple[Floats, Circulation | None]:
+    """The best flows within ``reach`` × ``scale`` of these that remove an imbalance. The row duals, negated, are x."""
+    rows, flow = problem.constraints, np.r_[dual.flow, dual.prices]
+    terms = Differences(problem.size, problem.first, problem.second, problem.target)
+    limits = np.r_[-problem.weight, np.zeros(len(rows))], np.r_[problem.weight, np.full(len(rows), np.inf)]
+    low, high = (np.clip((limit - flow) / scale, -reach, reach) for limit in limits)
+    balance, owed = csr_array(vstack([terms.matrix, rows.matrix]).T), -imbalance / scale
     highs = highs_runner.new_highs(**_OPTIONS)
-    highs_runner.load(highs, -np.r_[terms.gap, rows.gap] / problem.unit, bounds, balance, (owed, owed))
+    highs_runner.load(highs, -np.r_[terms.gap, rows.gap] / problem.unit, (low, high), balance, (owed, owed))
     report = highs_runner.run_highs(highs, budget)
     budget.iterations += report.iterations or 0
     solution = highs.getSolution()
-    x = -problem.unit * np.array(solution.row_dual) if solution.dual_valid else np.zeros(problem.size)
+    x = rows.repaired(-problem.unit * np.array(solution.row_dual) if solution.dual_valid else np.zeros(problem.size))
     if report.claim != "optimal":
         return x, None
-    on_terms, on_rows = np.split(typical * np.array(solution.col_value), [len(weight)])
-    flow[free] = np.clip(on_terms, -weight, weight)
-    return x, Circulation(flow, np.maximum(on_rows, 0))
+    return x, Circulation(*np.split(flow + scale * np.array(solution.col_value), [len(problem)]))

@@ -11,10 +11,11 @@ from functools import cached_property
 
 import numpy as np
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Codes, Floats, totals
 from rankopt.solvers import graphs
 from rankopt.solvers.deviations.grid import common_step
 from rankopt.solvers.differences import Differences
+from rankopt.solvers.routing import balancing_flow
 
 #: The relative error that a proof may have.
 PROOF = 1e-9
@@ -76,24 +77,48 @@ class Deviations:
         """Per variable: the flow of the terms in which it is first, less that of those in which it is second."""
         return np.asarray(np.bincount(self.first, flow, self.size) - np.bincount(self.second, flow, self.size), float)
 
+    def rounding(self, x: Floats) -> float:
+        """A term or a row that x misses by no more than this is met."""
+        return PROOF * self.unit + 1e-14 * float(np.abs(x).max(initial=0))
+
+    def complementary(self, x: Floats, dual: Circulation) -> Circulation:
+        """The flows that x allows: a term that it misses carries its whole weight, and a slack row carries nothing."""
+        residual, rounding = self.residual(x), self.rounding(x)
+        flow = np.clip(dual.flow, -self.weight, self.weight)
+        flow = np.where(np.abs(residual) > rounding, self.weight * np.sign(residual), flow)
+        return Circulation(flow, np.maximum(dual.prices, 0) * (self.constraints.slack(x) <= rounding))
+
+    def imbalance(self, dual: Circulation, share: float = PROOF) -> Floats:
+        """By variable: what is out of balance, but for what changing each weight by this ``share`` would mend."""
+        rows, flow = self.constraints, np.r_[dual.flow, dual.prices]
+        net = self.net(dual.flow) + rows.matrix.T @ dual.prices
+        rounding = 0 if np.array_equal(flow, flow.round()) and np.abs(flow).sum() < 2**53 else 1e-15
+        if np.abs(net).sum() + rounding * np.abs(flow).sum() <= share * self.weight.min(initial=np.inf):
+            return np.zeros(self.size)
+        first, second = np.r_[self.first, rows.above], np.r_[self.second, rows.below]
+        weight = np.r_[self.weight, dual.prices]
+        lacking = balancing_flow(self.size, first, second, weight, flow)
+        lacking[np.abs(lacking) <= share * weight] = 0
+        return totals(second, lacking, self.size) - totals(first, lacking, self.size)
+
     def is_proven(self, x: Floats, dual: Circulation) -> bool:
-        """Whether x is feasible, the dual is a circulation, and their values meet."""
-        rows, flow, prices = self.constraints, dual.flow, dual.prices
-        rounding = PROOF * self.unit + 1e-14 * np.abs(x).max()
-        if rows.violation(x) > rounding or (np.abs(flow) > self.weight).any() or (prices < 0).any():
-            return False
-        capacity = np.bincount(self.first, self.weight, self.size) + np.bincount(self.second, self.weight, self.size)
-        imbalance = np.abs(self.net(flow) + rows.matrix.T @ prices)
-        if (imbalance > PROOF * (capacity + abs(rows.matrix).T @ prices)).any():
-            return False
-        value, bound = self.value(x), (self.target * flow).sum() + rows.gap @ prices
-        return bool(abs(value - bound) <= PROOF * value + 1e-3 * rounding * self.weight.sum())
+        """Whether x is the exact optimum for weights that are each within a share ``PROOF`` of the given ones."""
+        is_feasible = self.constraints.violation(x) <= self.rounding(x)
+        return is_feasible and not self.imbalance(self.complementary(x, dual)).any()
+
+    def proven_value(self, x: Floats, dual: Circulation) -> float:
+        """The dual's value, which is exact on whole numbers. Where heavy flows cancel in it, that of x itself."""
+        residual = np.abs(self.residual(x))
+        own = float((self.weight * residual)[residual > 1e-12 * self.unit + 1e-14 * np.abs(x).max()].sum())
+        of_dual = float((self.target * dual.flow).sum() + self.constraints.gap @ dual.prices)
+        return of_dual if abs(of_dual - own) <= 1e-11 * own else own
 
     def optima(self, dual: Circulation) -> Differences:
         """The set of all optima, by complementary slackness. Every optimal circulation describes the same set."""
-        rows, full = self.constraints, (1 - PROOF) * self.weight
+        rows, lightest = self.constraints, self.weight.min(initial=np.inf)
+        full = self.weight - np.minimum(PROOF / 10 * self.weight, PROOF * lightest + 1e-14 * self.weight)
         at_least, at_most = np.flatnonzero(dual.flow < full), np.flatnonzero(dual.flow > -full)
-        priced = rows.rows(dual.prices > PROOF * self.weight.min(initial=np.inf))
+        priced = rows.rows(dual.prices > PROOF * lightest)
         return Differences(
             self.size,
             np.concatenate([self.first[at_least], self.second[at_most], rows.above, priced.below]),

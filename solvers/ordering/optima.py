@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from rankopt.arrays import Codes
+from rankopt.arrays import Codes, Mask
 from rankopt.errors import SolverError
 from rankopt.progress import progress
+from rankopt.solvers import graphs
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.linear import Rows
 from rankopt.solvers.ordering.insertion import slot_costs
 from rankopt.solvers.ordering.problem import OrderingProblem
+from rankopt.solvers.ordering.regrets import finest
 from rankopt.solvers.ordering.side import SideRows, number_ahead
 from rankopt.solvers.ordering.solve import new_search
 
@@ -33,6 +35,7 @@ class Optima:
 
 def list_optima(problem: OrderingProblem, optimum: Codes, limit: int, budget: TimeBudget) -> Optima:
     """Up to ``limit`` optima, beginning with a proven one."""
+    problem = finest(problem, optimum)
     cost, size, found = problem.cost(optimum), problem.size, {}
     for position in _optima(problem, optimum, cost, budget):
         ahead = number_ahead(position)
@@ -59,11 +62,36 @@ def list_optima(problem: OrderingProblem, optimum: Codes, limit: int, budget: Ti
     return Optima(solutions[:limit], is_complete, is_unique, earliest, latest, is_complete or not budget.spent)
 
 
+def with_another_top(problem: OrderingProblem, optimum: Codes, in_top: Mask, budget: TimeBudget) -> Codes | None:
+    """An optimum in which these things no longer come before all others; None if there is none, or time ran out."""
+    order, top = np.argsort(optimum, kind="stable"), int(in_top.sum())
+    if not problem.has_side and not problem.allows_ties:
+        # Every optimum keeps the order of the parts between which each pair has a margin the same way.
+        may_lead = (problem.margin >= -problem.tolerance) & ~problem.forced.T | problem.forced
+        part = graphs.components(problem.size, *np.nonzero(may_lead), strong=True)
+        if part[order[top - 1]] != part[order[top]]:
+            return None
+        if len(members := np.flatnonzero(part == part[order[top]])) < problem.size:
+            places, other = optimum[members], optimum.copy()
+            own = with_another_top(problem.part(members), places - places.min(), in_top[members], budget)
+            other[members] = places if own is None else own + places.min()
+            return None if own is None else other
+    cost = problem.cost(optimum)
+    for position in () if problem.allows_ties else _moved_freely(problem, order, cost, budget, set(), top):
+        return position
+    across = np.flatnonzero(np.outer(in_top, ~in_top))
+    return next(_searched(_with_count(problem, across, -np.inf, len(across) - 1), cost, budget), None)
+
+
 def _within(problem: OrderingProblem, thing: int, low: int, high: int) -> OrderingProblem:
     """The problem with one more row: from ``low`` to ``high`` things come before this one."""
-    size = problem.size
-    side, ahead = problem.side or SideRows.none(size), np.arange(size) * size + thing
-    row = Rows.of(csr_array((np.ones(size), ahead, [0, size]), (1, size**2)), low, high)
+    return _with_count(problem, np.arange(problem.size) * problem.size + thing, low, high)
+
+
+def _with_count(problem: OrderingProblem, columns: Codes, low: float, high: float) -> OrderingProblem:
+    """The problem with one more row: from ``low`` to ``high`` of these precedences hold."""
+    side = problem.side or SideRows.none(problem.size)
+    row = Rows.of(csr_array((np.ones(len(columns)), columns, [0, len(columns)]), (1, problem.size**2)), low, high)
     return replace(problem, side=replace(side, rows=Rows.stacked([side.rows, row], side.rows.matrix.shape[1])))
 
 
@@ -73,16 +101,25 @@ def _optima(problem: OrderingProblem, optimum: Codes, cost: float, budget: TimeB
     waiting = deque([] if problem.allows_ties else [np.argsort(optimum)])
     seen = {order.tobytes() for order in waiting}
     while waiting and not budget.spent:
-        order = waiting.popleft()
-        for here, there in np.argwhere(np.abs(slot_costs(problem.margin, order)) <= problem.tolerance):
-            moved = np.insert(np.delete(order, here), there, order[here])
-            if budget.spent or moved.tobytes() in seen:
-                continue
-            seen.add(moved.tobytes())
-            if problem.admits(position := np.argsort(moved)) and problem.cost(position) <= cost + problem.tolerance:
-                waiting.append(moved)
-                yield position
+        for position in _moved_freely(problem, waiting.popleft(), cost, budget, seen):
+            waiting.append(np.argsort(position))
+            yield position
     yield from _searched(problem, cost, budget)
+
+
+def _moved_freely(
+    problem: OrderingProblem, order: Codes, cost: float, budget: TimeBudget, seen: set[bytes], across: int | None = None
+) -> Iterator[Codes]:
+    """The optima not yet ``seen`` that one insertion reaches; with ``across``, one past the line below so many."""
+    for here, there in np.argwhere(np.abs(slot_costs(problem.margin, order)) <= problem.tolerance):
+        if budget.spent:
+            return
+        moved = np.insert(np.delete(order, here), there, order[here])
+        if moved.tobytes() in seen or (across is not None and (here < across) == (there < across)):
+            continue
+        seen.add(moved.tobytes())
+        if problem.admits(position := np.argsort(moved)) and problem.cost(position) <= cost + problem.tolerance:
+            yield position
 
 
 def _searched(problem: OrderingProblem, ceiling: float, budget: TimeBudget) -> Iterator[Codes]:

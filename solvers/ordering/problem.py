@@ -12,6 +12,8 @@ from rankopt.arrays import Codes, Floats, Mask
 from rankopt.solvers.ordering.presolve import presolved, whole_helpers
 from rankopt.solvers.ordering.side import SideRows
 
+FEW_THINGS = 30
+
 
 @dataclass(frozen=True)
 class OrderingProblem:
@@ -51,7 +53,7 @@ class OrderingProblem:
     @cached_property
     def preferred(self) -> Mask:
         """The arcs i -> j that are forced, or else have a margin in their favour."""
-        return (self.margin > self._rounding) & ~self.forced.T | self.forced
+        return self._has_margin & ~self.forced.T | self.forced
 
     @cached_property
     def mean_margin(self) -> Floats:
@@ -70,7 +72,7 @@ class OrderingProblem:
     @cached_property
     def floor(self) -> float:
         """The simplest lower bound: the pairs, the tops and the helpers each at their own best. It may be −∞."""
-        if not self._has_side_cost:
+        if not self.has_side_cost:
             return self.pair_floor
         side = self.presolved_side
         tops = sum(np.sort(cost)[:top].sum() for top, cost in zip(side.tops, side.top_cost, strict=True))
@@ -80,36 +82,48 @@ class OrderingProblem:
     @cached_property
     def step(self) -> float:
         """Every cost is ``pair_floor`` plus a multiple of this; 0 if no such step is known."""
-        sizes = np.abs(self.pair_cost) if self.allows_ties else self.margin[self.margin > self._rounding]
+        sizes = np.abs(self.pair_cost) if self.allows_ties else self.margin[self._has_margin]
         sizes, rounding = np.unique(sizes), self._rounding
-        if self.side is not None and self._has_side_cost:
+        if self.side is not None and self.has_side_cost:
             if self.side.helper_cost[~whole_helpers(self.side)].any():
                 return 0.0
             sizes = np.union1d(sizes, np.abs(self.side.cost))
             rounding = min(rounding or np.inf, 1e-14 * np.abs(self.side.cost).max())
         for factor in (1, 3600):  # whole numbers first; then halves, thirds, hundredths and their like
             whole = np.round(sizes * factor)
-            if whole.any() and whole.max() < 2**50 and np.abs(whole / factor - sizes).max() <= rounding:
+            is_on_grid = np.abs(whole / factor - sizes) <= np.minimum(rounding, sizes / 2)
+            if whole.any() and whole.max() < 2**50 and is_on_grid.all():
                 return float(np.gcd.reduce(whole.astype(np.int64))) / factor
         return 0.0
 
     @cached_property
     def tolerance(self) -> float:
         """Costs this near count as equal."""
-        at_stake = np.abs(self.pair_cost).sum() if self.allows_ties else np.abs(self.margin).sum() / 2
-        if self._has_side_cost:
+        at_stake = self.at_stake
+        if self.has_side_cost:
             side = self.presolved_side
             # A huge bound on a helper says little about its values, and must not blur the costs.
             reach = np.maximum(np.abs(side.helpers.lower), np.abs(side.helpers.upper)).clip(max=self.size)
             at_stake += np.abs(side.top_cost).sum() + np.abs(side.helper_cost) @ reach
-        return float(min(self.step / 4 or np.inf, 1e-9 * at_stake + self.size * self._rounding))
+        share = 1e-11 if self.is_searched_finely else 1e-9
+        return float(min(self.step / 4 or np.inf, share * at_stake + self.size * self._rounding))
+
+    @cached_property
+    def at_stake(self) -> float:
+        """The total of the margins."""
+        return float(np.abs(self.pair_cost).sum() if self.allows_ties else np.abs(self.margin).sum() / 2)
+
+    @property
+    def is_searched_finely(self) -> bool:
+        """Whether the costs have no step, and the problem is small enough for its LPs to be solved to more digits."""
+        return self.size <= FEW_THINGS and not self.step and not self.has_side_cost
 
     @cached_property
     def unit(self) -> float:
         """A power of two near the typical cost of going against a pair."""
         sizes = np.abs(self.pair_cost if self.allows_ties else self.margin)
         total, count = sizes.sum(), np.count_nonzero(sizes)
-        if self.side is not None and self._has_side_cost:
+        if self.side is not None and self.has_side_cost:
             total, count = total + np.abs(self.side.cost).sum(), count + np.count_nonzero(self.side.cost)
         return float(2 ** np.round(np.log2(total / count))) if count else 1.0
 
@@ -119,13 +133,18 @@ class OrderingProblem:
         return 1e-14 * float(np.abs(self.pair_cost).max())
 
     @cached_property
-    def _has_side_cost(self) -> bool:
+    def _has_margin(self) -> Mask:
+        """Each pair is held to its own rounding, so that a light one keeps its margin beside heavy ones."""
+        return self.margin > 1e-14 * np.abs(self.pair_cost)
+
+    @cached_property
+    def has_side_cost(self) -> bool:
         return self.side is not None and bool(self.side.cost.any())
 
     def cost(self, position: Codes) -> float:
         """The objective, with the helpers at their best. Where no helpers meet the rows, they are left out of it."""
         cost = self.constant + float(np.einsum("ij,ij->i", self.pair_cost, precedences(position)).sum())
-        if self.side is None or not self._has_side_cost:
+        if self.side is None or not self.has_side_cost:
             return cost
         if self.side.helper_cost.any() and (values := self.side.further_values(position)) is not None:
             return cost + float(self.side.cost @ values)

@@ -13,6 +13,7 @@ from rankopt.solvers.ordering.growing_lp import GrowingLP
 from rankopt.solvers.ordering.problem import OrderingProblem
 from rankopt.solvers.ordering.propagation import tightened_helpers
 from rankopt.solvers.ordering.side import SideRows
+from rankopt.solvers.runners.highs_runner import set_options
 
 IMMOVABLE = 1e3
 #: A side row with at most this many entries is short.
@@ -29,6 +30,8 @@ class Relaxation(GrowingLP, ABC):
         super().__init__(offset, problem.unit, budget)
         self.problem, self.side = problem, problem.side or SideRows.none(problem.size)
         self.n_helpers, self._cutoff = len(self.side.helpers), np.inf
+        if problem.is_searched_finely:
+            set_options(self._highs, dual_feasibility_tolerance=1e-10)
         if self.n_helpers:
             self.add_columns(self.side.helper_cost / self.unit, self.side.helpers.lower, self.side.helpers.upper)
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,10 +11,14 @@ from rankopt.arrays import Codes
 from rankopt.solvers import graphs
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
+from rankopt.solvers.ordering.regrets import magnified
 from rankopt.solvers.ordering.side import SideRows
 from rankopt.solvers.ordering.strict import StrictSearch
 from rankopt.solvers.ordering.tree import TreeSearch
 from rankopt.solvers.ordering.weak import WeakSearch
+
+#: Hears the best cost and the bound. A true answer says that they are near enough to stop.
+OnGap: TypeAlias = Callable[[float, float], bool | None]
 
 
 def new_search(
@@ -58,13 +63,26 @@ def solve_ordering(
     problem: OrderingProblem,
     budget: TimeBudget,
     start: Codes | None = None,
-    on_gap: Callable[[float, float], None] | None = None,
+    on_gap: OnGap | None = None,
 ) -> Outcome:
     """The best solution within the budget, and a bound. Only the point at which it stops depends on the clock.
 
-    ``start`` is an order that meets all or most of the side rows. ``on_gap`` hears the best cost and the bound several
-    times a second.
+    ``start`` is an order that meets all or most of the side rows. ``on_gap`` is called many times a second.
     """
+    outcome = _by_parts(problem, budget, start, on_gap)
+    if not outcome.is_proven or outcome.position is None or (near := magnified(problem, outcome.position)) is None:
+        return outcome
+    if near.cost(outcome.position) == 0:  # each pair goes its own best way
+        return outcome
+    again = solve_ordering(near, budget, np.argsort(outcome.position, kind="stable"))
+    is_better = again.position is not None and near.cost(again.position) < near.cost(outcome.position)
+    bound = max(problem.pair_floor + again.bound, outcome.bound - problem.tolerance)
+    return Outcome(
+        again.position if is_better else outcome.position, bound, again.is_proven, outcome.nodes + again.nodes
+    )
+
+
+def _by_parts(problem: OrderingProblem, budget: TimeBudget, start: Codes | None, on_gap: OnGap | None) -> Outcome:
     if problem.side is not None and problem.side.is_unbounded:
         return _without_bound(problem, problem.side, budget, start)
     parts = independent_parts(problem)
@@ -76,9 +94,10 @@ def solve_ordering(
         if next(running[0], "done") == "done":
             running.popleft()
         running.rotate(-1)
-        if on_gap is not None and budget.seconds_used > reported + 0.1:
-            reported = budget.seconds_used
-            on_gap(between + sum(s.cost for s in searches.values()), between + sum(s.bound for s in searches.values()))
+        if on_gap is not None and budget.seconds_used > reported + 0.05:
+            reported, each = budget.seconds_used, searches.values()
+            if on_gap(between + sum(s.cost for s in each), between + sum(s.bound for s in each)):
+                break
 
     bound, nodes = between + sum(s.bound for s in searches.values()), sum(s.nodes for s in searches.values())
     is_proven = all(search.bound >= search.cost - search.problem.tolerance for search in searches.values())
@@ -103,11 +122,9 @@ def _searches(
     # Rows on helpers alone may go with any part.
     holder = problem.side.touched.max(initial=0) if problem.side is not None and problem.has_side else -1
     for number, members in enumerate(parts):
-        if holder in members:
+        if holder in members or len(members) > 1:
             own_start = None if start is None else np.argsort(np.argsort(start)[members])
-            searches[number] = new_search(problem.part(members, with_side=True), budget, start=own_start)
-        elif len(members) > 1:
-            searches[number] = new_search(problem.part(members), budget)
+            searches[number] = new_search(problem.part(members, with_side=holder in members), budget, start=own_start)
     return searches
 
 

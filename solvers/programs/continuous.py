@@ -12,13 +12,12 @@ from rankopt.arrays import Floats
 from rankopt.errors import SolverError
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.programs.notes import refuted, unconfirmed, unproven_infeasible
 from rankopt.solvers.programs.polishing import polished
 from rankopt.solvers.programs.program import Answer, Program, sizes_of
 from rankopt.solvers.programs.proof import Lagrangian, Run, allowance, tidied
 from rankopt.solvers.programs.relaxation import Outcome, Relaxation
 from rankopt.solvers.programs.routes import run_route
-from rankopt.solvers.runners.report import no_answer, wrongly_infeasible
+from rankopt.solvers.runners.report import no_answer, unproven_infeasible, wrongly_infeasible
 
 #: An answer is polished only if that moves no value by more than this share of the largest.
 NEAR = 1e-3
@@ -36,7 +35,7 @@ def solve_continuous(program: Program, backend: str, solver: str, budget: TimeBu
     while True:
         run = run_route(program, backend, solver, budget, start)
         iterations += run.iterations
-        answer = _judged(replace(program, lazy_rows=None), run, solver, budget, start)
+        answer = replace(_judged(replace(program, lazy_rows=None), run, solver, budget, start), claim=run.claim)
         if answer.values is None or not len(broken := program.broken_lazy_rows(answer.values)):
             return replace(answer, iterations=iterations)
         if budget.spent:
@@ -53,8 +52,7 @@ def _judged(program: Program, run: Run, solver: str, budget: TimeBudget, start: 
 
     second = Outcome() if budget.spent else Relaxation(program, budget, values).solve_whole()
     if second.bound == math.inf:
-        notes = (refuted(solver, "no values keep all the constraints"),) if run.claim == "optimal" else ()
-        return Answer(None, math.inf, math.inf, True, notes=notes)
+        return Answer(None, math.inf, math.inf, True, objection="no values keep all the constraints")
     if run.claim == "infeasible" and (second.is_feasible or start is not None):
         raise wrongly_infeasible(solver)
     if run.claim == "infeasible" and not budget.spent:
@@ -67,20 +65,18 @@ def _judged(program: Program, run: Run, solver: str, budget: TimeBudget, start: 
         is_near = values is not None and _is_near(program, values, second.values)
         if is_near or may_finish:
             answer = _answer_of(program, replace(second, bound=bound), solver, budget, start)
-            if values is not None and run.claim == "optimal" and not is_near:
-                answer = replace(answer, notes=(*answer.notes, _objection(program, values, second, solver)))
-            return answer
+            return answer if is_near else replace(answer, objection=_objection(program, values, second))
 
-    notes = (_objection(program, values, second, solver),) if values is not None and run.claim == "optimal" else ()
+    objection = _objection(program, values, second)
     if values is not None and program.is_feasible(values):
         if program.value(values) - bound <= allowance(program, values):
             return _answer_of(program, Outcome(bound, values, True, True, second.proof), solver, budget, start)
-        return replace(_unproven(program, _better(program, values, start), bound), notes=notes)
+        return replace(_unproven(program, _better(program, values, start), bound), objection=objection)
     if start is not None or budget.spent:
-        return replace(_unproven(program, start, bound), notes=notes)
+        return replace(_unproven(program, start, bound), objection=objection)
     if values is None:
         raise SolverError(run.reason)
-    raise SolverError(notes[0]) if notes else no_answer(solver, "its values break a constraint")
+    raise no_answer(solver, objection or "its values break a constraint")
 
 
 def _by_own_prices(program: Program, run: Run) -> Outcome:
@@ -114,15 +110,17 @@ def _is_near(program: Program, values: Floats, optimum: Floats) -> bool:
     return program.violation(values) <= 1e-5 and difference <= 100 * margin
 
 
-def _objection(program: Program, values: Floats, second: Outcome, solver: str) -> str:
-    """Why values that the solver called optimal are not proven so."""
+def _objection(program: Program, values: Floats | None, second: Outcome) -> str | None:
+    """What shows that the solver's values are not optimal, if anything does."""
+    if values is None:
+        return None
     if (violation := program.violation(values)) > 1e-6:
-        return refuted(solver, f"it breaks a constraint by {violation:.2g} of its size")
+        return f"it breaks a constraint by {violation:.2g} of its size"
     if second.values is not None and second.is_feasible:
         saving = program.value(values) - program.value(second.values)
         if saving > 100 * allowance(program, second.values):
-            return refuted(solver, "a better one exists")
-    return unconfirmed(solver)
+            return "a better one exists"
+    return None
 
 
 def _answer_of(program: Program, outcome: Outcome, solver: str, budget: TimeBudget, start: Floats | None) -> Answer:
@@ -132,11 +130,9 @@ def _answer_of(program: Program, outcome: Outcome, solver: str, budget: TimeBudg
         objective = program.value(outcome.values)
         return Answer(outcome.values, objective, min(outcome.bound, objective), True, outcome.proof.prices)
     values = _better(program, outcome.values if outcome.is_feasible else None, start)
-    if budget.spent:
-        return _unproven(program, values, outcome.bound)
-    if values is None:
+    if values is None and not budget.spent:
         raise no_answer(solver, "it gave neither feasible values nor a proof that there are none")
-    return replace(_unproven(program, values, outcome.bound), notes=(unconfirmed(solver),))
+    return _unproven(program, values, outcome.bound)
 
 
 def _better(program: Program, *candidates: Floats | None) -> Floats | None:

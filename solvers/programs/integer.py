@@ -11,14 +11,13 @@ from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.programs.branching import tightened
 from rankopt.solvers.programs.incumbent import Incumbent
-from rankopt.solvers.programs.notes import refuted, unconfirmed, unproven_infeasible
 from rankopt.solvers.programs.program import Answer, Program
 from rankopt.solvers.programs.proof import Bound, Run, allowance
 from rankopt.solvers.programs.relaxation import Outcome, Relaxation
 from rankopt.solvers.programs.rewriting import restricted
 from rankopt.solvers.programs.routes import run_route, share_of
 from rankopt.solvers.programs.tree import Tree
-from rankopt.solvers.runners.report import no_answer, wrongly_infeasible
+from rankopt.solvers.runners.report import no_answer, unproven_infeasible, wrongly_infeasible
 
 #: The part of the time left that the named solver may take. The rest is for the proof.
 SOLVER_SHARE = 0.6
@@ -64,15 +63,15 @@ def solve_integer(
         raise wrongly_infeasible(solver)
     if values is None and not is_proven and not budget.spent:
         raise unproven_infeasible(solver) if run.claim == "infeasible" else no_answer(solver, "it found no values")
-    notes: tuple[str, ...] = ()
-    if run.claim == "optimal":
-        if claimed == math.inf:
-            notes = (refuted(solver, "it breaks a constraint"),)
-        elif values is not None and claimed - incumbent.objective > _accuracy(program) * allowance(program, values):
-            notes = (refuted(solver, "a better one exists"),)
-        elif not is_proven:
-            notes = (unconfirmed(solver),)
-    return Answer(values, incumbent.objective, bound, is_proven, iterations=budget.iterations, notes=notes)
+    objection = None
+    if claimed == math.inf:
+        objection = "it breaks a constraint"
+    elif values is not None and claimed - incumbent.objective > _accuracy(program) * allowance(program, values):
+        objection = "a better one exists"
+    answer = Answer(values, incumbent.objective, bound, is_proven, iterations=budget.iterations)
+    # Through highspy, HiGHS only lends our tree a hand, and is often stopped on purpose.
+    is_ours = solver == "clarabel" or (backend == "highspy" and run.claim != "optimal")
+    return answer if is_ours else replace(answer, claim=run.claim, objection=objection)
 
 
 def _accuracy(program: Program) -> float:

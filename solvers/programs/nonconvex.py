@@ -7,12 +7,11 @@ from dataclasses import replace
 from rankopt.arrays import Floats
 from rankopt.errors import SolverError
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.programs.notes import refuted, unproven_infeasible
 from rankopt.solvers.programs.program import Answer, Program
 from rankopt.solvers.programs.proof import allowance, tidied
 from rankopt.solvers.programs.relaxation import UnboundedError
 from rankopt.solvers.programs.routes import run_route, share_of
-from rankopt.solvers.runners.report import no_answer, wrongly_infeasible
+from rankopt.solvers.runners.report import no_answer, unproven_infeasible, wrongly_infeasible
 
 
 def solve_nonconvex(
@@ -38,19 +37,13 @@ def solve_nonconvex(
     feasible = [each for each in (values, start, convex.values) if each is not None and program.is_feasible(each)]
     if run.claim == "infeasible":
         raise wrongly_infeasible(solver) if feasible else unproven_infeasible(solver)
-    notes: tuple[str, ...] = ()
-    if run.claim == "optimal" and values is not None and not replace(program, lazy_rows=None).is_feasible(values):
-        notes = (refuted(solver, "it breaks a constraint"),)
+    is_broken = values is not None and not replace(program, lazy_rows=None).is_feasible(values)
     if not feasible:
         if budget.spent:
-            return Answer(None, math.inf, convex.bound, False, notes=notes)
-        if values is None:
-            raise SolverError(run.reason)
-        raise SolverError(notes[0]) if notes else no_answer(solver, "its values break a constraint")
+            return Answer(None, math.inf, convex.bound, False)
+        raise SolverError(run.reason) if values is None else no_answer(solver, "its values break a constraint")
 
     best = min(feasible, key=program.value)
-    objective = program.value(best)
+    objective, objection = program.value(best), "it breaks a constraint" if is_broken else None
     is_proven = objective - convex.bound <= allowance(program, best)
-    if run.claim == "optimal" and not is_proven and not notes:
-        notes = (f"{solver} reports an optimum, which cannot be confirmed: the model is not known to be convex.",)
-    return Answer(best, objective, min(convex.bound, objective), is_proven, notes=notes)
+    return Answer(best, objective, min(convex.bound, objective), is_proven, claim=run.claim, objection=objection)

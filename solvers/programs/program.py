@@ -203,4 +203,7 @@ class Answer:
     #: program without whole-number variables has them.
     prices: Floats | None = None
     iterations: int | None = None
-    notes: tuple[str, ...] = ()
+    #: What another's solver said of its run; None where only our own methods ran.
+    claim: str | None = None
+    #: What shows that this solver's own answer was not optimal.
+    objection: str | None = None

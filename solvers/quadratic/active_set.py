@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array, hstack
 
 from rankopt.arrays import Floats
+from rankopt.errors import SolverError
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.quadratic.descent import Method, minimise
@@ -63,7 +64,10 @@ def minimise_subject_to(
         if room < 1:
             continue
         residual = f.residual(x)
-        prices, descent = _prices_or_descent(face, f, residual)
+        try:
+            prices, descent = _prices_or_descent(face, f, residual)
+        except SolverError:  # the gradient's entries are spread too widely for an LP
+            break
         if descent is None:
             return Solution(x, prices)
         curvature = descent @ f.times(descent)

@@ -19,6 +19,8 @@ Method: TypeAlias = Callable[[Quadratic, Floats, Floats], Iterator[tuple[Floats,
 
 #: Far below the 1e-8 at which scores count as tied, since the error can be many times the residual.
 TOLERANCE = 1e-12
+#: A point this many units out, or one that is not a number, means that rounding has broken the method.
+RUNAWAY = 1e30
 
 
 def steepest_descent(f: Quadratic, x: Floats, residual: Floats) -> Iterator[tuple[Floats, Floats]]:
@@ -66,7 +68,12 @@ def newton(f: Quadratic, x: Floats, residual: Floats) -> Iterator[tuple[Floats, 
     held = np.zeros(len(x))
     held[first[groups >= 0]] = 1
     hessian = f.matrix() + diags_array(held * f.scaling)
-    factors = splu(hessian.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    try:
+        factors = splu(
+            hessian.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        )
+    except RuntimeError:  # rounding has taken a light link out of H
+        return
     for _ in range(10):
         step = factors.solve(residual.astype(np.float64))
         x, residual = x + step, f.without_drift(residual - f.times(step))
@@ -84,11 +91,14 @@ METHODS: dict[str, Method] = {
 def minimise(f: Quadratic, start: Floats, method: Method, budget: TimeBudget) -> tuple[Floats, bool]:
     """Run a method until its residual vanishes or the budget is spent. Returns the point and whether it converged."""
     x, residual = start, f.residual(start)
-    iterates: Iterator[tuple[Floats, Floats]] = islice(method(f, x, residual), 100_000 + 10 * len(x))
+    most = (1_000 if method is conjugate_gradients else 100_000) + 10 * len(x)
+    iterates: Iterator[tuple[Floats, Floats]] = islice(method(f, x, residual), most)
     if method is conjugate_gradients:
         iterates = _ending_on_a_check(f, iterates, f.error(residual))
     while f.error(residual) > TOLERANCE:
-        if budget.spent or (following := next(iterates, None)) is None:
+        with np.errstate(all="ignore"):
+            following = None if budget.spent else next(iterates, None)
+        if following is None or not np.abs(following[0]).max() < RUNAWAY * f.unit:
             return x, False
         x, residual = following
         budget.step(x.copy)

@@ -32,6 +32,8 @@ class Quadratic:
     flat_group: Codes
     #: The size of a typical difference between variables. Tolerances are shares of it.
     unit: float
+    #: By variable: the size of any terms that cancel within a product, and leave their rounding behind.
+    cancelling: Floats | float = 0.0
 
     def value(self, x: Floats) -> float:
         return float(dot(x, self.times(x) - 2 * self.linear) + self.constant)
@@ -59,6 +61,11 @@ class Quadratic:
         """The diagonal, made positive for the variables that f does not depend on."""
         positive = self.diagonal > 0
         return np.where(positive, self.diagonal, self.diagonal[positive].min() if positive.any() else 1.0)
+
+    @cached_property
+    def term_sizes(self) -> Floats:
+        """By variable: the size of the terms that a product with a vector of ones adds up."""
+        return self.scaling + self.cancelling
 
     @cached_property
     def _group_scaling(self) -> Floats:

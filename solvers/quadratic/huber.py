@@ -11,6 +11,7 @@ from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.quadratic.active_set import PROOF, Solution, optimality_error
 from rankopt.solvers.quadratic.function import Quadratic, dot
+from rankopt.solvers.quadratic.network import Network
 
 #: Terms past the threshold have no curvature. They keep this share at least, or a step could be endless.
 LEAST_DAMPING = 1e-4
@@ -35,6 +36,11 @@ class HuberSum:
         """Minus half the gradient."""
         force = self.weight * np.clip(self.terms.slack(x), -self.threshold, self.threshold)
         return np.asarray(self.rest.linear - self.rest.times(x) - self.terms.matrix.T @ force)
+
+    def above(self, x: Floats) -> Network:
+        """Squares in place of the terms, which touch them at x and lie above them elsewhere."""
+        terms, size = self.terms, np.maximum(np.abs(self.terms.slack(x)), self.threshold)
+        return Network(terms.size, terms.above, terms.below, self.weight * self.threshold / size, terms.gap)
 
     def near(self, x: Floats, damping: float = 1.0) -> Quadratic:
         """A quadratic with the same value and gradient at x: above the sum at damping 1, and Newton's at 0."""

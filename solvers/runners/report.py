@@ -23,3 +23,8 @@ def no_answer(solver: str, reason: object) -> SolverError:
 def wrongly_infeasible(solver: str) -> SolverError:
     """The error for a solver that finds no point in a model that is known to have one."""
     return SolverError(f"The solver {solver} calls the model infeasible, but it is not. Try another.")
+
+
+def unproven_infeasible(solver: str) -> SolverError:
+    """The error for a solver that finds no point, where we can neither find one nor rule one out."""
+    return SolverError(f"The solver {solver} calls the model infeasible, which could not be confirmed. Try another.")

@@ -25,11 +25,12 @@ from rankopt.models.optimization.close_rankings.model import CloseRankings
 from rankopt.models.optimization.close_rankings.routes import POLISH_REACH
 from rankopt.models.optimization.difference_model import DifferenceModel
 from rankopt.models.options import switch
-from rankopt.models.ranking import Ranking
+from rankopt.models.ranking import Claim, Ranking
 from rankopt.models.results import newcomer_notes, tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.rule import Rule
 from rankopt.models.tiers import tiers_ordered_by, with_exact_ties
+from rankopt.models.verdict import Evidence, own_claim, with_verdict
 from rankopt.models.votes.confidence import Confidence, Pairs, pair_rules
 from rankopt.models.votes.judged_pairs import JudgedPairs
 from rankopt.models.votes.merged_pairs import merged_pairs
@@ -161,10 +162,12 @@ class AliCookKress(DifferenceModel):
             self._refuse_integer()
             return ExtendedModel(self, method=self.method).solve_for(request)
         grid, budget, backend, solver = self._grid, request.budget, request.backend, request.solver
+        claim, distance = None, None
         if backend in ("cvxpy", "pyomo"):
-            x, dual, iterations = self._solve_stated(request)
+            x, claim, iterations = self._solve_stated(request)
+            x, dual, distance = self._routes.polished(x, budget.for_check())
         else:
-            x, dual, backend, solver = self._routes.solve(backend, request.is_auto, budget)
+            x, dual, backend, solver = self._routes_from(request).solve(backend, request.is_auto, budget)
             iterations = budget.iterations
         if dual is not None:
             x = centre(self.terms.optima(dual), x, 1e-12 * max(self.terms.unit, np.abs(x).max()))
@@ -173,20 +176,26 @@ class AliCookKress(DifferenceModel):
             # Rounding all scores alike keeps every difference constraint on the grid, and so keeps an optimum optimal.
             # The odd threshold is one that no score lies on, so that rounding errors cannot split a tie.
             scores = np.floor(scores / grid + 0.5 + np.pi * 1e-7) * grid
-        ranking = self._ranking(scores, dual, backend, solver, iterations=iterations)
-        if ranking.status != "optimal":
+        objection = None if dual is not None or distance is None else f"a score is off by {distance:.2g} of the scale"
+        ranking = self._ranking(scores, dual, backend, solver, claim=claim, objection=objection, iterations=iterations)
+        if ranking.status != "optimal" and ranking.claim != "optimal":
             reason = "ran out of time" if budget.spent else "did not reach a proof"
             ranking = ranking.with_notes(
                 f"{solver} {reason}: these scores keep the locks and bounds, but are not proven optimal."
             )
         return self._refined(ranking, budget)
 
-    def _solve_stated(self, request: Request) -> tuple[Floats, Circulation | None, int | None]:
+    def _routes_from(self, request: Request) -> Routes:
+        if (start := request.start_scores(self.items)) is None:
+            return self._routes
+        return Routes(self.terms, self._with_zero(np.where(np.isnan(start), np.nanmin(start), start)))
+
+    def _solve_stated(self, request: Request) -> tuple[Floats, Claim, int | None]:
         self._refuse_past(MAX_SOLVED_TERMS)
         scores, report = self._run_stated(request)
-        if scores is None:
+        if scores is None or report.claim == "infeasible":
             raise wrongly_infeasible(request.solver)
-        return *self._routes.polished(self._with_zero(scores)), report.iterations
+        return self._with_zero(scores), report.claim, report.iterations
 
     def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
         terms, x = self.terms, self._with_zero(scores)
@@ -216,6 +225,9 @@ class AliCookKress(DifferenceModel):
         backend: str,
         solver: str,
         found: Found | None = None,
+        *,
+        claim: Claim | None = None,
+        objection: str | None = None,
         **fields: Any,
     ) -> Ranking:
         """The result for feasible scores, which is optimal only if the circulation proves these very scores so."""
@@ -224,11 +236,10 @@ class AliCookKress(DifferenceModel):
         objective, prices = terms.value(scores), None if found is None else found.prices
         if is_proven := dual is not None and terms.is_proven(self._with_zero(scores), dual):
             assert dual is not None
-            # This is free of the rounding in the scores, and so exact on whole numbers.
-            objective = max(float((terms.target * dual.flow).sum() + terms.constraints.gap @ dual.prices), 0.0)
+            objective = terms.proven_value(self._with_zero(scores), dual)
             prices = self.rules.prices_of(dual.prices)
         is_scored: Mask = tally.is_judged | self.rules.is_named | (found is not None and found.is_named)
-        return tally_ranking(
+        ranking = tally_ranking(
             tally,
             np.where(is_scored, np.clip(scores, *self.bounds), np.nan),
             *self._notes,
@@ -236,7 +247,6 @@ class AliCookKress(DifferenceModel):
             method=self.method,
             backend=backend,
             solver=solver,
-            status="optimal" if is_proven else "feasible",
             sense="min",
             objective=objective,
             bound=objective if is_proven else min(terms.bound_by_pairs(), objective),
@@ -245,6 +255,8 @@ class AliCookKress(DifferenceModel):
             **self.rules.score_fields(scores, PROOF * max(terms.unit, np.abs(scores).max()), prices),
             **fields,
         )
+        evidence = replace(Evidence.by_search(is_proven), objection=objection)
+        return ranking if found else with_verdict(ranking, evidence, claim or own_claim(solver, evidence))
 
     def _refined(self, ranking: Ranking, budget: TimeBudget) -> Ranking:
         """Order each tier by Close Rankings, if that was asked for, and add the notes that depend on the order."""

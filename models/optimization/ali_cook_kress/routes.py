@@ -41,20 +41,26 @@ class Routes:
         try:
             return *solve_dual(self.terms, budget), "highspy", "highs"
         except SolverError:
-            if backend != "native":
+            if backend == "native":
+                return x, None, "native", "min-cut"
+            if not budget.spent:
                 raise
-            return x, None, "native", "min-cut"
+            return self.terms.constraints.repaired(self.start), None, "highspy", "highs"
 
-    def polished(self, x: Floats) -> tuple[Floats, Circulation | None]:
-        """A solver's answer to the textbook LP. It is moved onto the exact optima only if it lies next to them."""
-        from rankopt.solvers.deviations.dual_lp import circulation_near
+    def polished(self, x: Floats, budget: TimeBudget) -> tuple[Floats, Circulation | None, float | None]:
+        """A solver's answer to the textbook LP, and how far off it is, in units, if that could be found.
 
-        reach = POLISH_REACH * self.terms.unit
-        if (dual := circulation_near(self.terms, x, reach, TimeBudget())) is not None:
-            exact = self.terms.optima(dual).repaired(x)
-            if np.abs(exact - x).max() <= reach and self.terms.is_proven(exact, dual):
-                return exact, dual
-        return self.terms.constraints.repaired(x), None
+        It is moved onto the exact optima only if it lies next to them.
+        """
+        feasible = self.terms.constraints.repaired(x)
+        try:
+            optimum, dual, _, _ = self.solve(self.fastest[0], True, budget)
+        except SolverError:
+            return feasible, None, None
+        if dual is None or not self.terms.is_proven(optimum, dual):
+            return feasible, None, None
+        distance = float(np.abs(self.terms.optima(dual).repaired(x) - x).max()) / self.terms.unit
+        return (optimum, dual, distance) if distance <= POLISH_REACH else (feasible, None, distance)
 
     def guess(self) -> Floats:
         """The optimum if cuts find it quickly, or else values on the way to it."""

@@ -1,6 +1,6 @@
 """Close Rankings: the scores whose differences are closest, in least squares, to those of the judges."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Unpack, get_args
@@ -22,34 +22,39 @@ from rankopt.models.forms.score_forms import ScoreCvxpyForm, ScorePyomoForm
 from rankopt.models.groups import Anchoring
 from rankopt.models.model import Request
 from rankopt.models.optimization.close_rankings import objective, partitioned, textbook
+from rankopt.models.optimization.close_rankings.proof import ACCURACY, Checked, Prover
 from rankopt.models.optimization.close_rankings.route_choice import auto_route, refuse_if_large
 from rankopt.models.optimization.close_rankings.routes import (
     NATIVE_SOLVERS,
     POLISH_REACH,
     harmless_box,
-    polished,
     run_highs_qp,
     run_native,
     trace_of,
 )
 from rankopt.models.optimization.difference_model import DifferenceModel
 from rankopt.models.options import number, one_of, switch
-from rankopt.models.ranking import Ranking
+from rankopt.models.ranking import Claim, Ranking
 from rankopt.models.results import newcomer_notes, tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.rule import Rule
-from rankopt.models.votes.confidence import Confidence, pair_rules
+from rankopt.models.verdict import Evidence, own_claim, with_verdict
+from rankopt.models.votes.confidence import Confidence, pair_count, pair_rules
 from rankopt.models.votes.judged_pairs import JudgedPairs
 from rankopt.models.votes.merged_pairs import merged_pairs
 from rankopt.models.votes.partitioned import PartitionedTally, tally_of
 from rankopt.models.votes.say import EqualSay, say_of_judges
 from rankopt.models.votes.tally import TallyOptions
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.quadratic.active_set import PROOF, Solution, optimality_error
+from rankopt.solvers.quadratic.active_set import PROOF
 from rankopt.solvers.quadratic.function import Quadratic
 from rankopt.solvers.quadratic.huber import HuberSum
+from rankopt.solvers.quadratic.network import Network
 from rankopt.solvers.runners.catalog import ProblemClass
 from rankopt.solvers.runners.report import wrongly_infeasible
+
+#: Up to this many pairs of votes and this many items, elimination takes a fraction of a second.
+FEW_PAIRS, FEW_ITEMS = 200_000, 300
 
 
 class CloseRankings(DifferenceModel):
@@ -78,7 +83,7 @@ class CloseRankings(DifferenceModel):
 
     method = "close-rankings"
     routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {
-        "native": NATIVE_SOLVERS,
+        "native": (*NATIVE_SOLVERS, "elimination"),
         "highspy": ("highs",),
         "cvxpy": "QP",
         "pyomo": "QP",
@@ -207,84 +212,99 @@ class CloseRankings(DifferenceModel):
             raise InputError("highspy takes the squared loss only. For Huber's, use the backend auto, cvxpy or pyomo.")
         if x is None or report.claim == "infeasible":
             raise wrongly_infeasible(request.solver)
-        budget = TimeBudget(max(request.budget.seconds_left, 1.0))
-        solution, distance = polished(self._objective, self._constraints, x, budget)
-        notes = []
-        if distance > POLISH_REACH and not request.is_auto:
-            solution = Solution(self._constraints.repaired(x), None)
-            if report.claim == "optimal":
-                notes = [
-                    f"{request.solver} called its answer optimal, but a score is off by {distance:.2g} of the scale."
-                ]
-        fields: dict[str, Any] = {"iterations": report.iterations, "details": {"solver_error": distance}}
-        return self._checked(solution, request.backend, request.solver, **fields).with_notes(*notes)
+        optimum = self._prover.polished(x, request.budget.for_check())
+        return self._judged(x, optimum, report.claim, request, iterations=report.iterations)
 
     def _solve_natively(self, request: Request) -> Ranking:
         if request.solver == "newton":
             refuse_if_large(self.tally, "matrix")
-        f, start = self._objective, request.start_scores(self.items)
+        f, start, budget = self._objective, request.start_scores(self.items), request.budget
         start = self._anchoring.level if start is None else np.where(np.isnan(start), self._anchoring.level, start)
+        if request.solver == "elimination":
+            return self._checked(self._prover.eliminated(start, budget), None, "native", request.solver)
         path = [start]
-        request.budget.on_step = path.append if request.trace else None
-        solution = run_native(request.solver, f, self.locks.rows, self.bounds, start, request.budget)
-        ranking = self._checked(solution, "native", request.solver, iterations=request.budget.iterations)
+        budget.on_step = path.append if request.trace else None
+        solution = run_native(request.solver, f, self.locks.rows, self.bounds, start, budget)
+        if solution.prices is not None or (request.is_auto and not budget.spent):
+            optimum = self._prover.finished(solution, budget.for_check())
+        else:
+            optimum = self._prover.unproven(solution.x)
+        claim: Claim = "stopped" if solution.prices is None else "optimal"
+        ranking = self._judged(solution.x, optimum, claim, request, iterations=budget.iterations)
         return replace(ranking, trace=trace_of(f, path, self.items)) if request.trace else ranking
 
+    def _judged(self, x: Floats, optimum: Checked, claim: Claim, request: Request, **fields: Any) -> Ranking:
+        """The optimum in place of a solver's answer x that is near it. Further off, a named solver keeps its own."""
+        backend, solver, distance = request.backend, request.solver, self._prover.distance(optimum.x, x)
+        if backend != "native" or distance > ACCURACY:
+            fields["details"] = {"solver_error": distance}
+        if request.is_auto and optimum.is_eliminated and distance > ACCURACY:
+            return self._checked(optimum, None, "native", "elimination")
+        if request.is_auto or distance <= POLISH_REACH:
+            return self._checked(optimum, claim, backend, solver, **fields)
+        objection = f"a score is off by {distance:.2g} of the scale" if optimum.error <= ACCURACY else None
+        own = self._prover.unproven(self._constraints.repaired(x))
+        return self._checked(own, claim, backend, solver, objection, **fields)
+
     def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
-        f = self.quadratic
+        f, prover = self.quadratic, self._prover
         if (violation := self._constraints.violation(scores)) > POLISH_REACH * f.unit:
             raise SolverError(f"These scores break a lock or a bound by {violation:.3g}.")
-        optimum, distance = polished(self._objective, self._constraints, scores, budget)
-        if (
-            distance <= 1e-6 and optimum.prices is not None
-        ):  # keep the user's shift, which their constraints may have set
-            optimum = replace(optimum, x=Anchoring(f.flat_group, scores, self._constraints).placed(optimum.x, f.unit))
-            return self._checked(optimum, backend, "user", place=False)
-        ranking = self._ranking(self._constraints.repaired(scores), None, backend, "user")
+        optimum = prover.polished(scores, budget)
+        if optimum.error <= ACCURACY and prover.distance(optimum.x, scores) <= 1e-6:
+            # Keep the user's shift, which their constraints may have set.
+            x = Anchoring(f.flat_group, scores, self._constraints).placed(optimum.x, f.unit)
+            return with_verdict(self._ranking(optimum._replace(x=x), backend, "user"), _evidence(optimum), None)
+        ranking = self._ranking(prover.unproven(self._constraints.repaired(scores)), backend, "user")
         note = "The scores keep this model's locks and bounds. The bound is its optimum without your changes."
-        return replace(ranking, bound=None if optimum.prices is None else self._value(optimum.x)).with_notes(note)
+        return replace(ranking, bound=optimum.value if optimum.error <= ACCURACY else None).with_notes(note)
 
     def _ranking_at(self, found: Found) -> Ranking:
-        scores = self._constraints.repaired(found.values)
-        return self._ranking(scores, found.prices, found.backend, found.solver, is_named=found.is_named)
+        checked = self._prover.unproven(self._constraints.repaired(found.values))
+        return self._ranking(checked, found.backend, found.solver, found)
 
-    def _checked(self, solution: Solution, backend: str, solver: str, *, place: bool = True, **fields: Any) -> Ranking:
-        """Put the groups in place, and call the result optimal only if the optimality conditions then hold."""
-        prices = solution.prices
-        scores = self._anchoring.placed(solution.x, self._unit) if place else solution.x
-        if (
-            prices is not None
-            and optimality_error(self._objective.near(scores), self._constraints, scores, prices) <= PROOF
-        ):
-            return self._ranking(scores, self.rules.prices_of(prices), backend, solver, **fields)
-        note = f"{solver} did not converge: these scores keep the locks and bounds, but are not proven optimal."
-        return self._ranking(scores, None, backend, solver, **fields).with_notes(note)
-
-    def _ranking(
+    def _checked(
         self,
-        scores: Floats,
-        prices: Floats | None,
+        checked: Checked,
+        claim: Claim | None,
         backend: str,
         solver: str,
-        is_named: Mask | bool = False,
+        objection: str | None = None,
         **fields: Any,
     ) -> Ranking:
-        """The result for feasible scores. Prices, by rule and lock, are given only when they prove them optimal."""
-        unit, tally, objective = self._unit, self.tally, max(self._value(scores), 0.0)
+        """The result, with the groups put in place. Without a ``claim``, the solver is one that stops on evidence."""
+        placed = checked._replace(x=self._anchoring.placed(checked.x, self._unit))
+        evidence = _evidence(checked, objection)
+        claim = claim or own_claim(solver, evidence)
+        ranking = with_verdict(self._ranking(placed, backend, solver, **fields), evidence, claim)
+        if evidence.is_proof or claim == "optimal":
+            return ranking
+        return ranking.with_notes(
+            f"{solver} did not converge: these scores keep the locks and bounds, but are not proven optimal."
+        )
+
+    def _ranking(
+        self, checked: Checked, backend: str, solver: str, found: Found | None = None, **fields: Any
+    ) -> Ranking:
+        """The result for feasible scores, before its verdict. It has prices only if they prove the scores optimal."""
+        unit, tally, scores = self._unit, self.tally, checked.x
+        prices = None if found is None else found.prices
+        if checked.prices is not None and checked.error <= ACCURACY:
+            prices = self.rules.prices_of(checked.prices)
         kept = self.rules.score_fields(scores, PROOF * max(unit, np.abs(scores).max()), prices)
         scores = np.where(np.abs(scores) < 1e-11 * unit, 0.0, scores)  # near 0, rounding would pass for an order
+        is_scored: Mask = tally.is_judged | self.rules.is_named | (found is not None and found.is_named)
         ranking = tally_ranking(
             tally,
-            np.where(tally.is_judged | self.rules.is_named | is_named, np.clip(scores, *self.bounds), np.nan),
+            np.where(is_scored, np.clip(scores, *self.bounds), np.nan),
             *self._notes,
             group=self._objective_and_groups[1],
             method=self.method,
             backend=backend,
             solver=solver,
-            status="feasible" if prices is None else "optimal",
             sense="min",
-            objective=objective,
-            bound=0.0 if prices is None else objective,
+            objective=max(checked.value, 0.0),
+            bound=0.0,
             scale=tally.scale,
             **kept,
             **fields,
@@ -296,7 +316,20 @@ class CloseRankings(DifferenceModel):
         return self.quadratic.unit
 
     def _value(self, scores: Floats) -> float:
-        return self._objective.value(scores - (0 if self.deviation else scores.mean()))
+        return self._prover.value(scores)
+
+    @cached_property
+    def _prover(self) -> Prover:
+        is_small = not isinstance(self.tally, PartitionedTally) and len(self.items) <= FEW_ITEMS
+        return Prover(self._objective, self._constraints, self._terms, is_small and pair_count(self.tally) <= FEW_PAIRS)
+
+    def _terms(self) -> Iterator[Network]:
+        if isinstance(self.tally, PartitionedTally):
+            raise not_on_partitions("Elimination", "it takes each pair of votes, and partitions form no pairs")
+        for pairs in self._weighted_pairs("The solver cg forms no pairs.") if self.has_plain_objective else ():
+            yield from objective.pair_terms(len(self.items), pairs, self._parameters)
+        if self.deviation:
+            yield objective.deviation_terms(self.tally, self.deviation)
 
     @cached_property
     def _objective(self) -> Quadratic | HuberSum:
@@ -324,3 +357,7 @@ class CloseRankings(DifferenceModel):
     @cached_property
     def _anchoring(self) -> Anchoring:
         return Anchoring(self.quadratic.flat_group, self.tally.level, self._constraints)
+
+
+def _evidence(checked: Checked, objection: str | None = None) -> Evidence:
+    return Evidence(checked.error, ACCURACY, objection)

@@ -7,7 +7,7 @@ With z = x_i − x_j, a pair's term R [(1 − a)(D − z)² + a(D + c sgn D − 
 Summed over the pairs, the first part gives a Laplacian H, the second a *pull* b on each item, the third a constant.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
@@ -28,6 +28,7 @@ from rankopt.progress import progress
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.quadratic.function import Quadratic
 from rankopt.solvers.quadratic.huber import HuberSum
+from rankopt.solvers.quadratic.network import Network
 from rankopt.threads import on_threads
 
 if TYPE_CHECKING:
@@ -82,6 +83,7 @@ def by_judges(
         constant=constant,
         flat_group=group,
         unit=_width(tally) or 1.0,
+        cancelling=is_compared * own_squares,
     )
 
 
@@ -117,6 +119,21 @@ def with_deviation(f: Quadratic, tally: Tally, deviation: float) -> Quadratic:
         constant=f.constant + float(total(score**2, tally.default_score**2).sum()),
         flat_group=np.where(np.bincount(f.flat_group, weight)[f.flat_group] > 0, -1, f.flat_group),
     )
+
+
+def pair_terms(size: int, pairs: Pairs, parameters: Parameters) -> Iterator[Network]:
+    """The squares of these pairs, one by one."""
+    d = pairs.intensity
+    for share, target in (1 - parameters.direction, d), (parameters.direction, d + parameters.width * np.sign(d)):
+        if share:
+            yield Network(size, pairs.first, pairs.second, share * pairs.confidence, target)
+
+
+def deviation_terms(tally: Tally, deviation: float) -> Network:
+    """The squares of the deviation term, as edges to the ground."""
+    votes, size = tally.written_out(), len(tally.ratings.items)
+    weight = deviation * tally.judge_weight[votes.judge] * (1 if votes.vote_weight is None else votes.vote_weight)
+    return Network(size, votes.item, np.full(len(votes), size), weight, votes.score)
 
 
 def huber_threshold(loss: Loss, threshold: float | None, width: float) -> float | None:

@@ -40,6 +40,7 @@ def by_partitions(
         constant=terms.constant,
         flat_group=np.where(is_fixed, -1, terms.group),
         unit=high - low or 1.0,
+        cancelling=terms.cancelling,
     )
     return objective, terms.group
 
@@ -59,6 +60,7 @@ class _Terms:
     constant: float
     group: Codes
     is_fixed: Mask  #: the deviation term ties this item to the scale
+    cancelling: Floats | float = 0.0
 
     def __add__(self, other: "_Terms") -> "_Terms":
         # Each group of one side is a node, and each item joins its two groups.
@@ -70,6 +72,7 @@ class _Terms:
             self.constant + other.constant,
             np.unique(joined, return_inverse=True)[1],
             self.is_fixed | other.is_fixed,
+            self.cancelling + other.cancelling,
         )
 
 
@@ -85,7 +88,7 @@ def _share(size: int, equal_say: EqualSay | None, direction: float, deviation: f
     f = objective.with_deviation(separation, tally, deviation) if deviation else separation
     # The product alone is kept: it holds the judge-by-item matrix, but not the scores.
     times, weight = separation.times, deviation * tally.item_weight
-    terms = _Terms(f.diagonal, f.linear, f.constant, separation.flat_group, f.flat_group < 0)
+    terms = _Terms(f.diagonal, f.linear, f.constant, separation.flat_group, f.flat_group < 0, f.cancelling)
     held = 12 * tally.relevances.entries.nnz + 20 * len(tally.judge_weight) + 40 * size
     return Sized((lambda x: times(x) + weight * x, terms), held)
 

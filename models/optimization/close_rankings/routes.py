@@ -8,8 +8,8 @@ from rankopt.arrays import Floats, Sparse
 from rankopt.models.ranking import Trace
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
-from rankopt.solvers.quadratic.active_set import Solution, minimise_subject_to, snapped
-from rankopt.solvers.quadratic.descent import METHODS, conjugate_gradients
+from rankopt.solvers.quadratic.active_set import Solution, minimise_subject_to
+from rankopt.solvers.quadratic.descent import METHODS
 from rankopt.solvers.quadratic.function import Quadratic
 from rankopt.solvers.quadratic.huber import HuberSum, minimise_huber
 from rankopt.solvers.quadratic.projected_gradient import descend_on_tiers, tiers_of
@@ -82,23 +82,3 @@ def harmless_box(
     reach = len(f.linear) * (2 * f.unit + locks.gap.max(initial=0))
     centres = np.r_[0, scale, np.compress(np.isfinite(bounds), bounds)]
     return float(max(bounds[0], centres.min() - reach)), float(min(bounds[1], centres.max() + reach))
-
-
-def polished(
-    objective: Quadratic | HuberSum, constraints: Differences, x: Floats, budget: TimeBudget
-) -> tuple[Solution, float]:
-    """The exact optimum, found from a solver's answer, and how far off that answer was, in units."""
-
-    def minimised(f: Quadratic, start: Floats) -> Solution:
-        return minimise_subject_to(f, constraints, start, conjugate_gradients, budget)
-
-    f = objective.near(x)
-    start = snapped(constraints, x, 1e-7 * f.unit)
-    if isinstance(objective, HuberSum):
-        solution = minimise_huber(objective, constraints, start, minimised, budget)
-    else:
-        solution = minimised(f, start)
-    moved, group = solution.x - x, f.flat_group + 1
-    free_shift = np.bincount(group, moved) / np.maximum(np.bincount(group), 1)
-    free_shift[0] = 0
-    return solution, max(float(np.abs(moved - free_shift[group]).max()), constraints.violation(x)) / f.unit

@@ -26,12 +26,13 @@ from rankopt.models.optimization.footrule import textbook
 from rankopt.models.optimization.footrule.forms import FootruleCvxpyForm, FootrulePyomoForm
 from rankopt.models.optimization.footrule.lowering import assignment_program, rule_rows
 from rankopt.models.options import switch
-from rankopt.models.ranking import Ranking
+from rankopt.models.ranking import Claim, Ranking
 from rankopt.models.results import tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.quota import Quota
 from rankopt.models.rules.rule import Rule
 from rankopt.models.rules.rule_set import RuleSet
+from rankopt.models.verdict import Evidence, own_claim, with_verdict
 from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.progress import progress
 from rankopt.solvers.assignment import certify
@@ -173,17 +174,17 @@ class Footrule(StatedModel):
         if self.rules:
             return ExtendedModel(self, method=self.method).solve_for(request)
         if request.backend != "cvxpy":
-            ranks = ExtendedModel(self, method=self.method).solve_for(request).ranks
-            position = ranks[self.rules.scope.items].to_numpy() - 1
-            return self._certified(position, _assigned(self.cost), request.backend, request.solver)
+            found = ExtendedModel(self, method=self.method).solve_for(request)
+            position = found.ranks[self.rules.scope.items].to_numpy() - 1
+            return self._certified(position, _assigned(self.cost), request.backend, request.solver, found.claim)
         from rankopt.solvers.runners.cvxpy_runner import run_cvxpy
 
         problem = self.to_cvxpy().problem
-        if run_cvxpy(problem, request.solver, request.budget).claim == "infeasible":
+        if (claim := run_cvxpy(problem, request.solver, request.budget).claim) == "infeasible":
             raise wrongly_infeasible(request.solver)
         # An interior-point solver blends the optima. Any order that keeps to the cells in use is one of them.
         position = _assigned(-np.log(np.maximum(problem.var_dict["stands_at"].value, 1e-300)))
-        return self._certified(position, _assigned(self.cost), request.backend, request.solver)
+        return self._certified(position, _assigned(self.cost), request.backend, request.solver, claim)
 
     def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
         ahead = len(self.items) - 1 - scores[self.placed]
@@ -198,11 +199,13 @@ class Footrule(StatedModel):
             return self._ranking(position, bound or 0.0, backend, "user")
         return ranking
 
-    def _certified(self, position: Codes, best: Codes, backend: str, solver: str) -> Ranking:
+    def _certified(
+        self, position: Codes, best: Codes, backend: str, solver: str, claim: Claim | None = None
+    ) -> Ranking:
         """The result, with the bound that the dual of the ``best`` assignment gives, whatever the rules."""
         progress.info("Proving the order optimal")
         bound, movable = certify(self.cost, best)
-        ranking = self._ranking(position, bound, backend, solver)
+        ranking = self._ranking(position, bound, backend, solver, claim)
         if self.rules and len(movable):  # the rules may forbid the other optima
             return ranking
         if ranking.status == "optimal" and len(movable):
@@ -212,15 +215,15 @@ class Footrule(StatedModel):
             )
         return replace(ranking, details={"unique": not len(movable)})
 
-    def _ranking(self, position: Codes, bound: float, backend: str, solver: str) -> Ranking:
+    def _ranking(self, position: Codes, bound: float, backend: str, solver: str, claim: Claim | None = None) -> Ranking:
         objective, tally = self._cost_of(position), self.tally
-        is_optimal = objective - bound <= PROOF * self.cost.max()
+        evidence = Evidence(objective - bound, PROOF * self.cost.max())
         scores = np.full(len(self.items), np.nan)
         scores[self.placed] = len(self.items) - 1 - position
         notes = [*self._notes, *self.rules.unjudged_notes(self._is_compared)]
         if len(alone := self.items[tally.is_judged & np.isnan(scores)]):
             notes.append(f"An item that is only ever listed alone counts as not judged: {listed(alone)}.")
-        return tally_ranking(
+        ranking = tally_ranking(
             tally,
             scores,
             *notes,
@@ -228,12 +231,12 @@ class Footrule(StatedModel):
             method=self.method,
             backend=backend,
             solver=solver,
-            status="optimal" if is_optimal else "feasible",
             sense="min",
             objective=objective,
-            bound=objective if is_optimal else bound,
+            bound=bound,
             **self.rules.order_fields(scores[self.placed]),
         )
+        return with_verdict(ranking, evidence, claim or own_claim(solver, evidence))
 
     def _cost_of(self, position: Codes) -> float:
         return float(self.cost[np.arange(len(position)), position].sum())

@@ -4,33 +4,47 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rankopt.arrays import Codes
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
-from rankopt.solvers.runners.report import Report, wrongly_infeasible
+from rankopt.solvers.ordering.regrets import finest
+from rankopt.solvers.runners.report import unproven_infeasible, wrongly_infeasible
 
 
 def checked_outcome(
-    problem: OrderingProblem,
-    solver: str,
-    position: Codes | None,
-    report: Report,
-    own: Outcome,
-    reported: Callable[[float], float],
-) -> tuple[Outcome, list[str]]:
-    """A solver's order, with the bound that our ``own`` search confirms or, failing that, does not refute.
+    problem: OrderingProblem, solver: str, position: Codes | None, own: Outcome, reported: Callable[[Codes], float]
+) -> tuple[Outcome, str | None]:
+    """A solver's order with the bound of our ``own`` search, and an objection if that found a better order.
 
-    The notes tell of a better order. ``reported`` turns a cost into the objective that the user sees.
+    The solver's own bound counts for nothing. ``reported`` gives the objective that the user sees.
     """
     if position is None:
         if own.position is not None:
             raise wrongly_infeasible(solver)
-        return replace(own, is_proven=True), []
-    cost, notes = problem.cost(position), []
-    best_known = cost if own.position is None else min(cost, problem.cost(own.position))
-    slack = max(problem.tolerance, 1e-9 * abs(cost))
-    if report.claim == "optimal" and best_known < cost - slack:
-        notes.append(f"{solver} called its order optimal, but one reaches {reported(best_known):.10g}.")
-    elif best_known < cost - slack:
-        notes.append(f"The default route, run as a check, reached {reported(best_known):.10g}.")
-    is_credible = report.bound is not None and report.bound <= best_known + slack
-    bound = max(own.bound, report.bound or 0.0) if is_credible else own.bound
-    return Outcome(position, bound, bound >= cost - slack, report.iterations or 0), notes
+        if not own.is_proven:
+            raise unproven_infeasible(solver)
+        return own, None
+    if own.position is not None:
+        near = finest(problem, own.position)
+        if (excess := near.cost(position) - near.cost(own.position)) > near.tolerance:
+            objection = f"another order reaches {reported(own.position):.10g}"
+            return replace(own, position=position, is_proven=False), objection
+        if own.is_proven and excess >= -near.tolerance:
+            return replace(own, position=position), None
+    cost = problem.cost(position)
+    return Outcome(position, min(own.bound, cost), own.bound >= cost), None
+
+
+def stopped_notes(gap: float, claim: str | None, objection: str | None, budget: TimeBudget) -> list[str]:
+    """Why an order is not proven, and how far from the optimum it can be."""
+    notes = [] if claim == "optimal" or objection is None else [f"The default route shows that {objection}."]
+    if claim == "within_gap":
+        cause = "Stopped at the gap that was asked for"
+    elif budget.spent:
+        cause = "Interrupted" if budget.interrupted else "The time limit was reached"
+    else:
+        return notes
+    return [*notes, f"{cause}: the gap between this order and the bound is {percent(gap)}."]
+
+
+def percent(gap: float) -> str:
+    return f"{gap:.3%}" if gap < float("inf") else "unknown"

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Codes, Floats, Mask
 from rankopt.instances import Comparisons
 from rankopt.models.votes.preferences import Preferences, preferences
 from rankopt.models.votes.say import EqualSay
@@ -33,7 +33,9 @@ class Costs:
         if self.tie_cost is None:
             return np.ascontiguousarray(wins.T), 0.0
         if_tied = self.tie_cost * (wins + wins.T)
-        return wins.T + self.tie_cost * ties - if_tied, float(if_tied.sum()) / 2
+        pair_cost = wins.T + self.tie_cost * ties - if_tied
+        pair_cost[np.abs(pair_cost) <= 1e-14 * if_tied] = 0  # what rounding leaves of equal sums
+        return pair_cost, float(if_tied.sum()) / 2
 
     def total(self, codes: Codes) -> float:
         """The weight of all strict preferences among these items."""
@@ -41,10 +43,15 @@ class Costs:
         return float((wins if len(codes) == len(wins) else wins[np.ix_(codes, codes)]).sum())
 
     def of(self, codes: Codes, position: Codes) -> float:
-        """The objective where these items have these positions."""
-        pair_cost, constant = self.among(codes)
-        cost = constant + float(pair_cost[position[:, np.newaxis] < position].sum())
+        """The objective where these items have these positions, as a sum in which nothing cancels."""
+        (wins, ties), lead = (each[np.ix_(codes, codes)] for each in self._preferences), position[:, None] - position
+        cost = float(wins[lead > 0].sum() + (self.tie_cost or 0) * (wins[lead == 0].sum() + ties[lead > 0].sum()))
         return readable(self.total(codes) - cost if self.is_maximised else cost)
+
+    def are_always_tied(self, one: Codes, other: Codes) -> Mask:
+        """For each two items: whether they met, and every judge who saw both tied them."""
+        wins, ties = self._preferences
+        return np.asarray((wins[one, other] + wins[other, one] == 0) & (ties[one, other] > 0))
 
     @cached_property
     def _preferences(self) -> Preferences:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Unpack
+from typing import Any, ClassVar, Literal, Unpack, cast
 
 import numpy as np
 
@@ -24,19 +24,20 @@ from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
 from rankopt.models.optimization.kemeny import feasibility, textbook
 from rankopt.models.optimization.kemeny.added_rows import AddedRows, FormColumns
-from rankopt.models.optimization.kemeny.check import checked_outcome
+from rankopt.models.optimization.kemeny.check import checked_outcome, percent, stopped_notes
 from rankopt.models.optimization.kemeny.costs import Costs, readable
 from rankopt.models.optimization.kemeny.forms import KemenyCvxpyForm, KemenyPyomoForm, LazyKemenyPyomoForm
 from rankopt.models.optimization.kemeny.lowering import last_places, ordering_problem, with_the_rest_last
-from rankopt.models.optimization.kemeny.optima import free_swap_notes, with_optima
+from rankopt.models.optimization.kemeny.optima import free_swap_notes, other_top_notes, tied_notes, with_optima
 from rankopt.models.optimization.kemeny.program import order_program
 from rankopt.models.options import number, switch, whole_number
-from rankopt.models.ranking import Ranking
+from rankopt.models.ranking import Claim, Ranking
 from rankopt.models.results import tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.quota import Quota
 from rankopt.models.rules.rule import Rule, RuleRows
 from rankopt.models.rules.rule_set import RuleSet
+from rankopt.models.verdict import Evidence, own_claim, with_verdict
 from rankopt.models.votes.say import EqualSay
 from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.progress import progress
@@ -63,6 +64,7 @@ class Kemeny(StatedModel):
         ties: Let the consensus have ties.
         tie_cost: With ties, the cost of a pair that is tied by the judge or the consensus, but not both; ½ by default.
         optima: List up to this many optima, say whether there is only one, and give each item's range among them.
+        top: Say if another optimum has other items in so many first places. By default 1, the winner; 0 skips that.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
         constraints: Any rules: :class:`Lock`, :class:`Position`, :class:`Quota`, :class:`Budget`,
             :class:`Proportional` and :class:`Parity`. The next four are shorthand for some of them.
@@ -75,6 +77,7 @@ class Kemeny(StatedModel):
 
     method = "kemeny"
     routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {
+        "native": ("branch-and-cut",),
         "highspy": ("highs",),
         "cvxpy": "MILP",
         "pyomo": "MILP",
@@ -89,6 +92,7 @@ class Kemeny(StatedModel):
         ties: bool = False,
         tie_cost: float | None = None,
         optima: int = 0,
+        top: int = 1,
         equal_say: EqualSay | None = None,
         constraints: Iterable[Rule] = (),
         locks: Iterable[LockLike] = (),
@@ -107,6 +111,7 @@ class Kemeny(StatedModel):
         self.data, self.tally, self.ties = data, Tally(data, orders_only=True, **options), ties
         self.tie_cost = 0.5 if tie_cost is None else number(tie_cost, "The tie cost", most=1)
         self.optima = whole_number(optima, "The number of optima to list", most=MAX_OPTIMA)
+        self.top = whole_number(top, "The number of top items")
         self.rules = RuleSet.on_order(
             data.items, self.tally.is_judged, constraints, locks, lock_to, positions, quotas, allows_ties=ties
         )
@@ -207,48 +212,67 @@ class Kemeny(StatedModel):
         return Evaluation(self._reported(self.problem.cost(position)), float(not is_feasible), self._sense)
 
     def _solve(self, request: Request) -> Ranking:
-        budget = request.budget
-        if request.backend != "highspy":
+        budget, is_stated = request.budget, request.backend in ("cvxpy", "pyomo")
+        if is_stated:
             self._refuse_if_large()
-        start = self._start(budget)
-        outcome, notes = (None, []) if request.backend == "highspy" else self._by_textbook(request, start)
+        start = self._start(request)
+        scores, report = self._run_stated(request) if is_stated else (None, None)
         with budget.ended_by_ctrl_c():
-            outcome = outcome or self._search(budget, start)
+            if report is None:
+                outcome, objection, claim = self._search(budget, start), None, None
+            else:
+                position = None if scores is None else self._positions(scores)
+                own = self._search(budget.for_check(), start if position is None else position)
+                outcome, objection = checked_outcome(self.problem, request.solver, position, own, self._objective_at)
+                outcome, claim = replace(outcome, nodes=report.iterations or 0), cast(Claim, report.claim)
             if outcome.position is None:
                 if outcome.is_proven:
                     raise feasibility.conflict(self.rules, self._added, budget)
                 raise SolverError("No order that meets the constraints was found in time. Raise --time-limit.")
-            ranking = self._ranking(outcome, request.backend, request.solver).with_notes(*notes)
-            if not outcome.is_proven and budget.spent:
-                cause = "Interrupted" if budget.interrupted else "The time limit was reached"
-                gap = self._gap(self.problem.cost(outcome.position), outcome.bound)
-                ranking = ranking.with_notes(f"{cause}: the gap between this order and the bound is {gap}.")
+            gap = self._gap(self.problem.cost(outcome.position), outcome.bound)
+            if report is None and not outcome.is_proven and gap <= budget.gap:
+                claim = "within_gap"
+            evidence = replace(Evidence.by_search(outcome.is_proven), objection=objection)
+            ranking = self._ranking(outcome, request.backend, request.solver)
+            ranking = with_verdict(ranking, evidence, claim or own_claim(request.solver, evidence))
+            if not outcome.is_proven:
+                ranking = ranking.with_notes(*stopped_notes(gap, claim, objection, budget))
+            elif not self.optima:
+                ranking = ranking.with_notes(
+                    *other_top_notes(self.problem, outcome.position, self.items, self.top, budget)
+                )
             return with_optima(ranking, self.problem, outcome, self.items, self.optima, budget)
 
-    def _start(self, budget: TimeBudget) -> Codes | None:
-        """An order to begin from. Raises if the constraints are seen to contradict each other."""
-        if not self.problem.has_side:
+    def _start(self, request: Request) -> Codes | None:
+        """Positions to begin from. Raises if the constraints are seen to contradict each other."""
+        problem, given = self.problem, request.start_scores(self.items)
+        if given is not None:
+            given = np.where(np.isnan(given), -np.inf, given)
+            for position in _ahead_by(given), np.argsort(problem.sorted_by(given)):
+                if problem.admits(position):
+                    return position
+        if not problem.has_side:
             return None
-        start = feasibility.starting_order(self.problem, self.rules, self._added_rows, budget)
+        start = feasibility.starting_order(problem, self.rules, self._added_rows, request.budget)
         if feasibility.locks_defy_ranks(self.rules) or (start is None and not self.ties):
-            raise feasibility.conflict(self.rules, self._added, budget)
-        return start
+            raise feasibility.conflict(self.rules, self._added, request.budget)
+        return None if start is None else np.argsort(start)
 
     def _search(self, budget: TimeBudget, start: Codes | None) -> Outcome:
+        """Our branch and cut. Its answer is never worse than positions to ``start`` from that keep the constraints."""
         from rankopt.solvers.ordering.solve import solve_ordering
 
-        def show(cost: float, bound: float) -> None:
-            progress.info(
-                "Best %.10g, bound %.10g, gap %s", *map(self._reported, (cost, bound)), self._gap(cost, bound)
-            )
+        def is_near_enough(cost: float, bound: float) -> bool:
+            gap = self._gap(cost, bound)
+            progress.info("Best %.10g, bound %.10g, gap %s", *map(self._reported, (cost, bound)), percent(gap))
+            return 0 < gap <= budget.gap
 
-        return solve_ordering(self.problem, budget, start, show)
-
-    def _by_textbook(self, request: Request, start: Codes | None) -> tuple[Outcome, list[str]]:
-        scores, report = self._run_stated(request)
-        position = None if scores is None else self._positions(scores)
-        own = self._search(request.budget, start)
-        return checked_outcome(self.problem, request.solver, position, report, own, self._reported)
+        problem, order = self.problem, None if start is None else np.argsort(start, kind="stable")
+        outcome = solve_ordering(problem, budget, order, is_near_enough)
+        if start is None or outcome.is_proven or not problem.admits(start):
+            return outcome
+        is_better = outcome.position is not None and problem.cost(outcome.position) <= problem.cost(start)
+        return outcome if is_better else replace(outcome, position=start)
 
     def _form_for(self, request: Request) -> CvxpyForm | PyomoForm:
         """The cost to minimise, among the items that take part."""
@@ -263,9 +287,10 @@ class Kemeny(StatedModel):
         budget.time_limit = CHECK_TIME_LIMIT if budget.time_limit is None else budget.time_limit
         position = self._positions(scores)
         with budget.ended_by_ctrl_c():
-            bound = self._search(budget, np.argsort(position, kind="stable")).bound
-        is_optimal = bound >= self.problem.cost(position) - self.problem.tolerance
-        ranking = self._ranking(Outcome(position, bound, is_optimal), backend, "user")
+            own = self._search(budget, position)
+        outcome, _ = checked_outcome(self.problem, "user", position, own, self._objective_at)
+        is_optimal = outcome.is_proven
+        ranking = with_verdict(self._ranking(outcome, backend, "user"), Evidence.by_search(is_optimal), None)
         note = "The order keeps this model's constraints. The bound is for the model without your changes."
         return ranking if is_optimal else ranking.with_notes(note)
 
@@ -285,21 +310,21 @@ class Kemeny(StatedModel):
         assert outcome.position is not None
         ahead, scores = number_ahead(outcome.position), np.full(len(self.data.items), np.nan)
         scores[self.rules.codes] = own_scores = len(scores) - 1.0 - ahead
-        objective, bound = self._reported(self.problem.cost(ahead)), self._reported(outcome.bound)
+        objective, bound = self._objective_at(ahead), self._reported(outcome.bound)
         ranking = tally_ranking(
             self.tally,
             scores,
             *self._notes,
             *self.rules.unjudged_notes(self.tally.is_judged),
             *(free_swap_notes(self.problem, ahead, self.items) if may_swap and not self.optima else []),
+            *([] if self.ties else tied_notes(self._costs, self.rules.codes, ahead, self.items)),
             group=connected_groups(self.tally),
             method=self.method,
             backend=backend,
             solver=solver,
-            status="optimal" if outcome.is_proven else "feasible",
             sense=self._sense,
             objective=objective,
-            bound=objective if outcome.is_proven else bound if np.isfinite(bound) else None,
+            bound=bound if np.isfinite(bound) else None,
             iterations=outcome.nodes,
             scale=self.tally.scale,
             details={} if self._objective is None else {"model_objective": self._costs.of(self.rules.codes, ahead)},
@@ -330,8 +355,13 @@ class Kemeny(StatedModel):
             return readable(self._maximised_from - cost)
         return readable(max(cost, 0.0) if self._objective is None else cost)
 
-    def _gap(self, cost: float, bound: float) -> str:
-        return f"{(cost - bound) / (abs(self._reported(cost)) or 1):.3%}" if cost - bound < np.inf else "unknown"
+    def _objective_at(self, position: Codes) -> float:
+        if self.ties and self._objective is None:  # the problem's constant would cancel against its costs
+            return self._costs.of(self.rules.codes, position)
+        return self._reported(self.problem.cost(position))
+
+    def _gap(self, cost: float, bound: float) -> float:
+        return (cost - bound) / (abs(self._reported(cost)) or 1) if cost - bound < np.inf else np.inf
 
     @cached_property
     def _added_rows(self) -> list[RuleRows]:

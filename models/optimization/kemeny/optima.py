@@ -8,20 +8,25 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes
-from rankopt.errors import counted, quoted
+from rankopt.errors import SolverError, counted, listed, quoted
+from rankopt.models.optimization.kemeny.costs import Costs
 from rankopt.models.ranking import Ranking
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
+from rankopt.solvers.ordering.regrets import finest
+from rankopt.solvers.ordering.side import number_ahead
 
 if TYPE_CHECKING:
     from rankopt.solvers.ordering.optima import Optima
 
 MOST_TRIED = 20
+#: The search for another top gets half the time of the solve, but at least this.
+LEAST_SECONDS = 1.0
 
 
 def free_swap_notes(problem: OrderingProblem, position: Codes, items: pd.Index) -> list[str]:
     """A note on neighbours that could change places at no cost. It takes no search."""
-    order = np.argsort(position, kind="stable")
+    problem, order = finest(problem, position), np.argsort(position, kind="stable")
     upper, lower = order[:-1], order[1:]
     is_free = (np.abs(problem.margin[upper, lower]) <= problem.tolerance) & ~problem.forced[upper, lower]
     is_alone = np.bincount(position)[position] == 1
@@ -33,6 +38,40 @@ def free_swap_notes(problem: OrderingProblem, position: Codes, items: pd.Index) 
     more = f", or {counted(len(free) - 1, 'other pair')} of neighbours," if len(free) > 1 else ""
     note = "costs nothing: the data does not settle their order, the search did. --optima N lists such rankings."
     return [f"Swapping {quoted(items[free[0, 0]])} and {quoted(items[free[0, 1]])}{more} {note}"]
+
+
+def tied_notes(costs: Costs, codes: Codes, position: Codes, items: pd.Index) -> list[str]:
+    """A note on neighbours that every judge tied, and that an order without ties must part."""
+    order = np.argsort(position)
+    if not len(tied := np.flatnonzero(costs.are_always_tied(codes[order[:-1]], codes[order[1:]]))):
+        return []
+    named = listed(items[order[np.union1d(tied, tied + 1)]], 4)
+    return [f"The judges always tie some neighbours that this order parts: {named}. --ties lets them share a rank."]
+
+
+def other_top_notes(
+    problem: OrderingProblem, position: Codes, items: pd.Index, top: int, budget: TimeBudget
+) -> list[str]:
+    """A note if another optimum has another winner, or another top; or if a short search could not tell."""
+    if (in_top := number_ahead(position) < top).all() or not top:
+        return []
+    from rankopt.solvers.ordering.optima import with_another_top
+
+    short = TimeBudget(min(budget.seconds_left, max(LEAST_SECONDS, budget.seconds_used / 2)))
+    try:
+        other = with_another_top(finest(problem, position), position, in_top, short)
+    except SolverError:
+        other, short.time_limit = None, 0
+    what = "winner" if top == 1 else f"top {top}"
+    if other is None:
+        unknown = f"Whether another optimum has another {what} was not checked, for lack of time. --optima N tells."
+        return [unknown] if short.spent else []
+    now_in = number_ahead(other) < top
+    gained, lost = items[now_in & ~in_top], items[in_top & ~now_in]
+    change = f"brings in {listed(gained, 4)}" if len(gained) else f"leaves out {listed(lost, 4)}"
+    if top == 1 and len(gained):
+        change = f"puts {listed(gained, 4)} first"
+    return [f"The data does not settle the {what}: another optimum {change}. --optima N lists such rankings."]
 
 
 def _can_swap(problem: OrderingProblem, position: Codes, pair: Codes) -> bool:

@@ -14,6 +14,7 @@ from rankopt.models.model import Request
 from rankopt.models.probabilistic.centred.infinite_mallows_distribution import InfiniteMallowsDistribution, top_lists
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
+from rankopt.models.verdict import Evidence
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem
@@ -128,10 +129,10 @@ class InfiniteMallows(ProbabilisticModel):
             request,
             self.items,
             len(self.items) - 1.0 - centre.place,
-            "optimal" if centre.is_proven else "feasible",
+            Evidence.by_search(centre.is_proven),
             sense="max",
             objective=objective,
-            bound=objective if centre.is_proven else max(centre.bound, objective),
+            bound=max(centre.bound, objective),
             notes=notes,
             details={"loglik": loglik, "prior": prior, "skips": float(skips.sum())},
         )

@@ -15,6 +15,7 @@ from rankopt.models.probabilistic.centred.mallows_likelihood import Dispersion, 
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
+from rankopt.models.verdict import Evidence
 from rankopt.solvers.permutations.centres import Centre
 from rankopt.solvers.permutations.distances import Distance
 from rankopt.solvers.permutations.listing import refuse_past
@@ -65,7 +66,6 @@ class Mallows(ProbabilisticModel):
             prior = self._chosen_prior(centre.total == 0, notes)
             dispersion = self._likelihood.dispersion(centre.total, self._weight, prior)
         items, loglik = self.ballots.items, dispersion.loglik
-        is_optimal = centre.is_proven and not dispersion.loglik_error
         details: dict[str, object] = {
             "loglik": loglik,
             "distance": self.distance,
@@ -77,10 +77,10 @@ class Mallows(ProbabilisticModel):
             request,
             items,
             len(items) - 1.0 - centre.ranking,
-            "optimal" if is_optimal else "feasible",
+            Evidence.by_search(centre.is_proven and not dispersion.loglik_error),
             sense="max",
             objective=dispersion.objective,
-            bound=dispersion.objective if is_optimal else 0.0,
+            bound=0.0,
             notes=[*notes, *_remarks(centre, dispersion)],
             details=details,
         )

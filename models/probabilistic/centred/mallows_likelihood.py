@@ -51,7 +51,7 @@ class MallowsLikelihood:
         if self.distance != "kendall" or (start is not None and self._search.is_quick):
             return self._search.best(weight, budget, start)
         ballots = replace(Ballots.from_ranks(pd.RangeIndex(self.size), self.tiers + 1.0), count=weight)
-        found = Kemeny(ballots).solve(time_limit=min(budget.seconds_left, 1e9))
+        found = Kemeny(ballots, top=0).solve(time_limit=min(budget.seconds_left, 1e9))
         ranking = found.ranks.sort_index().to_numpy() - 1
         total = float(weight @ between("kendall", self.tiers, ranking))
         # Two neighbours can swap at no cost if as much weight puts them one way as the other.

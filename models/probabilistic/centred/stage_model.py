@@ -13,6 +13,7 @@ from rankopt.models.probabilistic.centred.stage_distributions import MAX_ITEMS, 
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.weak_prior import checked_prior
+from rankopt.models.verdict import Evidence
 from rankopt.solvers.permutations import stage_search
 from rankopt.solvers.permutations.cost_to_go import MAX_TABLED
 from rankopt.solvers.permutations.listing import inverse, refuse_past
@@ -106,10 +107,10 @@ class StageModel(ProbabilisticModel):
             request,
             self.items,
             size - 1.0 - inverse(mode.order),
-            "optimal" if found.is_proven else "feasible",
+            Evidence.by_search(found.is_proven),
             sense="max",
             objective=objective,
-            bound=objective if found.is_proven else 0.0 - found.bound,
+            bound=0.0 - found.bound,
             iterations=request.budget.iterations,
             notes=notes,
             details={

@@ -29,6 +29,7 @@ from rankopt.models.probabilistic.subset_likelihood import (
 )
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.models.ranking import Trace
+from rankopt.models.verdict import Evidence
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import pseudo_games
@@ -166,15 +167,15 @@ class BabingtonSmith(ProbabilisticModel):
         order, is_unique = best_order(self._pairs.log_factors(x))
         if not is_unique:
             notes.append("Several rankings are the most likely. This is the first of them by label.")
-        is_optimal, loglik = has_converged and is_concave, self._likelihood.expand(x).value
+        loglik = self._likelihood.expand(x).value
         ranking = self._ranking(
             request,
             self.items,
             _items_below(order),
-            "optimal" if is_optimal else "feasible",
+            Evidence(_residual(expansion), PROOF) if is_concave else Evidence(),
             sense="max",
             objective=expansion.value,
-            bound=expansion.value if is_optimal else 0.0,
+            bound=0.0,
             iterations=request.budget.iterations,
             notes=notes,
             trace=self._trace(path, prior) if request.trace else None,

@@ -25,9 +25,12 @@ from rankopt.models.probabilistic.subset_likelihood import (
     made_concave,
     unsettled,
 )
+from rankopt.models.verdict import Evidence, with_verdict
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.likelihoods.newton import Expansion
+from rankopt.solvers.likelihoods.maximum import Nearness
+from rankopt.solvers.likelihoods.newton import Expansion, shortfall
 from rankopt.solvers.permutations.statistics import PlaceStatistics
+from rankopt.solvers.quadratic.active_set import PROOF
 
 
 def _items_below(n_items: int) -> Floats:
@@ -94,12 +97,19 @@ class MallowsBradleyTerry(ScoreModel):
             return super()._maximise(solver, start, budget)
         return local_maximum(self.posterior, start, self.flat_group, self.lock_rows, budget)
 
-    def _checked(self, request: Request, x: Floats, expansion: Expansion, **fields: Any) -> Fit:
+    def _nearness(self, x: Floats, expansion: Expansion, budget: TimeBudget) -> Nearness:
         if self._likelihood.is_concave:
-            return super()._checked(request, x, expansion, **fields)
-        found = super()._checked(request, x, made_concave(expansion), **fields)
+            return super()._nearness(x, expansion, budget)
+        slope, prices = shortfall(made_concave(expansion), x, self.flat_group, self.lock_rows)
+        return Nearness(0.0 if slope <= PROOF else np.inf, prices)  # to a local maximum, which proves nothing
+
+    def _checked(self, request: Request, x: Floats, expansion: Expansion, near: Nearness, **fields: Any) -> Fit:
+        if self._likelihood.is_concave:
+            return super()._checked(request, x, expansion, near, **fields)
+        found = super()._checked(request, x, made_concave(expansion), near, **fields)
         if found.ranking.status == "optimal":
-            found = replace(found, ranking=replace(found.ranking, status="feasible", bound=0.0)).with_notes(LOCAL_NOTE)
+            local = with_verdict(replace(found.ranking, bound=0.0), Evidence(), "stopped")
+            found = replace(found, ranking=local).with_notes(LOCAL_NOTE)
         if found.find_covariance is None or unsettled(expansion, n_flat=int(not self.prior)) is None:
             return found
         return without_errors(found, NO_STRICT_MAXIMUM)

@@ -18,6 +18,7 @@ from rankopt.models.probabilistic.kernels.mallows import ClosedMallows
 from rankopt.models.probabilistic.kernels.smoother import Smoother, Votes
 from rankopt.models.probabilistic.kernels.triangle import ClosedTriangle
 from rankopt.models.probabilistic.observations import Observations, observed_as
+from rankopt.models.verdict import Evidence
 from rankopt.solvers.permutations.listing import MAX_LISTED, inverse, refuse_past
 from rankopt.solvers.runners.catalog import ProblemClass
 
@@ -66,7 +67,7 @@ class KernelModel(ProbabilisticModel):
             request,
             self.votes.items,
             self.n_items - 1.0 - inverse(mode.order),
-            "optimal" if mode.is_exact else "feasible",
+            Evidence.by_search(mode.is_exact),
             notes=(*notes, count_note, *self._kernel_notes(bandwidth), *mode.notes),
             details={
                 "bandwidth": bandwidth,

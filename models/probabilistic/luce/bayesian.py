@@ -132,7 +132,7 @@ class BayesianPlackettLuce(ProbabilisticModel):
             request,
             self.items,
             scores,
-            "computed",
+            None,
             notes=notes,
             iterations=found.iterations,
             details={"loglik": loglik, "prior_shape": self.prior_shape, **found.details},

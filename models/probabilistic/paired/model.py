@@ -1,7 +1,7 @@
 """What the models of paired comparisons share: a link from leads to outcomes, and perhaps a home advantage."""
 
 from collections.abc import Hashable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
@@ -19,11 +19,17 @@ from rankopt.models.probabilistic.figures import Sampling
 from rankopt.models.probabilistic.paired.games import Games
 from rankopt.models.probabilistic.paired.links import Link, Tally, weighted_sum
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.likelihoods import pseudo_games
+from rankopt.solvers.likelihoods.maximum import Nearness, exact_step, newton_by_elimination
 from rankopt.solvers.likelihoods.newton import Expansion
+from rankopt.solvers.quadratic.active_set import PROOF
+from rankopt.solvers.quadratic.network import Network
 from rankopt.threads import on_threads, slices
 
 #: Few enough for a thread's arrays to stay in the processor's cache.
 RECORDS_AT_A_TIME = 1 << 17
+MOST_TURNS = 10
 
 
 class PairedDistribution(Distribution):
@@ -142,6 +148,33 @@ class PairedModel(ScoreModel):
             return csr_array(hstack([whole, csr_array(border.T)]))
 
         return Expansion(terms.value, gradient, information, np.r_[degree[:n_items], border.diagonal(n_items)], matrix)
+
+    def _by_elimination(self, x: Floats, budget: TimeBudget) -> tuple[Floats, Nearness] | None:
+        """The scores with h and τ held, and then a step for all, in turn until h and τ stay put."""
+        size = len(self.items)
+        for _ in range(MOST_TURNS):
+            found = newton_by_elimination(partial(self._network, x[size:]), x[:size], self.locks.rows, budget)
+            if found is None:
+                break
+            x = np.r_[found[0], x[size:]]
+            here = self.posterior(x)
+            if (np.abs(here.gradient) <= PROOF * here.diagonal)[size:].all():
+                return x, found[1]
+            x = x + exact_step(here, x, self.flat_group, self.lock_rows, budget).clip(-1, 1)
+        return None
+
+    def _network(self, further: Floats, scores: Floats) -> Network:
+        """The squares that fit the posterior here: each record is an edge, and so are the prior's games."""
+        games, size = self.games, len(scores)
+        terms = self.link.terms(games.leads(scores, further), float(np.r_[0, further][-1]), games.tally)
+        lead = scores[games.first] - scores[games.second]
+        edges: list[tuple[Any, ...]] = [(games.first, games.second, terms.slope, terms.curvature, lead)]
+        if self.prior:
+            own = pseudo_games.slope(scores, self.prior), pseudo_games.curvature(scores, self.prior)
+            edges.append((np.arange(size), np.full(size, size), *own, scores))
+        first, second, slope, curvature, lead = map(np.concatenate, zip(*edges, strict=True))
+        curvature = np.maximum(curvature, np.maximum(1e-12 * np.abs(slope), 1e-300))  # keeps each target in range
+        return Network(size, first, second, curvature, lead + slope / curvature)
 
     def wins(self) -> tuple[Codes, Codes]:
         return self.games.wins()

@@ -92,7 +92,7 @@ class GaussianSkill(ProbabilisticModel):
         distribution = GaussianSkillDistribution(
             skill, deviation, performance_noise=rules.noise, drift=rules.drift, draw_probability=rules.draw_probability
         )
-        ranking = self._ranking(request, items, mean[has_played], "computed", notes=self.notes)
+        ranking = self._ranking(request, items, mean[has_played], None, notes=self.notes)
         errors = Uncertainty(
             {"mean": deviation}, ("The standard errors are the deviations of the approximate posterior.",)
         )

@@ -29,6 +29,7 @@ from rankopt.models.probabilistic.subset_likelihood import (
     unsettled,
 )
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
+from rankopt.models.verdict import Evidence
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods.newton import Expansion
@@ -105,15 +106,15 @@ class MaxEntropy(ProbabilisticModel):
         elif not self.is_concave:
             notes.append(LOCAL_NOTE)
         notes += mode.notes
-        is_optimal, loglik = self.is_concave and maximum.miss <= MATCH, distribution.log_likelihood(self.data).value
+        loglik = distribution.log_likelihood(self.data).value
         ranking = self._ranking(
             request,
             self.items,
             len(self.items) - 1.0 - inverse(mode.order),
-            "optimal" if is_optimal else "feasible",
+            Evidence(maximum.miss, MATCH) if self.is_concave else Evidence(),
             sense="max",
             objective=maximum.objective,
-            bound=maximum.objective if is_optimal else 0.0,
+            bound=0.0,
             iterations=request.budget.iterations,
             notes=notes,
             details={

@@ -13,6 +13,7 @@ from rankopt.models.probabilistic.structure.hierarchies import MAX_RIFFLE_ITEMS,
 from rankopt.models.probabilistic.structure.riffle_distribution import RiffleDistribution
 from rankopt.models.probabilistic.structure.riffle_search import SEARCHES, divergence_of, search_for, searched_hierarchy
 from rankopt.models.probabilistic.weak_prior import checked_prior, mean_judge_weight
+from rankopt.models.verdict import Evidence
 from rankopt.solvers.permutations.listing import inverse, refuse_past
 from rankopt.solvers.permutations.riffles import Tree
 from rankopt.solvers.runners.catalog import ProblemClass
@@ -80,10 +81,10 @@ class Riffle(ProbabilisticModel):
             request,
             self.items,
             len(self.items) - 1.0 - inverse(mode.order),
-            "optimal" if is_proven else "feasible",
+            Evidence.by_search(is_proven),
             sense="min",
             objective=divergence,
-            bound=divergence if is_proven else 0.0,
+            bound=0.0,
             notes=notes,
             details={"loglik": loglik, "prior": prior, "hierarchy": as_text(fitted.hierarchy)},
         )

@@ -26,6 +26,7 @@ from rankopt.models.probabilistic.thurstone.distribution import MAX_SPREAD, Case
 from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
 from rankopt.solvers.likelihoods import latent_gibbs, pseudo_games
+from rankopt.solvers.likelihoods.maximum import Nearness
 from rankopt.solvers.likelihoods.newton import Expansion
 from rankopt.solvers.likelihoods.order_integral import Shape, gaussian_derivatives
 from rankopt.solvers.once import once
@@ -145,8 +146,8 @@ class LimitedInformation(_OtherEstimate):
         details = {"composite_loglik": found.loglik, "prior": self.prior}
         return replace(found, ranking=replace(found.ranking, details=details))
 
-    def _checked(self, request: Request, x: Floats, expansion: Expansion, **fields: object) -> Fit:
-        found = super()._checked(request, x, expansion, **fields)
+    def _checked(self, request: Request, x: Floats, expansion: Expansion, near: Nearness, **fields: object) -> Fit:
+        found = super()._checked(request, x, expansion, near, **fields)
         if found.find_covariance is None:
             return found
         sandwich = once(lambda: self._sandwich(x, expansion))
@@ -204,7 +205,7 @@ class Gibbs(_OtherEstimate):
             request,
             self.items,
             mean,
-            "computed",
+            None,
             notes=notes,
             details=details,
             iterations=len(chain),

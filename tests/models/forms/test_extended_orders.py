@@ -158,7 +158,7 @@ def test_past_the_textbook_limit_an_either_or_equals_the_better_of_two_locks(nam
         form, {"either": form.before(order[60], order[40]) + form.before(order[60], order[45]) >= 1}
     ).solve()
     locked = [Kemeny(ballots, locks=[(order[60], order[rival])]).solve().objective for rival in (40, 45)]
-    assert (ranking.status, ranking.solver, ranking.objective) == ("optimal", "highs", min(locked))
+    assert (ranking.status, ranking.solver, ranking.objective) == ("optimal", "branch-and-cut", min(locked))
     with pytest.raises(TooLargeError, match="lazy=True"):
         Kemeny(ballots).to_cvxpy()
 

@@ -153,7 +153,7 @@ def test_what_is_not_convex_is_solved_but_not_proven(model, monkeypatch):
     reading = cloudpickle.loads(cloudpickle.dumps(read(model)))
     answer = solved(reading.program)
     assert (answer.objective, answer.is_proven) == (pytest.approx(32, rel=1e-4), False)
-    assert "cannot be confirmed" in answer.notes[0]
+    assert answer.claim == "optimal"
     values, violation = completed(reading.program, np.array([1.0, 2]), TimeBudget())
     assert [values[2], violation, *reading.slacks(values)] == pytest.approx([17, 0.5, -2])
     monkeypatch.setattr(solve, "installed_solvers", lambda *_: ("highs",))

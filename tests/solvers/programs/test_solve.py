@@ -62,7 +62,7 @@ def test_an_lp_is_proven_whatever_its_units(route, unit):
     stretched = rows(plain.rows.matrix.toarray() * row_units[:, None], plain.rows.low * row_units)
     answer = solved(replace(plain, rows=stretched, cost=plain.cost * unit, constant=3 * unit), route)
     assert answer.is_proven
-    assert not answer.notes
+    assert answer.claim != "optimal" or answer.objection is None
     assert answer.objective == pytest.approx((expected.fun + 3) * unit, rel=1e-9)
     assert answer.prices * row_units / unit == pytest.approx(-expected.ineqlin.marginals, abs=1e-8)
 
@@ -107,7 +107,7 @@ def test_knapsacks_equal_brute_force(route):
     for seed in range(3):
         answer = solved(knapsacks(seed), route)
         assert answer.is_proven
-        assert not answer.notes
+        assert answer.claim != "optimal" or answer.objection is None
         assert answer.objective == answer.bound == pytest.approx(brute_force(knapsacks(seed)))
 
 
@@ -249,12 +249,12 @@ def test_solvers_that_lie_are_caught(program, monkeypatch):
 
     size = len(program.variables)
     answer = lie(Run("optimal", np.zeros(size), np.zeros(len(program.rows))))
-    assert "called its answer optimal" in answer.notes[0]
+    assert (answer.claim, answer.objection) == ("optimal", "a better one exists")
     assert answer.is_proven == program.has_integers  # the tree went on to the true optimum
     with pytest.raises(SolverError, match="but it is not"):
         lie(Run("infeasible"))
     if program.has_integers:
-        assert "breaks a constraint" in lie(Run("optimal", np.ones(size))).notes[0]
+        assert "breaks a constraint" in lie(Run("optimal", np.ones(size))).objection
     else:
         with pytest.raises(SolverError, match="breaks a constraint"):
             lie(Run("optimal", np.full(size, 99.0)))
