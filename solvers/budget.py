@@ -2,12 +2,13 @@
 
 import math
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import current_thread, main_thread
 from time import perf_counter
+from typing import Any
 
 from rankopt.arrays import Floats
 from rankopt.progress import progress
@@ -36,6 +37,10 @@ class TimeBudget:
     interrupted: bool = False
     #: A search may stop once its bound is within this share of its objective.
     gap: float = 0.0
+    #: The user's options for the solver that they named. The solves that check it get none.
+    solver_options: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether that solver's log goes to stderr.
+    log: bool = False
     #: The part of the time that went on stating the model in cvxpy or Pyomo.
     build_seconds: float = 0.0
     started: float = field(default_factory=perf_counter)
@@ -59,6 +64,16 @@ class TimeBudget:
     def for_check(self) -> "TimeBudget":
         """For checking an answer: the time that is left, but at least a second, and no limit on the iterations."""
         return TimeBudget(None if self.time_limit is None and not self.interrupted else max(self.seconds_left, 1.0))
+
+    @contextmanager
+    def for_own_solves(self) -> Iterator[None]:
+        """Within this, the solvers are of our choosing, so the user's options, log and gap are not for them."""
+        asked = self.solver_options, self.log, self.gap
+        self.solver_options, self.log, self.gap = {}, False, 0.0
+        try:
+            yield
+        finally:
+            self.solver_options, self.log, self.gap = asked
 
     @contextmanager
     def ended_by_ctrl_c(self) -> Iterator[None]:

@@ -17,6 +17,7 @@ from rankopt.instances import Comparisons, Instance
 from rankopt.methods import Method, is_own, model_of
 from rankopt.models import Ranking
 from rankopt.models.forms.objective_model import EvaluatedModel, OptimizationModel
+from rankopt.solvers.child import mark_watched
 
 #: The files through which the two processes speak.
 JOB, STARTED, RESULT = "job.pickle", "started", "result.json"
@@ -63,6 +64,7 @@ def main(folder: Path) -> None:
         paths = pickle.load(file)
         sys.path.extend(each for each in paths if each not in sys.path)
         job = pickle.load(file)
+    mark_watched()
     _warm_up(job)
     # Should the parent die, nothing else would end a run that hangs.
     faulthandler.dump_traceback_later(min(2 * job.time_limit + 60, 1e8), exit=True)
