@@ -71,6 +71,8 @@ def locate(labels: pd.Index, wanted: Iterable[Hashable], *, noun: str, named_by:
         unknown = wanted[int(np.argmin(found))]
         holding = labels[with_words(labels, unknown)]
         hint = did_you_mean(unknown, labels[:20_000]) if holding.empty else f" It is part of {listed(holding, 3)}."
+        if len(holding) == 1 and str(holding[0]).casefold() == str(unknown).strip().casefold():
+            hint = f" Did you mean {quoted(holding[0], 400)}?"
         raise InputError(f"{named_by} names the {noun} {quoted(unknown)}, which is not in the data.{hint}")
     return found
 

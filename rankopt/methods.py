@@ -111,6 +111,10 @@ def name_of(method: Method, model: Model | None = None) -> str:
 
 def _own_model(data: Instance, method: Model | Callable[..., Model], options: Mapping[str, Any]) -> Model:
     if not isinstance(method, Model):
+        try:
+            inspect.signature(method).bind(data, **options)
+        except TypeError as error:
+            raise InputError(f"{name_of(method)} cannot be called with the votes and these options: {error}.") from None
         if not isinstance(model := method(data, **options), Model):
             raise InputError(
                 f"{name_of(method)} must return a model, such as form.extended(), not {type(model).__name__}."

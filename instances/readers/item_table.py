@@ -1,37 +1,65 @@
 """Any column of a table of items, for the rules that take costs and groups from it."""
 
+import re
+import unicodedata
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rankopt.errors import InputError, quoted
-from rankopt.instances.columns import column
+from rankopt.instances.columns import column, place, refuse
 from rankopt.instances.readers import names
-from rankopt.instances.readers.cells import Notation, lookalike_notes, trimmed
+from rankopt.instances.readers.cells import Notation, lookalike_notes, owners, texts
 from rankopt.instances.readers.options import Asked, Decimal
 from rankopt.instances.readers.side_tables import labelled_rows, loaded_table, one_each
 from rankopt.instances.readers.sources import naming
 
+#: An amount of money in whole thousands and units, as in 70,000 or 1.250.000.
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})*|0")
+
 
 class ItemTable:
-    """``item`` is the name of the votes' column of items, which this table may share."""
+    """``item`` is the name of the votes' column of items, which this table may share. It has these ``columns``."""
 
-    def __init__(self, source: Any, *, item: Hashable | None, encoding: str | None, decimal: Decimal | None) -> None:
+    def __init__(
+        self, source: Any, columns: list[str], *, item: Hashable | None, encoding: str | None, decimal: Decimal | None
+    ) -> None:
         self._source, self._decimal = source, decimal
         with naming(source):
-            self.cells = loaded_table(source, "item", Asked({"encoding": encoding}))
+            self.cells = loaded_table(source, "item", Asked({"encoding": encoding}), columns)
             self._rows, self._label = labelled_rows(self.cells, "item", item)
 
-    def numbers(self, name: str, flag: str) -> pd.Series:
-        """A column by item, with NaN for an empty cell. ``flag`` is the one that names it."""
+    def amounts(self, name: str, flag: str) -> tuple[pd.Series, dict[Hashable, str]]:
+        """A column by item, with NaN where it has no number; and by item, what is wrong with any filled such cell."""
         with naming(self._source):
-            return one_each(Notation(self._decimal).numbers(self._cells(name, flag)), self._label)
+            written = self._cells(name, flag)
+            cells, notation = self._without_currency(written), Notation(self._decimal, are_counts=True)
+            values, is_wrong = notation.parsed(cells)
+            faults = {
+                self._label.iloc[row]: f"{self._source}: {place(cells.index, row)}: {quoted(written.iloc[row])} in the "
+                f"column {quoted(written.name)} {notation.complaint(str(cells.iloc[row]).strip())}."
+                for row in np.flatnonzero(is_wrong).tolist()
+            }
+            return one_each(pd.Series(values, cells.index, name=cells.name).mask(is_wrong), self._label), faults
+
+    def _without_currency(self, cells: pd.Series) -> pd.Series:
+        """One currency's sign is passed over. No such amount has three decimals, so 70,000 is then a whole number."""
+        signs = {sign for text in texts(cells)[0] for sign in text if unicodedata.category(sign) == "Sc"}
+        if len(signs) != 1:
+            return cells
+        bare = cells.astype(object).map(lambda cell: str(cell).replace(*signs, "").strip(), na_action="ignore")
+        if self._decimal is None and all(_GROUPED.fullmatch(text) for text in bare.dropna() if text[:1].isdigit()):
+            return bare.map(lambda text: re.sub("[.,]", "", text), na_action="ignore")
+        return bare
 
     def groups(self, name: str, flag: str) -> pd.Series:
-        """A column of labels by item, with NaN for an empty cell."""
+        """A column of labels by item, with NaN for an empty cell, a dash or "n/a"."""
         with naming(self._source):
-            groups = one_each(trimmed(self._cells(name, flag)).astype(object), self._label)
+            cells = owners(self._cells(name, flag))
+            refuse(cells, cells.astype(str).str.contains("|", regex=False).to_numpy(bool), "names several groups")
+            groups = one_each(cells, self._label)
             if groups.isna().all():
                 raise InputError(f"The column {quoted(name)} is empty.")
             if alike := lookalike_notes(pd.Index(groups.dropna().unique()), "group"):

@@ -59,7 +59,9 @@ def _from_table(
     source = asked.take(f"{noun}_table")
     with naming(source):
         if noun not in asked.side_tables:
-            asked.side_tables[noun] = loaded_table(source, noun, asked)
+            asked.side_tables[noun] = loaded_table(
+                source, noun, asked, [asked.peek(f) for f in FACTS[noun] if f in asked]
+            )
         table, label = labelled_rows(asked.side_tables[noun], noun, asked.peek(noun))
         is_known = positions(labels, label) >= 0
         if not is_known.any() and not asked.for_panels:
@@ -76,10 +78,18 @@ def _from_table(
     return facts, [f"From the table of {noun}s: {listed(found.values())}{others}."]
 
 
-def loaded_table(source: Any, noun: str, asked: Asked) -> pd.DataFrame:
-    """A file is taken to be in the votes' encoding."""
-    own = Asked({"encoding": asked.peek("encoding") if isinstance(source, str | PathLike) else None})
-    table = File(source).table(own) if is_file(source) else objects.table_of(source, own)
+def loaded_table(source: Any, noun: str, asked: Asked, columns: Iterable[Hashable] = ()) -> pd.DataFrame:
+    """A file is taken to be in the votes' encoding. Of a workbook, the sheet with these ``columns`` is taken."""
+    file, sheet = File(source) if is_file(source) else None, None
+    if file is not None and file.extension in ("xlsx", "ods") and columns:
+        from rankopt.instances.readers.formats import workbooks
+
+        sheet = workbooks.sheet_with(file.content(), map(str, columns))
+    own = Asked({"encoding": asked.peek("encoding") if isinstance(source, str | PathLike) else None, "sheet": sheet})
+    try:
+        table = objects.table_of(source, own) if file is None else file.table(own)
+    except InputError as error:  # --sheet is for the votes
+        raise type(error)(str(error).replace("Choose one with --sheet.", "Name the column to take.")) from None
     if not isinstance(table, pd.DataFrame) or table.empty:
         raise InputError(f"The table of {noun}s has no rows.")
     if own.is_used("encoding"):
@@ -116,7 +126,7 @@ def _fact_columns(header: pd.Index, noun: str, asked: Asked) -> dict[str, Hashab
         elif fitting := [name for name in header if " ".join(names.words(name)) in usual]:
             found[fact] = fitting[0]
     if not found:
-        flags = " or ".join(map(flag, FACTS[noun]))
+        flags = " or ".join(map(flag, FACTS[noun])) + (", or give a rule such as --budget" if noun == "item" else "")
         raise InputError(f"Name the column to take with {flags}. The columns are {listed(header, 20)}.")
     return found
 

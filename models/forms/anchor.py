@@ -64,6 +64,6 @@ def notes(rows: Rows, answer: Answer, unit: float) -> list[str]:
     ):
         return []
     return [
-        "The anchor, which fixes the mean score, binds: your additions would sooner shift all the scores. "
-        "State the form with anchor=False to let them."
+        "The anchor, which fixes the mean score, binds. If your additions are to set the level of the scores, "
+        "and limit it, state the form with anchor=False."
     ]

@@ -35,6 +35,7 @@ class CvxpyForm(Form):
         self.problem, self.score = problem, variable if score is None else score
         self._variable, self._definitions, self._has_anchor = variable, list(definitions), has_anchor
         self._objective, self._own_variables = problem.objective, {each.id for each in (variable, *problem.variables())}
+        self._own_rows = {id(each): each for each in problem.constraints}
         self._block_variables: set[int] = set()
         for each in (variable, *problem.variables()):
             each.of_a_form = True
@@ -73,7 +74,8 @@ class CvxpyForm(Form):
 
         if objective is not None and not isinstance(objective, cp.Minimize | cp.Maximize):
             raise InputError(f"The objective is cp.Minimize(...) or cp.Maximize(...), not {quoted(objective)}.")
-        objective, known = None if objective is self._objective else objective, self._known()
+        objective, known = self.problem.objective if objective is None else objective, self._known()
+        objective, constraints = None if objective is self._objective else objective, self._with_added(constraints)
         parts = [objective, *(each for named in constraints.values() for each in named)]
         used = {variable.id: variable for part in parts if hasattr(part, "variables") for variable in part.variables()}
         # Another form's variable would pass for a free one of the user's own, and its constraint would do nothing.
@@ -86,6 +88,18 @@ class CvxpyForm(Form):
         stated = (objective or self._objective) if reads_objective else None
         reading = read_cvxpy(stated, Addition.with_hidden(constraints, hidden), known)
         return Addition(reading, reads_objective, objective is not None, self._has_anchor)
+
+    def _with_added(self, constraints: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        """With those that the user put into a new ``problem``."""
+        present = {id(each): each for each in self.problem.constraints}
+        if self._own_rows.keys() - present.keys():
+            raise InputError(
+                "form.problem lacks some of the model's own constraints. To drop a rule, make the model without it, "
+                "and to drop the anchor, state the form with anchor=False."
+            )
+        given = {id(each) for rows in (self._block_rows, *constraints.values()) for each in rows}
+        added = [each for key, each in present.items() if key not in given and key not in self._own_rows]
+        return constraints | {f"problem's constraint {number}": [each] for number, each in enumerate(added, start=1)}
 
     def _rows_to_read(self) -> list[Any]:
         return self._block_rows

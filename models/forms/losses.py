@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from rankopt.errors import InputError, quoted
+
 
 class PyomoLosses:
     """Each expression is at least the loss, and equals it wherever it is minimised.
@@ -30,7 +32,7 @@ class PyomoLosses:
     def _size(self) -> Any:
         import pyomo.environ as pyo
 
-        return self._added("residual_size", pyo.VarList())
+        return self._added("residual_size", as_cover(pyo.VarList()))
 
     @cached_property
     def _near(self) -> Any:
@@ -47,3 +49,28 @@ class PyomoLosses:
     def _added(self, name: str, component: Any) -> Any:
         self._add(name, component)
         return component
+
+
+def as_cover(variable: Any) -> Any:
+    """Mark a variable that is only held at or above some part of a loss."""
+    variable.covers_loss = True
+    return variable
+
+
+def is_cover(variable: Any) -> bool:
+    return hasattr(variable, "covers_loss")
+
+
+def refuse_misuse(covers: list[Any], constraints: dict[str, list[Any]], objective: Any) -> None:
+    """Refuse whatever would gain by a greater loss: a solver would raise the covers, and leave the loss as it is."""
+    from pyomo.repn import generate_standard_repn
+
+    known = {id(each) for each in covers}
+    uses = [(quoted(name), row.body, row.has_lb(), row.has_ub()) for name in constraints for row in constraints[name]]
+    if objective is not None:
+        uses.append(("The objective", objective.expr, not objective.is_minimizing(), objective.is_minimizing()))
+    for name, expression, wants_more, wants_less in uses if known else ():
+        terms = generate_standard_repn(expression, quadratic=False)
+        for variable, factor in zip(terms.linear_vars, terms.linear_coefs, strict=True):
+            if id(variable.parent_component()) in known and factor and (wants_more if factor > 0 else wants_less):
+                raise InputError(f"{name} would gain by a greater loss. Minimise a loss, or bound it from above only.")

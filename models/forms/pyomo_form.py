@@ -12,6 +12,7 @@ from rankopt.arrays import Floats
 from rankopt.errors import InputError, listed, quoted
 from rankopt.models.forms.addition import Addition
 from rankopt.models.forms.form import Form, FormOwner
+from rankopt.models.forms.losses import is_cover, refuse_misuse
 
 #: Values that break a constraint by more than this share of its size are no solver's answer to it.
 STALE = 1e-5
@@ -48,7 +49,9 @@ class PyomoForm(Form):
         self._stated_objective = self._objective.expr, self._objective.sense
         self._own_variables = list(problem.component_objects(pyo.Var))
         self._own_rows = {each.name: _rows_of(each) for each in problem.component_objects(pyo.Constraint)}
-        self._own_bounds = next((each.bounds for each in variable.values()), (0, 1))
+        self._own_bounds = {
+            id(each): next((one.bounds for one in each.values()), (0, 1)) for each in self._own_variables
+        }
         #: The constraints that give meaning to the variables of the building blocks that were asked for.
         self._block_rows: list[Any] = []
 
@@ -117,6 +120,7 @@ class PyomoForm(Form):
         }
         if any(each.model() is not self.problem for each in used.values()):
             raise InputError("A constraint or the objective has variables of another model. Take all from this form.")
+        refuse_misuse([each for each in used.values() if is_cover(each)], named, objective)
         inner = {id(each) for each in self._own_variables} - {id(each) for each in known}
         defines = not self.model.has_plain_objective or bool(inner & used.keys())
         reads_objective = defines or objective is not None
@@ -160,7 +164,7 @@ class PyomoForm(Form):
             for each in variable.values():
                 if each.fixed:
                     yield f"{each.name} is fixed", [(each.value, each, each.value)]
-                elif each.bounds != self._own_bounds and each.bounds != (None, None):
+                elif each.bounds != self._own_bounds.get(id(variable), (0, 1)) and each.bounds != (None, None):
                     yield f"the bounds of {each.name}", [(each.lb, each, each.ub)]
 
     def _added_objective(self, given: Any) -> Any:

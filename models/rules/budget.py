@@ -45,7 +45,10 @@ class Budget(Rule):
         given = columns.by_label(self.cost, "item", "cost").dropna()
         place = positions(given.index, scope.items)
         if len(missing := scope.items[place < 0]):
-            raise InputError(f"The budget has no cost for {counted(len(missing), 'item')}: {listed(missing)}.")
+            spare = given.index[positions(scope.items, given.index) < 0]
+            alike = [label for label in spare if str(label).casefold() == str(missing[0]).casefold()]
+            hint = f" It has one for {listed(alike)}." if alike else ""
+            raise InputError(f"The budget has no cost for {counted(len(missing), 'item')}: {listed(missing)}.{hint}")
         costs = in_top_row(scope, top, np.arange(scope.size), columns.numbers(given.iloc[place]))
         return RuleRows(in_top=costs, low=np.array([-np.inf]), high=np.array([at_most]))
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from rankopt.arrays import Codes
+from rankopt.arrays import Codes, Floats
 from rankopt.errors import listed
 from rankopt.models.options import fraction
 from rankopt.models.rules.rule import Rule, RuleRows, Scope, members_of
@@ -50,6 +50,12 @@ class Proportional(Rule):
         starts = len(members) * np.arange(len(deadlines) + 1)
         in_top = csr_array((np.ones(len(columns)), columns, starts), shape=(len(deadlines), scope.size**2))
         return RuleRows(in_top=in_top, low=np.arange(1.0, len(deadlines) + 1), high=np.full(len(deadlines), np.inf))
+
+    def slack(self, scope: Scope, scores: Floats) -> float | None:
+        """The list as a whole holds all of the group whatever its order, so that says nothing."""
+        rows = self.rows(scope)
+        spare = (rows.activity(scores)[0] - rows.low)[self.deadlines(scope) < scope.size]
+        return float(spare.min(initial=np.inf))
 
     def sentence(self, scope: Scope) -> str:
         share = self._share(scope) if self.share is None else f"{float(self.share):g}"

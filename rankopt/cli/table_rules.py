@@ -15,7 +15,7 @@ from rankopt.instances.readers.item_table import ItemTable
 from rankopt.models.rules.budget import Budget
 from rankopt.models.rules.parity import Parity
 from rankopt.models.rules.proportional import Proportional
-from rankopt.models.rules.rule import Rule
+from rankopt.models.rules.rule import Rule, RuleRows, Scope
 
 TABLE_FLAGS = ("budget", "proportional", "parity")
 
@@ -30,6 +30,19 @@ class _ProportionalInTable(Proportional):
         _refuse_missing(self.in_table, items)
         codes = positions(items, self.items)
         return np.unique(codes[codes >= 0])
+
+
+@dataclass(frozen=True)
+class _BudgetInTable(Budget):
+    """A cell that is no number matters only if its item takes part."""
+
+    faults: tuple[tuple[Hashable, str], ...] = field(default=(), kw_only=True)
+
+    def rows(self, scope: Scope) -> RuleRows:
+        for item, fault in self.faults:
+            if positions(scope.items, [item])[0] >= 0:
+                raise InputError(fault)
+        return super().rows(scope)
 
 
 @dataclass(frozen=True)
@@ -50,14 +63,20 @@ def with_table_rules(
         raise InputError(f"{typed[0]} takes a column of a file with a row for each item. Name that with --item-table.")
     if budgets and top is None:
         raise InputError("--budget limits what the top K cost together. Give K with --top.")
-    table = ItemTable(reading.item_table, item=reading.item, encoding=reading.encoding, decimal=reading.decimal)
+    columns = [*(column for column, _ in (*budgets, *parities)), *proportionals]
+    table = ItemTable(
+        reading.item_table, columns, item=reading.item, encoding=reading.encoding, decimal=reading.decimal
+    )
     rules: list[Rule] = []
     for column, amount in budgets:
         assert top is not None
         name = f"{quoted(column)} of the top {top} at most {amount:,.12g}"
-        rules.append(Budget(table.numbers(column, "budget"), top, amount, name=name))
+        costs, faults = table.amounts(column, "budget")
+        rules.append(_BudgetInTable(costs, top, amount, name=name, faults=tuple(faults.items())))
     for column in proportionals:
         groups = table.groups(column, "proportional")
+        if groups.dropna().is_unique and groups.count() > 2:
+            raise InputError(f"No two items share a value in the column {quoted(column)}, so it holds no groups.")
         for group, members in groups.groupby(groups):
             name = f"proportional for {quoted(group)} in {quoted(column)}"
             rules.append(_ProportionalInTable(tuple(members.index), name=name, in_table=tuple(groups.index)))

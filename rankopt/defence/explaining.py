@@ -20,6 +20,8 @@ from rankopt.models.rules.rule_set import is_rule
 from rankopt.models.votes.say import say_of_judges
 from rankopt.solvers.budget import several_solves
 
+RULE_OPTIONS = ("constraints", "locks", "lock_to", "positions", "quotas", "bounds")
+
 
 @several_solves()
 def explain(
@@ -51,6 +53,7 @@ def explain(
         f"{name} has rank {place} of {len(ranking):,}{company} under {ranking.method}, "
         f"with the score {score:.4g} from {counted(int(ranking.votes[item]), 'vote')}."
     ]
+    said += _without_rules(data, item, ranking, time_limit, options)
     votes = (
         _votes_on(data, code, ranking.method, options, said)
         if isinstance(data, Ratings)
@@ -89,6 +92,20 @@ def explain(
             f"{quoted(change.item)} {change.new_score:g} instead of {change.score:g}."
         )
     return Explanation(item, ranking, votes, tuple(said), forced, cost, moves, change)
+
+
+def _without_rules(
+    data: Instance, item: Any, ranking: Ranking, time_limit: float | None, options: Mapping[str, Any]
+) -> list[str]:
+    """Where the votes alone would put the item, if there are rules."""
+    if ranking.constraints is None:
+        return []
+    free = {name: value for name, value in options.items() if name not in RULE_OPTIONS}
+    place = int(rank(data, ranking.method, time_limit=time_limit, **free).ranks[item])
+    names = "; ".join(ranking.constraints["name"].head(4)) + "; ..." * (len(ranking.constraints) > 4)
+    if place == ranking.ranks[item]:
+        return [f"It has that rank without the rules too ({names})."]
+    return [f"The rules move it ({names}): without them it has rank {place}."]
 
 
 def _meant(items: pd.Index, name: Hashable) -> int:

@@ -23,7 +23,7 @@ from rankopt.models import Ranking
 from rankopt.output.figures import picture
 from rankopt.output.files import replace_file
 from rankopt.output.pages import template
-from rankopt.output.rankings import other_rules, score_style, tie_notes
+from rankopt.output.rankings import rule_sentences, score_style, tie_notes
 from rankopt.progress import progress
 from rankopt.solvers.budget import several_solves
 
@@ -128,7 +128,7 @@ def section(
         "locks": [] if ranking.locks is None else ranking.locks[ranking.locks["binding"]].head(50).to_dict("records"),
         "settings": {"seed": seed, "top": top, "time_limit": time_limit}
         | {name: _said(value) for name, value in options.items() if name != "constraints"},
-        "rules": other_rules(ranking).to_dict("records"),
+        "rules": rule_sentences(ranking),
     }
 
 

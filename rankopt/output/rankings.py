@@ -40,7 +40,7 @@ def ranking_output(ranking: Ranking, top: int | None = None) -> Output:
         ranking.to_frame,
         partial(_document, ranking),
         ranking.notes,
-        (ranking.heading,),
+        (ranking.heading, *rule_sentences(ranking)),
     )
 
 
@@ -53,6 +53,16 @@ def tie_notes(ranking: Ranking, top: int) -> list[str]:
     if locks is not None and (locks["binding"] & locks["above"].isin(tied) & locks["below"].isin(tied)).any():
         note += " A lock holds them level, where one with a gap (--lock-gap) would part them."
     return [note]
+
+
+def rule_sentences(ranking: Ranking) -> list[str]:
+    """How the ranking stands to each rule and lock, in words."""
+
+    def room(slack: float, binding: bool) -> str:
+        return "met exactly" if binding else "met" if math.isnan(slack) else f"met with {slack:,.9g} to spare"
+
+    rows = [] if ranking.constraints is None else ranking.constraints[["name", "slack", "binding"]].to_numpy().tolist()
+    return [f"Rule: {name}: {room(slack, binding)}." for name, slack, binding in rows]
 
 
 def other_rules(ranking: Ranking) -> pd.DataFrame:

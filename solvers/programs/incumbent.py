@@ -7,9 +7,10 @@ import numpy as np
 
 from rankopt.arrays import Floats
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.helpers import ROUNDING
 from rankopt.solvers.programs.branching import objective_grid
-from rankopt.solvers.programs.program import Program
-from rankopt.solvers.programs.proof import allowance
+from rankopt.solvers.programs.program import Program, row_breaches
+from rankopt.solvers.programs.proof import allowance, has_run_away
 from rankopt.solvers.programs.relaxation import Relaxation
 from rankopt.solvers.programs.rewriting import restricted
 
@@ -20,6 +21,8 @@ class Incumbent:
     def __init__(self, program: Program, budget: TimeBudget) -> None:
         self.program, self._budget = program, budget
         self._origin, self._step = objective_grid(program)
+        #: Whole numbers carry no solver's error, so the rows on them alone must hold but for rounding.
+        self._whole_rows = program.rows[abs(program.rows.matrix) @ ~program.variables.is_integer == 0]
         self.values: Floats | None = None
         self.objective = self.cutoff = math.inf
 
@@ -36,7 +39,9 @@ class Incumbent:
         is_settled = is_exact and np.abs(rounded - values).max() <= 1e-13 and program.is_feasible(rounded)
         if not (is_settled or variables.is_integer.all() or self._budget.spent):
             rounded = self._completed(rounded)
-        if not (is_settled or program.is_feasible(rounded)):
+        if not (is_settled or program.is_feasible(rounded)) or has_run_away(program, rounded):
+            return math.inf
+        if (row_breaches(self._whole_rows, rounded) > ROUNDING).any():
             return math.inf
         objective = program.value(rounded)
         if objective < self.objective:

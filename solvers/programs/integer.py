@@ -16,6 +16,7 @@ from rankopt.solvers.programs.proof import Bound, Run, allowance
 from rankopt.solvers.programs.relaxation import Outcome, Relaxation
 from rankopt.solvers.programs.rewriting import restricted
 from rankopt.solvers.programs.routes import run_route, share_of
+from rankopt.solvers.programs.shifts import without_shifts
 from rankopt.solvers.programs.tree import Tree
 from rankopt.solvers.runners.report import no_answer, unproven_infeasible, wrongly_infeasible
 
@@ -38,6 +39,10 @@ def solve_integer(
     root = relaxation.solve_whole()
     if root.bound == math.inf:
         return Answer(None, math.inf, math.inf, True)
+
+    if root.values is not None and (pinned := without_shifts(program, root.values)) is not program:
+        relaxation = Relaxation(program := pinned, budget)
+        root = relaxation.solve_whole()
 
     run, claimed, bound = Run("stopped"), math.inf, root.bound
     # Clarabel takes no whole numbers, and HiGHS would need the absolute terms written out: the tree does both alone.

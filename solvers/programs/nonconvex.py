@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from rankopt.arrays import Floats
 from rankopt.errors import SolverError
 from rankopt.solvers.budget import TimeBudget
@@ -12,6 +14,9 @@ from rankopt.solvers.programs.proof import allowance, tidied
 from rankopt.solvers.programs.relaxation import UnboundedError
 from rankopt.solvers.programs.routes import run_route, share_of
 from rankopt.solvers.runners.report import no_answer, unproven_infeasible, wrongly_infeasible
+
+#: SCIP takes 1e20 for infinity, and follows a direction that pays for ever until it is near that.
+ENDLESS = 1e15
 
 
 def solve_nonconvex(
@@ -34,6 +39,8 @@ def solve_nonconvex(
             break
         program = program.with_rows(broken)
 
+    if values is not None and not np.abs(np.r_[values, program.value(values)]).max() < ENDLESS:
+        raise UnboundedError
     feasible = [each for each in (values, start, convex.values) if each is not None and program.is_feasible(each)]
     if run.claim == "infeasible":
         raise wrongly_infeasible(solver) if feasible else unproven_infeasible(solver)
@@ -41,7 +48,8 @@ def solve_nonconvex(
     if not feasible:
         if budget.spent:
             return Answer(None, math.inf, convex.bound, False)
-        raise SolverError(run.reason) if values is None else no_answer(solver, "its values break a constraint")
+        advice = "A model that is not convex needs bounds on its variables, the scores too."
+        raise SolverError(f"{run.reason} {advice}") if values is None else no_answer(solver, "it breaks a constraint")
 
     best = min(feasible, key=program.value)
     objective, objection = program.value(best), "it breaks a constraint" if is_broken else None

@@ -123,14 +123,29 @@ def allowance(program: Program, values: Floats) -> float:
 
     It is relative to the objective, with a little for rounding where large terms cancel or the objective is 0.
     """
+    gap, rounding = (CONIC_GAP, 1e-10) if program.cones else (GAP, 1e-13)
+    objective = abs(program.value(values))
+    return float(gap * objective + min(rounding * _magnitude(program, values), _most_rounding(program, objective)))
+
+
+def has_run_away(program: Program, values: Floats) -> bool:
+    """Whether values have drifted so far along a level direction that rounding drowns their objective."""
+    return not 1e-15 * _magnitude(program, values) <= _most_rounding(program, abs(program.value(values)))
+
+
+def _most_rounding(program: Program, objective: float) -> float:
+    return 1e-6 * (objective + 1) + 1e-11 * abs(program.constant)
+
+
+def _magnitude(program: Program, values: Floats) -> float:
+    """The total size of the objective's terms."""
     sizes = np.where(program.variables.is_integer, np.abs(values), sizes_of(values))
     magnitude = abs(program.constant) + np.abs(program.cost) @ sizes
     if program.quadratic is not None:
         magnitude += sizes @ (abs(program.quadratic) @ sizes)
     if (terms := program.absolute) is not None:
         magnitude += terms.weight @ (np.abs(terms.target) + sizes[terms.first] + sizes[terms.second])
-    gap, rounding = (CONIC_GAP, 1e-10) if program.cones else (GAP, 1e-13)
-    return float(gap * abs(program.value(values)) + rounding * magnitude)
+    return float(magnitude)
 
 
 def tidied(program: Program, values: Floats) -> Floats:

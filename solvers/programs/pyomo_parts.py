@@ -7,6 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 import pyomo.environ as pyo
+from pyomo.core.expr import AbsExpression, Expr_ifExpression
 from pyomo.core.expr.visitor import identify_mutable_parameters, identify_variables, replace_expressions
 from scipy.linalg.lapack import dpstrf
 from scipy.sparse import csr_array, diags_array
@@ -63,6 +64,7 @@ class Detached:
     """An expression as a function of the program's columns, with its parameters at their present values."""
 
     def __init__(self, expression: Any, column_of: dict[int, int]) -> None:
+        _refuse_cases(expression)
         variables = list(identify_variables(expression, include_fixed=True))
         self.columns = tuple(column_of[id(variable)] for variable in variables)
         self._holder = pyo.ConcreteModel()
@@ -80,6 +82,17 @@ class Detached:
                 variable.set_value(value, skip_validation=True)
             return self._expression()
         return replace_expressions(self._expression, dict(zip(map(id, self._holder.v.values()), chosen, strict=True)))
+
+
+def _refuse_cases(expression: Any) -> None:
+    waiting = [expression]
+    while waiting:
+        if isinstance(node := waiting.pop(), AbsExpression | Expr_ifExpression) and not node.is_fixed():
+            raise InputError(
+                "Pyomo hands abs() and Expr_if to no solver. Write |a| <= b as a <= b and -a <= b, "
+                "and cases with a binary variable."
+            )
+        waiting += getattr(node, "args", ())
 
 
 def domains_of(variables: Sequence[Any]) -> Variables:

@@ -13,7 +13,7 @@ from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.linear import Rows
 from rankopt.solvers.programs.program import Program
-from rankopt.solvers.programs.proof import Bound, Lagrangian, Run, allowance
+from rankopt.solvers.programs.proof import Bound, Lagrangian, Run, allowance, has_run_away
 from rankopt.solvers.programs.rewriting import elastic, recession
 
 
@@ -90,7 +90,7 @@ class Relaxation:
             self.iterations += run.iterations
             if run.claim == "infeasible" and self._is_infeasible(run.prices, lower, upper):
                 return Outcome(math.inf)
-            if run.values is not None and run.prices is not None:
+            if run.values is not None and run.prices is not None and not has_run_away(program, run.values):
                 proof = self._lagrangian.bound(run.values, run.prices, lower, upper)
                 if proof.value > best.bound:
                     best = replace(best, bound=proof.value, proof=proof)

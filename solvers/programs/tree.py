@@ -139,9 +139,16 @@ class Tree:
         distance = np.where(self._is_integer, np.abs(values - np.round(values)), 0.0)
         fractional = np.flatnonzero(distance > NEARLY_WHOLE)
         if not len(fractional):
-            incumbent.offer(self._expanded(values), is_exact=outcome.is_optimal)
+            objective = incumbent.offer(self._expanded(values), is_exact=outcome.is_optimal)
             if bound >= incumbent.cutoff:
                 return None
+            is_open = self._is_integer & (lower < upper) & np.isfinite(upper - lower)
+            if objective == math.inf and is_open.any():  # it misses a row by less than the solver can see
+                column = int(np.argmax(is_open * (1 + np.abs(values))))
+                middle = min(round(values[column]) + 0.5, upper[column] - 0.5)
+                down, up = _children(node.change, bound, on_variable(column, middle))
+                self._keep(up)
+                return down
             if distance.max(initial=0) == 0:
                 self._unsettled = min(self._unsettled, bound)
                 return None

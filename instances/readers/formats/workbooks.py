@@ -4,10 +4,11 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from rankopt.errors import InputError, TooLargeError, listed, quoted
 from rankopt.instances.readers.cells import Notation
@@ -32,6 +33,17 @@ def table_of(content: bytes, sheet: str | int | None) -> pd.DataFrame:
     return table
 
 
+def sheet_with(content: bytes, columns: Iterable[str]) -> str | None:
+    """The first visible sheet whose table has all these columns, if there is one."""
+    wanted = {name.strip().casefold() for name in columns}
+    for name, rows in sheets_of(content, None).items():
+        if (header := header_row(rows[:FIRST_ROWS])) is not None and wanted <= {
+            c.strip().casefold() for c in rows[header]
+        }:
+            return name
+    return None
+
+
 def sheets_of(content: bytes, sheet: str | int | None) -> dict[str, list[list[str]]]:
     """The chosen sheet, or all that are visible, with every cell as text."""
     try:
@@ -45,13 +57,21 @@ def sheets_of(content: bytes, sheet: str | int | None) -> dict[str, list[list[st
             if not chosen:
                 raise InputError(f"There is no sheet {quoted(sheet)}. The sheets are {listed(names, 20)}.")
             names = chosen[:1]
-        return {
-            name: [list(map(_text, row)) for row in book.get_sheet_by_name(name).to_python(False)] for name in names
-        }
+        return {name: _rows(book.get_sheet_by_name(name)) for name in names}
     except InputError:
         raise
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError) as error:
         raise InputError(f"This is not a workbook that can be read: {quoted(error)}.") from None
+
+
+def _rows(sheet: CalamineSheet) -> list[list[str]]:
+    """A cell that is merged down a column speaks for each of its rows."""
+    rows = [list(map(_text, row)) for row in sheet.to_python(False)]
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
 
 
 def _refuse_if_large(content: bytes) -> None:

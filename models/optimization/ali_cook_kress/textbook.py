@@ -10,6 +10,7 @@ A linear program splits each deviation into the part p over the judge's differen
 from collections.abc import Hashable
 from typing import Any
 
+from rankopt.models.forms.losses import as_cover
 from rankopt.models.forms.mathematics import DIFFERENCES, LOCK, Mathematics, Size, bound_rows
 from rankopt.models.rules.in_cvxpy import score_rows_in_cvxpy
 from rankopt.models.rules.in_pyomo import add_score_rows_in_pyomo
@@ -39,7 +40,7 @@ def in_pyomo(items: list[Hashable], terms: Pairs, rows: ScoreRows) -> Any:
     model = pyo.ConcreteModel("Ali-Cook-Kress")
     model.item, model.term = pyo.Set(initialize=items), pyo.RangeSet(0, len(terms) - 1)
     model.score = pyo.Var(model.item, bounds=rows.bounds)
-    model.over, model.under = pyo.Var(model.term, bounds=(0, None)), pyo.Var(model.term, bounds=(0, None))
+    model.over, model.under = (as_cover(pyo.Var(model.term, bounds=(0, None))) for _ in range(2))
     x, over, under = (list(each.values()) for each in (model.score, model.over, model.under))
     i, j, d, r = (each.tolist() for each in (terms.first, terms.second, terms.intensity, terms.confidence))
     model.distance = pyo.Objective(expr=pyo.quicksum(r[t] * over[t] + r[t] * under[t] for t in model.term))

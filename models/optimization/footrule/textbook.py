@@ -37,7 +37,7 @@ def in_pyomo(
     model = pyo.ConcreteModel("Footrule")
     model.item, model.placed = pyo.Set(initialize=items), pyo.Set(initialize=placed)
     model.position = pyo.RangeSet(len(placed))
-    y = model.stands_at = pyo.Var(model.placed, model.position, domain=pyo.Binary if integer else pyo.NonNegativeReals)
+    y = model.stands_at = pyo.Var(model.placed, model.position, domain=pyo.Binary if integer else pyo.UnitInterval)
     model.distance = pyo.Objective(expr=pyo.quicksum(c * cell for c, cell in zip(cost.flat, y.values(), strict=True)))
     model.one_position = pyo.Constraint(model.placed, rule=lambda m, i: sum(y[i, p] for p in m.position) == 1)
     model.one_item = pyo.Constraint(model.position, rule=lambda m, p: sum(y[i, p] for i in m.placed) == 1)

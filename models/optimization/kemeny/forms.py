@@ -120,7 +120,7 @@ class LazyKemenyPyomoForm(KemenyPyomoForm):
         stated = pyo.ConcreteModel("Kemeny")
         stated.item = pyo.Set(initialize=items.tolist())
         stated.before = pyo.Var(stated.item, stated.item, domain=pyo.Binary, dense=False)
-        stated.score, stated.pairs_cost = pyo.Var(stated.item), pyo.Var()
+        stated.score, stated.pairs_cost = pyo.Var(stated.item, bounds=(0, len(items) - 1)), pyo.Var()
         textbook.add_objective_in_pyomo(stated, stated.pairs_cost + problem.constant, maximised_from)
         super().__init__(model, items, stated, ())
         self._pair_cost = problem.pair_cost
