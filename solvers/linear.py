@@ -74,6 +74,11 @@ class Rows:
     def __getitem__(self, which: Codes | Mask | slice) -> "Rows":
         return Rows(self.matrix[which], self.low[which], self.high[which])
 
+    def without_residue(self, moved: Floats | float = 0.0) -> "Rows":
+        """With 0 for each side that is only what rounding left when terms of the size ``moved`` went into it."""
+        residue = 1e-14 * (abs(self.matrix).sum(axis=1) + moved)
+        return Rows(self.matrix, *(np.where(np.abs(side) <= residue, 0.0, side) for side in (self.low, self.high)))
+
     def slack(self, values: Floats) -> Floats:
         """How far each row is from its nearer side; negative if it is past it."""
         activity = self.matrix @ values

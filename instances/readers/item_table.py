@@ -38,7 +38,7 @@ class ItemTable:
             cells, notation = self._without_currency(written), Notation(self._decimal, are_counts=True)
             values, is_wrong = notation.parsed(cells)
             faults = {
-                self._label.iloc[row]: f"{self._source}: {place(cells.index, row)}: {quoted(written.iloc[row])} in the "
+                self._label.iloc[row]: f"{self._source}: {place(cells.index, row)}: {quoted(written.iloc[row])} in "
                 f"column {quoted(written.name)} {notation.complaint(str(cells.iloc[row]).strip())}."
                 for row in np.flatnonzero(is_wrong).tolist()
             }

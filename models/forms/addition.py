@@ -1,11 +1,11 @@
 """What a user added to a form, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import vstack
+from scipy.sparse import csr_array, vstack
 
 from rankopt.arrays import Floats, Sparse
 from rankopt.errors import InputError, quoted
@@ -26,6 +26,16 @@ class Addition:
     has_objective: bool  #: the reading's objective is the one to use; else it has none, and the model's own holds
     replaces_objective: bool  #: that objective is the user's
     has_anchor: bool
+    #: The ids of the user's own cvxpy variables.
+    variable_ids: frozenset[int] = frozenset()
+
+    def __post_init__(self) -> None:
+        program = self.reading.program
+        self.reading.program = replace(program, rows=program.rows.without_residue())
+        variables = program.variables
+        if (is_empty := variables.is_integer & (np.ceil(variables.lower - 1e-9) > variables.upper + 1e-9)).any():
+            name = quoted(self.reading.column_names[int(is_empty.argmax())])
+            raise InputError(f"No whole number lies within the bounds of the variable {name}.")
 
     @staticmethod
     def with_hidden(constraints: dict[str, list[Any]], definitions: list[Any]) -> dict[str, list[Any]]:
@@ -38,6 +48,11 @@ class Addition:
     def names(self) -> list[str]:
         """Those of the user's constraints."""
         return self.reading.names[:-1]
+
+    @property
+    def has_definitions(self) -> bool:
+        """Whether rows of the model came along, which belong to none of the user's constraints."""
+        return bool((self.reading.owner == len(self.names)).any())
 
     @property
     def sense(self) -> str | None:
@@ -56,6 +71,9 @@ class Addition:
         """A row for each part of the constraints, with entries in the columns that it ties together."""
         program = self.reading.program
         parts = [program.rows.matrix, *(cone.matrix for cone in program.cones)]
+        for part in program.opaque:
+            columns = np.arange(len(program.cost)) if part.columns is None else np.unique(part.columns)
+            parts.append(csr_array((np.ones(len(columns)), columns, [0, len(columns)]), (1, len(program.cost))))
         pattern: Sparse = vstack(parts + ([] if program.quadratic is None else [program.quadratic]), format="csr")
         pattern.eliminate_zeros()
         return pattern
@@ -65,6 +83,8 @@ class Addition:
         reading, count = self.reading, len(self.names)
         owned, size = reading.owner >= 0, np.zeros(count + 1)
         np.maximum.at(size, reading.owner[owned], (abs(reading.program.rows.matrix) @ np.abs(values))[owned])
+        for cone, owner in zip(reading.program.cones, reading.cone_owner, strict=True):
+            size[owner] = max(size[owner], (abs(cone.matrix) @ np.abs(values) + np.abs(cone.offset)).max())
         share = BINDING["rows" if self.is_linear else "cones"]
         slack = reading.slacks(values)[:count]
         binding = slack <= share * size[:count]

@@ -87,7 +87,8 @@ class CvxpyForm(Form):
         hidden = [*(self._definitions if defines else ()), *self._rows_to_read()]
         stated = (objective or self._objective) if reads_objective else None
         reading = read_cvxpy(stated, Addition.with_hidden(constraints, hidden), known)
-        return Addition(reading, reads_objective, objective is not None, self._has_anchor)
+        own = frozenset(used.keys() - self._own_variables - self._block_variables)
+        return Addition(reading, reads_objective, objective is not None, self._has_anchor, own)
 
     def _with_added(self, constraints: dict[str, list[Any]]) -> dict[str, list[Any]]:
         """With those that the user put into a new ``problem``."""

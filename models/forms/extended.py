@@ -1,16 +1,16 @@
 """A model with rows that its own fast route cannot take: a user's additions, or rules. A general solver takes it."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Protocol, cast, get_args
+from typing import NoReturn, Protocol, cast, get_args
 
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats, Mask
-from rankopt.errors import InfeasibleError, SolverError
+from rankopt.errors import InfeasibleError, InputError, SolverError
 from rankopt.instances import Instance
 from rankopt.models.forms import anchor
 from rankopt.models.forms.addition import Addition
@@ -60,7 +60,10 @@ class ExtendedModel(EvaluatedModel):
         lowered: Lowered | None = None,
         *,
         method: str | None = None,
+        given: Sequence[str] = (),
     ) -> None:
+        """``given`` names constraints that the base model holds already, and that any conflict may rest on."""
+        self._given = given
         self.base, self.addition, self.items, self.data = base, addition, base.items, base.data
         self.method = method or f"extended-{base.method}"  # type: ignore[misc]
         self._lowered = lowered or base.lowered()
@@ -94,6 +97,11 @@ class ExtendedModel(EvaluatedModel):
 
     def prepare(self) -> None:
         _ = self.program
+
+    def to_cvxpy(self) -> NoReturn:
+        raise InputError("This model has no form of its own. Extend the first form again, with all your additions.")
+
+    to_pyomo = to_cvxpy
 
     def for_export(self) -> NamedProgram:
         columns: list[Name] = list(self._lowered.column_names())
@@ -210,7 +218,7 @@ class ExtendedModel(EvaluatedModel):
             return answer.values is None and answer.is_proven
 
         needed = smallest_conflict(len(names), is_impossible, budget)
-        return conflict_error([names[number] for number in needed], len(self.items))
+        return conflict_error([*self._given, *(names[number] for number in needed)], len(self.items))
 
     def _joined(self, added: Program | None, kept: Codes | None = None) -> Program:
         """The whole program; given ``kept``, with only those of the rules and locks, which the anchor follows."""

@@ -35,6 +35,8 @@ class Form(ABC):
 
     def __init__(self, model: FormOwner, items: pd.Index) -> None:
         self.model, self.items = model, items
+        #: The pairs of item codes that ``before`` was asked for.
+        self._asked: set[tuple[int, int]] = set()
 
     @abstractmethod
     def __getitem__(self, item: Hashable) -> Any:
@@ -45,6 +47,7 @@ class Form(ABC):
         first, second = self._code(a), self._code(b)
         if first == second:
             raise InputError(f"before() takes two items, not {quoted(a)} twice.")
+        self._asked.add((first, second))
         return self._before(first, second)
 
     def rank(self, item: Hashable) -> Any:
@@ -138,6 +141,8 @@ def by_name(constraints: Mapping[str, Any] | None) -> dict[str, list[Any]]:
     if not isinstance(constraints, Mapping):
         given = listed_option(constraints, "extended", single=_is_one)
         constraints = {f"constraint {number}": each for number, each in enumerate(given, start=1)}
+    if len(set(map(str, constraints))) < len(constraints):
+        raise InputError("Two constraints have names that read the same. Give each its own.")
     return {str(name): [each] if _is_one(each) else list(each) for name, each in constraints.items()}
 
 

@@ -122,7 +122,9 @@ class PyomoForm(Form):
             raise InputError("A constraint or the objective has variables of another model. Take all from this form.")
         refuse_misuse([each for each in used.values() if is_cover(each)], named, objective)
         inner = {id(each) for each in self._own_variables} - {id(each) for each in known}
+        covers = (each for variable in self._own_variables if is_cover(variable) for each in variable.values())
         defines = not self.model.has_plain_objective or bool(inner & used.keys())
+        defines = defines or any(each.fixed or each.bounds != (0, None) for each in covers)
         reads_objective = defines or objective is not None
         components = [*(self._definitions(used) if defines else ()), *self._rows_to_read()]
         hidden = [each for component in components for each in component.values()]

@@ -39,6 +39,9 @@ class Budget(Rule):
             )
         object.__setattr__(self, "cost", columns.by_label(self.cost, "item", "cost").to_dict())
 
+    def fewest_places(self, items: pd.Index) -> int:
+        return whole_number(self.top, "A budget's top", least=1, most=len(items))
+
     def rows(self, scope: Scope) -> RuleRows:
         top = whole_number(self.top, "A budget's top", least=1, most=scope.total)
         at_most = number(self.at_most, "A budget", least=-np.inf)

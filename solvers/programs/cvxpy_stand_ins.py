@@ -19,6 +19,7 @@ from rankopt.errors import InputError, quoted
 from rankopt.solvers.linear import Variables
 
 _SUPPORTED = {"nonneg", "nonpos", "pos", "neg", "boolean", "integer", "bounds"}
+_UNSUPPORTED = {"perspective", "PerspectiveAtom", "PartialProblem"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class StandIns:
         if id(node) in seen:
             return
         seen.add(id(node))
+        if type(node).__name__ in _UNSUPPORTED:
+            raise InputError(
+                "cvxpy's perspective and partial_optimize are not supported. Write out their cones or rows."
+            )
         if isinstance(node, cp.Variable):
             self._variables.setdefault(node.id, node)
             self._wholly_used.add(node.id)
@@ -74,7 +79,7 @@ class StandIns:
         variable = node.args[0]
         if variable.id not in self._entries:
             self._entries[variable.id] = np.arange(variable.size).reshape(variable.shape)
-        return np.reshape(self._entries[variable.id][node.key], node.shape)
+        return np.reshape(node.numeric([self._entries[variable.id]]), node.shape)
 
     def copy(self, node: Any, what: str) -> Any:
         """The expression over the stand-ins, with parameters at their present values. ``what`` names it in errors."""
@@ -103,6 +108,8 @@ def _rebuilt(node: Any, arguments: list[Any]) -> Any:
     kind = type(node).__name__
     if kind == "Power":
         return cp.power(arguments[0], node.p.value)
+    if kind == "huber":
+        return cp.huber(arguments[0], node.M.value)
     if kind == "Pnorm":
         return cp.pnorm(arguments[0], node.p, axis=node.axis, keepdims=node.keepdims)
     if kind == "GeoMean":

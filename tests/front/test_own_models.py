@@ -7,6 +7,7 @@ import highspy
 import pandas as pd
 import pyomo.environ as pyo
 import pytest
+import xlsxwriter
 
 import rankopt
 from rankopt.cli import main
@@ -195,3 +196,50 @@ def test_an_extended_models_file_has_its_optimum(model, extension, tmp_path):
     pd.testing.assert_frame_equal(names, pd.read_csv(tmp_path / f"model.{extension}.names.csv"))
     rankopt.export(extended, tmp_path / "model.tex")
     assert r"\max \quad & f(v)" in (tmp_path / "model.tex").read_text()
+
+
+def top_two(run, table, flags="--budget cost 90000 --top 2"):
+    status, out, err = run(f"rank ballots.csv --item-table {table} {flags} --format json")
+    return [row["item"] for row in json.loads(out)["ranking"]][:2] if status == 0 else err
+
+
+@pytest.mark.parametrize("style", ["{}000", "${},000", "{}.000 €", "{}.000,00 €", "£{},000.00", "{} 000"])
+def test_costs_as_a_spreadsheet_saves_them(run, tmp_path, style):
+    rows = [f"{item};{style.format(cost)}" for item, cost in COST.items()]
+    (tmp_path / "money.csv").write_text("\n".join(["item;cost", *rows, "withdrawn;TBD"]), "utf-8")
+    assert top_two(run, "money.csv") == top_two(run, "items.csv", "--budget cost 90 --top 2") == ["B", "C"]
+
+
+@pytest.mark.parametrize(("style", "words"), [("{}.000", "--decimal"), ("{} or so", "is not a number")])
+def test_costs_that_are_not_plain_are_refused(run, tmp_path, style, words):
+    (tmp_path / "money.csv").write_text("\n".join(["item;cost", *(f"{i};{style.format(c)}" for i, c in COST.items())]))
+    assert words in top_two(run, "money.csv")
+
+
+def test_a_table_of_items_on_a_second_sheet_with_merged_cells(run, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet("Votes").write_column(0, 0, ["judge", "u", "v"])
+        sheet = book.add_worksheet("Proposals")
+        sheet.write_column(0, 0, ["item", *"ABCDEF"])
+        sheet.write_column(0, 1, ["region", *[""] * 5, "n/a"])
+        sheet.merge_range(1, 1, 3, 1, "north")
+        sheet.merge_range(4, 1, 5, 1, "south")
+    merged, plain = (
+        json.loads(run(f"rank ballots.csv --item-table {table} --proportional region --format json")[1])
+        for table in ("book.xlsx", "items.csv")
+    )
+    assert (merged["objective"], merged["constraints"]) == (plain["objective"], plain["constraints"])
+
+
+def test_the_rules_are_told_wherever_the_ranking_is(run, tmp_path):
+    flags = "--item-table items.csv --budget Cost 90 --top 2"
+    assert "without them it has rank 1" in run(f"explain ballots.csv A {flags}")[1]
+    assert run(f"rank ballots.csv {flags} -o out.xlsx")[0] == 0
+    assert "of the top 2 at most 90: met exactly" in " ".join(
+        pd.read_excel("out.xlsx", "Notes", engine="calamine")["notes"]
+    )
+
+
+def test_a_function_that_does_not_take_an_option_is_told_so():
+    with pytest.raises(InputError, match="locks"):
+        rankopt.rank(contest(), lambda votes: Kemeny(votes), locks=[(1, 2)])

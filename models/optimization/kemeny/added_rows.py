@@ -80,6 +80,7 @@ class FormColumns:
 class AddedRows:
     addition: Addition
     columns: FormColumns
+    asked: frozenset[tuple[int, int]] = frozenset()  #: the pairs that the user took from ``form.before``
 
     @cached_property
     def _rows(self) -> RuleRows:
@@ -118,18 +119,20 @@ class AddedRows:
 
     def widened(self, rules: RuleSet) -> RuleSet:
         """The rules, with the items that nobody judged but that the user names taking part too."""
-        rows, size = self._rows, self.columns.size
+        size, program = self.columns.size, self.addition.reading.program
+        if rules.scope.size == size:
+            return rules
+        uses = Rows.of(csr_array(vstack([self.addition.pattern, csr_array(program.cost[np.newaxis])])))
+        rows = self.columns.rule_rows(uses, program.variables[len(self.columns) :])
         assert rows.in_top is not None
         assert rows.score is not None
-        takes_part = np.isin(np.arange(size), np.r_[rules.codes, rows.in_top.indices % size, rows.score.indices])
-        if not takes_part.all():
-            takes_part |= self._named_in_pairs()
-        return rules.over(takes_part, int((rows.in_top.indices // size).max(initial=-1)) + 1)
+        assert rows.before is not None
+        named = np.r_[rules.codes, rows.in_top.indices % size, rows.score.indices, self._named_in(rows.before)]
+        return rules.over(np.isin(np.arange(size), named), int((rows.in_top.indices // size).max(initial=-1)) + 1)
 
-    def _named_in_pairs(self) -> Mask:
-        """A row that counts all the items before one, as a rank does, names only that one."""
-        assert self._rows.before is not None
-        entries, size = self._rows.before.tocoo(), self.columns.size
+    def _named_in(self, before: Sparse) -> Codes:
+        """A row that counts all the items before one, as a rank does, names only that one, and any pair asked for."""
+        entries, size = before.tocoo(), self.columns.size
         earlier, later = np.divmod(entries.col, size)
         row, earlier, later = (each[earlier != later] for each in (entries.row.astype(np.int64), earlier, later))
 
@@ -138,7 +141,8 @@ class AddedRows:
             return np.asarray(count[number] == size - 1)
 
         all_before, all_after = counts_all(later), counts_all(earlier)
-        return np.isin(np.arange(size), np.r_[earlier[~all_before | all_after], later[~all_after | all_before]])
+        is_asked = np.isin(earlier * size + later, [a * size + b for a, b in self.asked])
+        return np.asarray(np.r_[earlier[~all_before | is_asked], later[all_before | ~all_after | is_asked]])
 
 
 def restricted(rows: RuleRows, rules: RuleSet) -> RuleRows:

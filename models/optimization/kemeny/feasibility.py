@@ -48,6 +48,8 @@ def conflict(rules: RuleSet, added: Sequence[AddedRows], budget: TimeBudget) -> 
         return _is_impossible(rules[own], rows, budget)
 
     every_name = [name for each in names for name in each]
+    if any(each.addition.has_definitions for each in added):  # those repeat the other rows, so none can be dropped
+        return conflict_error(every_name, rules.scope.size)
     needed = smallest_conflict(len(every_name), is_impossible, budget)
     return conflict_error([every_name[number] for number in needed], rules.scope.size)
 

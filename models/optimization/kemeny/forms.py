@@ -44,7 +44,9 @@ class KemenyCvxpyForm(CvxpyForm):
 
     def extended(self, constraints: Mapping[str, Any] | None = None, objective: Any = None) -> EvaluatedModel:
         columns = FormColumns(len(self.items), tuple(self._lines))
-        return self.model.extended_by(AddedRows(self._addition(by_name(constraints), objective), columns))
+        return self.model.extended_by(
+            AddedRows(self._addition(by_name(constraints), objective), columns, frozenset(self._asked))
+        )
 
     def _before(self, first: int, second: int) -> Any:
         return self._variable[first, second]
@@ -75,7 +77,7 @@ class KemenyPyomoForm(PyomoForm):
 
     def extended(self, constraints: Mapping[str, Any] | None = None, objective: Any = None) -> EvaluatedModel:
         addition = self._addition(by_name(constraints), objective)
-        return self.model.extended_by(AddedRows(addition, self._columns()))
+        return self.model.extended_by(AddedRows(addition, self._columns(), frozenset(self._asked)))
 
     def _columns(self) -> FormColumns:
         return FormColumns(len(self.items), tuple(self._lines))

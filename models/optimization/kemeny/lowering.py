@@ -73,9 +73,8 @@ def side_rows(rows: RuleRows, scope: Scope) -> SideRows:
     assert rows.helper is not None
     matrix = csr_array(hstack([before, in_top, rows.helper], format="csr"))
     cost = np.zeros(matrix.shape[1] - size**2)
-    return SideRows(
-        size, Rows(matrix, rows.low - constant, rows.high - constant), tuple((lines + 1).tolist()), rows.helpers, cost
-    )
+    moved = Rows(matrix, rows.low - constant, rows.high - constant).without_residue(np.abs(constant))
+    return SideRows(size, moved, tuple((lines + 1).tolist()), rows.helpers, cost)
 
 
 def with_the_rest_last(problem: OrderingProblem, codes: Codes, total: int) -> OrderingProblem:

@@ -169,6 +169,10 @@ class Kemeny(StatedModel):
 
     def extended_by(self, added: AddedRows) -> EvaluatedModel:
         """Linear additions are one more rule to this model. Others need a general solver."""
+        if any(added.addition.variable_ids & each.addition.variable_ids for each in self._added):
+            raise InputError(
+                "A variable of yours is in an earlier extension too. Give all its constraints in one call."
+            )
         model = copy.copy(self)
         for name in ("problem", "_added_rows", "_maximised_from"):
             vars(model).pop(name, None)
@@ -179,7 +183,8 @@ class Kemeny(StatedModel):
             has_objective = added.addition.has_objective or self._objective is None
             model._added = (*self._added, added) if has_objective else (added, *self._added)
             return model
-        return ExtendedModel(model, added.addition, model.lowered(added.columns), method=model.method)
+        earlier = [name for each in self._added for name in each.addition.names]
+        return ExtendedModel(model, added.addition, model.lowered(added.columns), method=model.method, given=earlier)
 
     def lowered(self, columns: FormColumns | None = None) -> Lowered:
         known = FormColumns(len(self.data.items), ()) if columns is None else columns
