@@ -49,9 +49,9 @@ class ItemTable:
         signs = {sign for text in texts(cells)[0] for sign in text if unicodedata.category(sign) == "Sc"}
         if len(signs) != 1:
             return cells
-        bare = cells.astype(object).map(lambda cell: str(cell).replace(*signs, "").strip(), na_action="ignore")
+        bare = cells.astype("str").str.replace(signs.pop(), "").str.strip()
         if self._decimal is None and all(_GROUPED.fullmatch(text) for text in bare.dropna() if text[:1].isdigit()):
-            return bare.map(lambda text: re.sub("[.,]", "", text), na_action="ignore")
+            return bare.str.replace("[.,]", "", regex=True)
         return bare
 
     def groups(self, name: str, flag: str) -> pd.Series:

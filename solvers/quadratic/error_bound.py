@@ -23,7 +23,7 @@ ROUNDING = 4 * float(np.finfo(float).eps)
 LONGEST_WALK = 1e10
 
 
-def hitting_times(f: Quadratic, budget: TimeBudget) -> Floats | None:
+def hitting_times(f: Quadratic, budget: TimeBudget, most_steps: int | None = None) -> Floats | None:
     """A vector v ≥ 0 that is 0 at the hubs and has Hv ≥ d elsewhere; None if conjugate gradients find none in time."""
     is_hub, group, d = _hubs(f), f.flat_group + 1, f.scaling
     if is_hub.all():
@@ -31,7 +31,7 @@ def hitting_times(f: Quadratic, budget: TimeBudget) -> Floats | None:
     load = d - is_hub * totals(group, d)[group]  # the hub takes what the others give
     iterates = conjugate_gradients(f, np.zeros(len(d)), load)
     with np.errstate(all="ignore"):  # a breakdown gives values that are not numbers, which pass no test below
-        for steps, (v, residual) in enumerate(islice(iterates, 100 + 10 * len(d)), start=1):
+        for steps, (v, residual) in enumerate(islice(iterates, min(100 + 10 * len(d), most_steps or 10**9)), start=1):
             v = v - totals(group, v * is_hub)[group]
             if not np.abs(v).max() < LONGEST_WALK or not budget.seconds_left:
                 break

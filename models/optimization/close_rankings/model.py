@@ -1,6 +1,7 @@
 """Close Rankings: the scores whose differences are closest, in least squares, to those of the judges."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Unpack, get_args
@@ -22,7 +23,7 @@ from rankopt.models.forms.score_forms import ScoreCvxpyForm, ScorePyomoForm
 from rankopt.models.groups import Anchoring
 from rankopt.models.model import Request
 from rankopt.models.optimization.close_rankings import objective, partitioned, textbook
-from rankopt.models.optimization.close_rankings.proof import ACCURACY, Checked, Prover
+from rankopt.models.optimization.close_rankings.proof import ACCURACY, MANY_STEPS, Checked, Prover
 from rankopt.models.optimization.close_rankings.route_choice import auto_route, refuse_if_large
 from rankopt.models.optimization.close_rankings.routes import (
     NATIVE_SOLVERS,
@@ -224,7 +225,17 @@ class CloseRankings(DifferenceModel):
             return self._checked(self._prover.eliminated(start, budget), None, "native", request.solver)
         path = [start]
         budget.on_step = path.append if request.trace else None
+        is_free = request.is_auto and not request.trace and budget.max_iterations is None
+        if may_switch := is_free and self.has_plain_objective and not len(self._constraints):
+            budget.max_iterations = MANY_STEPS
         solution = run_native(request.solver, f, self.locks.rows, self.bounds, start, budget)
+        if may_switch:
+            budget.max_iterations = None
+        if may_switch and solution.prices is None and not budget.spent:
+            with suppress(InputError):
+                if (optimum := self._prover.eliminated(solution.x, budget)).error <= ACCURACY:
+                    return self._checked(optimum, None, "native", "elimination")
+            solution = run_native(request.solver, f, self.locks.rows, self.bounds, solution.x, budget)
         if solution.prices is not None or (request.is_auto and not budget.spent):
             optimum = self._prover.finished(solution, budget.for_check())
         else:

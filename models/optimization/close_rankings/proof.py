@@ -23,6 +23,8 @@ from rankopt.solvers.quadratic.network import Network
 ACCURACY = 1e-7
 #: Where elimination is quick, it follows unless the error is proven to be below this, and so cannot split a tie.
 AIM = 1e-9
+#: Conjugate gradients that take this many steps have met a long thin graph, on which elimination is quick.
+MANY_STEPS = 1_000
 
 
 class Checked(NamedTuple):
@@ -49,13 +51,15 @@ class Prover:
 
     def finished(self, solution: Solution, budget: TimeBudget) -> Checked:
         """Bound the error by products alone. If that is not enough, iterate further, and then eliminate."""
-        checked = self._bounded(solution, budget)
-        if checked.error > ACCURACY and solution.prices is not None and not self.has_few_terms:
-            checked = self._bounded(self._by_gradients(solution.x, 1e-3, budget), budget)
+        checked = self._bounded(solution, budget, MANY_STEPS)
+        if ACCURACY < checked.error < np.inf and not self.has_few_terms:
+            checked = self._bounded(self._by_gradients(solution.x, 1e-3, budget), budget, MANY_STEPS)
         if checked.error <= (AIM if self.has_few_terms else ACCURACY):
             return checked
         with suppress(InputError):
-            return min(self.eliminated(checked.x, budget), checked, key=lambda each: each.error)
+            checked = min(self.eliminated(checked.x, budget), checked, key=lambda each: each.error)
+        if checked.error == np.inf and solution.prices is not None and not self.has_few_terms:
+            return self._bounded(self._by_gradients(solution.x, 1e-3, budget), budget, None)
         return checked
 
     def eliminated(self, start: Floats, budget: TimeBudget) -> Checked:
@@ -117,12 +121,12 @@ class Prover:
                 raise OutOfReachError
             yield part
 
-    def _bounded(self, solution: Solution, budget: TimeBudget) -> Checked:
+    def _bounded(self, solution: Solution, budget: TimeBudget, most_steps: int | None) -> Checked:
         x, prices = solution.x, solution.prices
         if prices is None:
             return self.unproven(x)
         f, value = self.objective.near(x), self.value(x)
-        error = error_bound(f, self.constraints, x, prices, lambda: hitting_times(f, budget))
+        error = error_bound(f, self.constraints, x, prices, lambda: hitting_times(f, budget, most_steps))
         return Checked(x, value, prices, error / self._reach(x))
 
     def _by_gradients(self, start: Floats, tightening: float, budget: TimeBudget) -> Solution:

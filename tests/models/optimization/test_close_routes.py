@@ -94,6 +94,13 @@ def test_a_long_path_is_solved_exactly(backend, solver):
     assert ranking.details.get("solver_error", 0) < 1e-4
 
 
+def test_the_default_route_eliminates_a_very_long_path():
+    votes, heights = path_of(3000)
+    ranking = CloseRankings(votes, direction=0).solve()
+    assert (ranking.status, ranking.solver) == ("optimal", "elimination")
+    assert np.ptp(ranking.scores.sort_index() - heights) < 1e-9
+
+
 @pytest.mark.parametrize("seed", [321, 410])
 def test_highs_gets_a_second_try_where_it_wrongly_reports_infeasibility(seed):
     frame, options = random_case(seed)
