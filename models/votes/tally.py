@@ -81,7 +81,7 @@ class Tally:
             raise InputError("Normalization and default votes need judges who score items, and comparisons have none.")
         self.data, ratings = data, data.to_ratings()
         self.ratings = ratings.normalized() if normalize else ratings
-        self.notes = list(ratings.notes)
+        self.notes, self.is_normalized = list(ratings.notes), normalize
         if normalize and orders_only:
             self.notes.append("Normalization changes nothing, since this method reads only each judge's order.")
         elif normalize and _have_same_scores(self.ratings, ratings):
@@ -259,7 +259,7 @@ class Tally:
     def _relevance(self, age_discount: bool | None, as_of: Date | None) -> Floats | None:
         time, weight = self.ratings.time, self.ratings.vote_weight
         newest = None if time is None else float(time.max(initial=-np.inf))
-        now = counting_date(newest, age_discount, as_of)
+        self.counted_from = now = counting_date(newest, age_discount, as_of)
         self.notes += age_notes(newest, age_discount, now, count_later(time, now))
         if time is None or now is None:
             return weight

@@ -108,24 +108,9 @@ class StrictSearch(TreeSearch):
         order = np.argsort(-lp.before.sum(axis=1), kind="stable") if self._is_dense else self._guide
         yield from self._add_product_cuts()
         if len(self._imposed[0]):
-            self._forbid(cycles.all_triangles(lp.before, *self._imposed, least))
-        tail, head = cycles.backward_arcs(lp.before, order, least)
-        for batch in np.array_split(self._rng.permutation(len(tail)), len(tail) * len(order) // 30_000_000 + 1):
-            if len(lp.right_side) - rows < MAX_CUTS_A_ROUND:
-                self._forbid(cycles.triangles(lp.before, lp.resistance, tail[batch], head[batch], self._rng, least))
-                lp.work += len(batch) * len(order) // 4
-                yield
-        if not self._is_dense and len(tail) and len(lp.right_side) - rows <= len(tail) / 10:
-            for found in cycles.shortest_cycles(lp.before, lp.resistance, tail, head, least):
-                self._forbid(found)
-                yield
-            lp.work += len(order) * int(np.count_nonzero(lp.arcs)) // 5
+            _forbid(lp, cycles.all_triangles(lp.before, *self._imposed, least))
+        yield from add_cycles(lp, order, self._is_dense, self._rng, rows)
         return len(lp.right_side) > rows
-
-    def _forbid(self, found: cycles.Cycles) -> None:
-        """At least one arc of each cycle is reversed."""
-        if len(found.cycle):
-            self.lp.forbid(*found)
 
     def _children(self, node: Node) -> list[Node]:
         problem = self.problem
@@ -155,3 +140,27 @@ class StrictSearch(TreeSearch):
             self._annealing_divisor = (
                 1 if self.cost < cost or self.best is None else min(2 * self._annealing_divisor, 4)
             )
+
+
+def add_cycles(
+    lp: StrictRelaxation, order: Codes, is_dense: bool, rng: np.random.Generator, rows: int
+) -> Iterator[None]:
+    """Add violated cycles through the arcs that point backward in an order. The round began with so many ``rows``."""
+    least = cycles.VIOLATION + 1.01 * lp.error
+    tail, head = cycles.backward_arcs(lp.before, order, least)
+    for batch in np.array_split(rng.permutation(len(tail)), len(tail) * len(order) // 30_000_000 + 1):
+        if len(lp.right_side) - rows < MAX_CUTS_A_ROUND:
+            _forbid(lp, cycles.triangles(lp.before, lp.resistance, tail[batch], head[batch], rng, least))
+            lp.work += len(batch) * len(order) // 4
+            yield
+    if not is_dense and len(tail) and len(lp.right_side) - rows <= len(tail) / 10:
+        for found in cycles.shortest_cycles(lp.before, lp.resistance, tail, head, least):
+            _forbid(lp, found)
+            yield
+        lp.work += len(order) * int(np.count_nonzero(lp.arcs)) // 5
+
+
+def _forbid(lp: StrictRelaxation, found: cycles.Cycles) -> None:
+    """At least one arc of each cycle is reversed."""
+    if len(found.cycle):
+        lp.forbid(*found)

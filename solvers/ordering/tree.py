@@ -107,6 +107,9 @@ class TreeSearch(ABC):
         """Costly heuristics, which a subclass may run now and then."""
         yield
 
+    def _on_solved(self, node: Node) -> None:  # noqa: B027
+        """Hears of each solve of the LP, before the node takes its bound."""
+
     def _next_node(self) -> int:
         """Depth first keeps the LP warm. But wide side rows leave gaps that only the least bound can narrow."""
         if not self.problem.has_wide_side or self.ceiling is not None or len(self.open) > MANY_NODES:
@@ -133,6 +136,7 @@ class TreeSearch(ABC):
             if lp.limit_helpers(self.cutoff):
                 node.impose(lp)
             lp.solve(self.cutoff, exactly=idle_rounds >= STUCK)
+            self._on_solved(node)
             bounds.append(lp.bound)
             node.bound, gain, rounds = max(node.bound, lp.bound), lp.bound - bounds[-2], len(bounds) - LAST_ROUNDS
             if node.is_root and rounds >= next_rounding and self._is_alive(node) and gain < self.cutoff - lp.bound:

@@ -13,7 +13,7 @@ from rankopt.arrays import Codes
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.cycles import VIOLATION
 from rankopt.solvers.ordering.problem import OrderingProblem
-from rankopt.solvers.ordering.relaxation import WeakRelaxation
+from rankopt.solvers.ordering.relaxation import Relaxation, WeakRelaxation
 from rankopt.solvers.ordering.strict import StrictSearch
 from rankopt.solvers.ordering.tree import TreeSearch
 
@@ -43,27 +43,9 @@ class WeakSearch(TreeSearch):
         return position[: self.problem.size], neighbours
 
     def _add_cuts(self) -> Generator[None, None, bool]:
-        lp, size, rows = self.lp, self.lined.size, len(self.lp.right_side)
-        y, least = lp.before, VIOLATION + 1.01 * lp.error
+        lp, rows = self.lp, len(self.lp.right_side)
         yield from self._add_product_cuts()
-        i, j = np.nonzero(np.triu(y + y.T > 1 + least))
-        if len(i):
-            both_ways = np.column_stack([lp.columns(i, j), lp.columns(j, i)]).ravel()
-            lp.add_rows(np.arange(2 * len(i)) // 2, both_ways, -np.ones(2 * len(i)), -np.ones(len(i)))
-        # For each i before k, the j that most fails to stand after i or before k. Noise spreads the choice.
-        noise, triples = 1e-5 * self._rng.random((size, size), dtype=np.float32), []
-        for first in range(size):
-            later = np.flatnonzero(y[first] > least)
-            through = y[first] + y.T[later] + noise[later]
-            middle = through.argmin(axis=1)
-            missed = y[first, later] - through[np.arange(len(later)), middle] > least
-            triples.append(
-                np.column_stack([first * size + middle, middle * size + later, first * size + later])[missed]
-            )
-        if len(found := lp.n_helpers + np.concatenate(triples)):
-            lp.add_rows(
-                np.arange(found.size) // 3, found.ravel(), np.tile([1.0, 1, -1], len(found)), np.zeros(len(found))
-            )
+        add_weak_rows(lp, self._rng)
         yield
         return len(lp.right_side) > rows
 
@@ -91,3 +73,26 @@ class WeakSearch(TreeSearch):
     def _is_better(self, moved: Codes, position: Codes) -> bool:
         problem = self.problem
         return problem.admits(moved) and problem.cost(moved) < problem.cost(position) - problem.tolerance
+
+
+def add_weak_rows(lp: Relaxation, rng: np.random.Generator) -> None:
+    """Add rows of both kinds that the LP's answer misses by more than its error."""
+    y, size, least = lp.before, lp.problem.size, VIOLATION + 1.01 * lp.error
+    i, j = np.nonzero(np.triu(y + y.T > 1 + least))
+    if len(i):
+        both_ways = np.column_stack([lp.columns(i, j), lp.columns(j, i)]).ravel()
+        lp.add_rows(np.arange(2 * len(i)) // 2, both_ways, -np.ones(2 * len(i)), -np.ones(len(i)))
+    # For each i before k, the j that most fails to stand after i or before k. Noise spreads the choice.
+    noise, triples = 1e-5 * rng.random((size, size), dtype=np.float32), []
+    for first in range(size):
+        later = np.flatnonzero(y[first] > least)
+        through = y[first] + y.T[later] + noise[later]
+        middle = through.argmin(axis=1)
+        missed = y[first, later] - through[np.arange(len(later)), middle] > least
+        triples.append(
+            np.column_stack([first * size + middle, middle * size + later, first * size + later])[missed]
+        )
+    if len(found := lp.n_helpers + np.concatenate(triples)):
+        lp.add_rows(
+            np.arange(found.size) // 3, found.ravel(), np.tile([1.0, 1, -1], len(found)), np.zeros(len(found))
+        )
