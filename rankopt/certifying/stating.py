@@ -92,26 +92,27 @@ def _locks(rules: RuleSet) -> list[dict[str, Any]]:
 
 def _rule(rule: Rule, scope: Scope) -> dict[str, Any]:
     named = labels(scope.items[rule.named(scope.items)])
-    if type(rule) is Bounds:
+    if not any(type(rule).rows is kind.rows for kind in (Bounds, Position, Quota, Budget, Proportional, Parity)):
+        raise _refusal(f"a rule of your own ({type(rule).__name__})", "The checker cannot rebuild its rows.")
+    if isinstance(rule, Bounds):
         return {"rule": "bounds", "low": _number(rule.low), "high": _number(rule.high)}
-    if type(rule) is Position:
+    if isinstance(rule, Position):
         worst = int(rule.best if rule.worst is None else rule.worst)
         return {"rule": "position", "item": named[0], "best": int(rule.best), "worst": worst}
-    if type(rule) is Quota:
+    if isinstance(rule, Quota):
         limits = {"at_least": int(rule.at_least), "at_most": None if rule.at_most is None else int(rule.at_most)}
         return {"rule": "quota", "items": named, "top": int(rule.top), **limits}
-    if type(rule) is Budget and (in_top := rule.rows(scope).in_top) is not None:
+    if isinstance(rule, Budget) and (in_top := rule.rows(scope).in_top) is not None:
         cost = np.bincount(in_top.indices % scope.size, in_top.data, scope.size).tolist()
         limits = {"top": int(rule.top), "at_most": _number(rule.at_most)}
         return {"rule": "budget", "cost": list(map(_number, cost)), **limits}
-    if type(rule) is Proportional:
+    if isinstance(rule, Proportional):
         share = Fraction(len(named), scope.total) if rule.share is None else fraction(rule.share, "A share")
         return {"rule": "proportional", "items": named, "share": written(share)}
-    if type(rule) is Parity:
-        group = rule._groups(scope.items)[0]
-        groups = [labels(scope.items[group == number]) for number in range(group.max() + 1)]
-        return {"rule": "parity", "groups": groups, "within": written(fraction(rule.within, "The limit of parity"))}
-    raise _refusal(f"a rule of your own ({type(rule).__name__})", "The checker rebuilds each rule from its definition.")
+    assert isinstance(rule, Parity)
+    group = rule._groups(scope.items)[0]
+    groups = [labels(scope.items[group == number]) for number in range(group.max() + 1)]
+    return {"rule": "parity", "groups": groups, "within": written(fraction(rule.within, "The limit of parity"))}
 
 
 def _number(value: float) -> Any:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rankopt.checker import verification
 from rankopt.cli.flags import SourcePath
+from rankopt.cli.output_flags import OutputFlags, refuse_to_overwrite
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import show, showing_progress
 from rankopt.errors import InputError
@@ -18,9 +19,26 @@ def verify(source: SourcePath, certificate: Path, /, *, reading: ReadingFlags = 
         source: The votes. Give the same flags for reading them as to rank.
         certificate: The file that rank --certificate wrote.
     """
-    if reading.by is not None:
-        raise InputError("A certificate is for one panel, so verify has no use for --by. Choose the panel with --only.")
+    refuse_several_panels(reading)
     with showing_progress():
-        result = verification.verify(reading.read(source)[None], certificate)
+        (data,) = reading.read(source).values()
+        result = verification.verify(data, certificate)
     show(f"{result}\n")
     return 0 if result else DOES_NOT_HOLD
+
+
+def refuse_several_panels(reading: ReadingFlags) -> None:
+    if reading.by is not None and reading.only is None:
+        raise InputError("A certificate is for one panel. With --by, choose that with --only.")
+
+
+def check_certificate_flag(path: Path, source: str, reading: ReadingFlags, out: OutputFlags, intervals: bool) -> None:
+    """Refuse, before any work, what ``rank --certificate`` cannot do."""
+    refuse_several_panels(reading)
+    for votes in (source, reading.item_table, reading.judge_table):
+        if votes is not None:
+            refuse_to_overwrite(votes, path)
+    if out.output is not None and out.output.resolve() == path.resolve():
+        raise InputError("The ranking and its certificate need a file each.")
+    if intervals:
+        raise InputError("A certificate says nothing of --intervals. Ask for them in another run.")
