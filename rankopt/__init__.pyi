@@ -1,5 +1,6 @@
 from . import errors, instances, models, permutations
 from .benchmarking import Benchmark, bench, read_runs
+from .checker.verification import verify
 from .comparing import SideBySide, compare
 from .defence.diagnosis import diagnose
 from .defence.explaining import explain
@@ -55,6 +56,7 @@ __all__ = [
     "read_rankings",
     "read_runs",
     "report",
+    "verify",
     "without",
     "write_preflib",
     "write_ranking",

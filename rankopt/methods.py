@@ -1,6 +1,7 @@
 """The methods by name, and ``rankopt.rank``."""
 
 import inspect
+import os
 import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -60,6 +61,7 @@ def rank(
     start: "Scores | None" = None,
     max_iterations: int | None = None,
     trace: bool = False,
+    certificate: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Ranking:
     """Rank the items.
@@ -69,10 +71,19 @@ def rank(
         method: A key of ``METHODS``; a model of these votes, or a function that makes one from them. By default, the
             method that suits the kind of data.
         backend, solver, time_limit, start, max_iterations, trace: As for :meth:`Model.solve`.
+        certificate: A file in which to write a proof, for :func:`rankopt.verify`. It shares the time limit.
         options: The model's own, such as ``locks`` or ``damping``.
     """
     model = model_of(data, method, options)
-    return model.solve(backend, solver, time_limit, start=start, max_iterations=max_iterations, trace=trace)
+
+    def solve(seconds: float | None) -> Ranking:
+        return model.solve(backend, solver, seconds, start=start, max_iterations=max_iterations, trace=trace)
+
+    if certificate is None:
+        return solve(time_limit)
+    from rankopt.certifying.certificate import certified
+
+    return certified(model, solve, time_limit, certificate)
 
 
 def model_of(data: "Data | Model", method: Method | None, options: Mapping[str, Any]) -> Model:

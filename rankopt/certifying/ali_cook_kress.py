@@ -98,7 +98,9 @@ class _Descent:
 
     def _longest_rise(self, reached: set[int]) -> int:
         x = self.x
-        rises = [x[above] - x[below] - gap for above, below, gap in self._rows if below in reached and above not in reached]
+        rises = [
+            x[above] - x[below] - gap for above, below, gap in self._rows if below in reached and above not in reached
+        ]
         for (i, j), terms in self._terms.items():
             if sign := (i in reached) - (j in reached):
                 rises += (rise for target in terms if (rise := sign * (target * self._finer - x[i] + x[j])) > 0)

@@ -51,7 +51,9 @@ class CloseRankingsChecker(DifferenceChecker):
         error = number(certificate.get("error"), '"error"', 0)
         objective, gap, squared_error = self.measured(certificate, min(error, ACCURACY * self.width))
         require(squared_error <= error**2, f"The proof does not show that the scores are within {shown(error)}.")
-        remark = f"Between items that votes connect, each difference of scores is within {shown(error)} of the optimum's."
+        remark = (
+            f"Between items that votes connect, each difference of scores is within {shown(error)} of the optimum's."
+        )
         return Proven(objective, max(objective - gap, Fraction(0)), error <= ACCURACY * self.width, remarks=(remark,))
 
     def measured(self, certificate: dict[str, Any], tolerance: Fraction | int) -> tuple[Fraction, Fraction, Fraction]:

@@ -42,7 +42,7 @@ def _run(arguments: Sequence[str]) -> int:
     from rankopt.cli.terminal import say, without_urls
 
     try:
-        app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
+        code: int | None = app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
     except CycloptsError as error:
         say(" ".join(without_urls(str(error), arguments).split()))
         return BAD_INPUT
@@ -52,4 +52,4 @@ def _run(arguments: Sequence[str]) -> int:
     except MemoryError:
         say("There is not enough memory for this data on this route.")
         return NO_RANKING
-    return 0
+    return code or 0

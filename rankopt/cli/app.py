@@ -11,6 +11,7 @@ from rankopt.cli.export import export
 from rankopt.cli.fit import fit
 from rankopt.cli.predict import predict
 from rankopt.cli.rank import rank
+from rankopt.cli.verify import verify
 
 HELP = """Turn many judges' votes into one ranking, by a stated optimization model.
 
@@ -36,7 +37,7 @@ app = App(
     suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
 )
-COMMANDS: list[Callable[..., None]]
-COMMANDS = [rank, report, explain, judges, diagnose, compare, fit, predict, bench, solvers, export]
+COMMANDS: list[Callable[..., int | None]]
+COMMANDS = [rank, verify, report, explain, judges, diagnose, compare, fit, predict, bench, solvers, export]
 for place, command in enumerate(COMMANDS):
     app.command(command, sort_key=place)

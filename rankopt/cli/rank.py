@@ -1,5 +1,6 @@
 """``rankopt rank``."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -10,6 +11,7 @@ from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
+from rankopt.cli.verify import check_certificate_flag
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.output.formats import Output
@@ -30,6 +32,7 @@ def rank(
     solver: str | None = None,
     time_limit: float | None = None,
     max_iterations: int | None = None,
+    certificate: Path | None = None,
     intervals: bool = False,
     samples: int | None = None,
     reading: ReadingFlags = READING,
@@ -44,6 +47,7 @@ def rank(
         solver: One of the backend's solvers, such as cg, newton or clarabel.
         time_limit: In seconds.
         max_iterations: For iterative solvers.
+        certificate: Write a proof to this file, for rankopt verify.
         intervals: Give each item a 95% interval for its rank and, with --top, its chance of belonging there.
         samples: How many rankings to draw for the intervals.
     """
@@ -55,6 +59,9 @@ def rank(
         "time_limit": time_limit,
         "max_iterations": max_iterations,
     }
+    if certificate is not None:
+        check_certificate_flag(certificate, source, reading, out, intervals)
+        route["certificate"] = certificate
 
     def ranked(data: Instance, own: dict[str, Any]) -> Output:
         if intervals:

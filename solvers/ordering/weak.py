@@ -89,10 +89,6 @@ def add_weak_rows(lp: Relaxation, rng: np.random.Generator) -> None:
         through = y[first] + y.T[later] + noise[later]
         middle = through.argmin(axis=1)
         missed = y[first, later] - through[np.arange(len(later)), middle] > least
-        triples.append(
-            np.column_stack([first * size + middle, middle * size + later, first * size + later])[missed]
-        )
+        triples.append(np.column_stack([first * size + middle, middle * size + later, first * size + later])[missed])
     if len(found := lp.n_helpers + np.concatenate(triples)):
-        lp.add_rows(
-            np.arange(found.size) // 3, found.ravel(), np.tile([1.0, 1, -1], len(found)), np.zeros(len(found))
-        )
+        lp.add_rows(np.arange(found.size) // 3, found.ravel(), np.tile([1.0, 1, -1], len(found)), np.zeros(len(found)))
