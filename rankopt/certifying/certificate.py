@@ -18,7 +18,7 @@ from rankopt.checker.verification import CHECKERS, KEYS, MAX_BYTES, Checker
 from rankopt.errors import InputError, SolverError
 from rankopt.models import Model, Ranking
 from rankopt.models.options import number
-from rankopt.output.files import replace_file
+from rankopt.replacing import replace_file
 from rankopt.solvers.budget import TimeBudget
 
 #: The proof of a solve that Ctrl-C ended gets this many seconds, as does one for which no time is left.

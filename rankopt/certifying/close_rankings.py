@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
-from scipy.sparse.csgraph import breadth_first_order, laplacian
+from scipy.sparse.csgraph import breadth_first_order
 from scipy.sparse.linalg import cg
 
 from rankopt.arrays import Codes, Floats
@@ -148,7 +148,8 @@ class _Refinement:
                 raise OutOfReachError
 
         links = csr_array((weight * (first != second), (first, second)), shape=(size, size))
-        matrix, pull = csr_array(laplacian(links + links.T)), weight * target
+        links, pull = links + links.T, weight * target
+        matrix = csr_array(diags_array(links.sum(axis=1)) - links)
         scaling = diags_array(1 / np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
         force = np.bincount(first, pull, size) - np.bincount(second, pull, size)
         return np.asarray(cg(matrix, force, rtol=1e-9, M=scaling, callback=go_on)[0])

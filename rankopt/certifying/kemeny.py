@@ -33,6 +33,8 @@ def kemeny_proof(checker: KemenyChecker, certificate: dict[str, Any], gap: float
     ranks, regret = checker.ranks(certificate), _regrets(checker)
     rank = np.array([ranks[thing] for thing in range(checker.things)])
     parts = [_Part(checker, members, regret, rank) for members in _parts(checker, regret[0])]
+    if budget.time_limit is not None:  # the checker's own pass over all pairs is still to come, and is no quicker
+        budget.time_limit = max(budget.time_limit - budget.seconds_used, budget.seconds_used + 1)
     total = sum(part.regret for part in parts)
     allowed = Fraction(gap) * checker.denominator
     parts = [part for part in parts if part.regret]

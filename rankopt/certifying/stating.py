@@ -57,13 +57,13 @@ def written(value: Exact) -> int | float | str:
     """As a JSON number where that is exact, and else as "p/q"."""
     if value.denominator == 1:
         return int(value)
-    return float(value) if abs(value) < 1e300 and exact(float(value)) == value else str(value)
+    return float(value) if -1e300 < value < 1e300 and exact(float(value)) == value else str(value)
 
 
 def _options(model: Certifiable) -> dict[str, Any]:
     tally, judges = model.tally, model.tally.ratings.judges
     casts = tally.casts_defaults[: len(judges)]
-    options = {
+    options: dict[str, Any] = {
         "normalize": tally.is_normalized,
         "default_votes": "all" if casts.all() else labels(judges[casts]),
         "control_judges": tally.control_judges,

@@ -87,4 +87,4 @@ def record(value: Any, name: str, needed: Collection[str] = (), optional: Collec
 
 def shown(value: Exact) -> str:
     """For a message."""
-    return f"{float(value):.15g}" if abs(value) < 10**300 else "more than 1e300 in size"
+    return f"{float(value):.15g}" if -1e300 < value < 1e300 else "more than 1e300 in size"

@@ -23,7 +23,7 @@ from rankopt.progress import progress
 
 MAX_ITEMS, MAX_PAIRS, MAX_DEPTH = 5_000, 500_000_000, 300
 #: The most entries in all the priced rows of a proof.
-MAX_WORK = 100_000_000
+MAX_WORK = 50_000_000
 
 
 class KemenyChecker:
@@ -32,12 +32,13 @@ class KemenyChecker:
     def __init__(self, data: Instance, certificate: dict[str, Any]) -> None:
         self.statement = statement = Statement(data, certificate, ("ties", "tie_cost"), KINDS)
         self.ties: bool = choice(statement.options.get("ties", False), "ties", (True, False))
-        self.rules = OrderRules(statement, self.ties)
-        self.size, self.things = self.rules.size, self.rules.size + len(self.rules.lines)
+        require(self.ties or "tie_cost" not in statement.options, "A tie cost has no use without ties.")
         require(
             len(statement.labels) <= MAX_ITEMS and statement.votes.pair_count <= MAX_PAIRS,
             f"A certificate for Kemeny takes at most {MAX_ITEMS:,} items and {MAX_PAIRS:,} pairs of votes.",
         )
+        self.rules = OrderRules(statement, self.ties)
+        self.size, self.things = self.rules.size, self.rules.size + len(self.rules.lines)
         tie_cost = number(statement.options.get("tie_cost", "1/2"), "The tie cost", 0, 1) if self.ties else 0
         self._per_tie, self._per_reversal = tie_cost.as_integer_ratio()
         #: Costs are whole numbers over this.
@@ -115,11 +116,11 @@ class KemenyChecker:
         per_price = whole(leaf.get("denominator", 1), "A denominator", 1)
         paid, charge = 0, defaultdict[Pair, int](int, dict.fromkeys(fixed, 0))
         for price, entries, least in self._priced_rows(leaf):
-            self._work += len(entries)
-            require(self._work <= MAX_WORK, "The proof is too long to check.")
+            self._count_work(len(entries))
             paid += price * least
             for pair, a in entries.items():
                 charge[pair] += price * a
+        self._count_work(len(charge))
         progress.info("Checking the proof: %d entries", self._work)
 
         bound, own = paid * self.denominator, {(min(pair), max(pair)) for pair in charge}
@@ -146,6 +147,10 @@ class KemenyChecker:
             price, count = sequence(entry, "A priced row", 2)
             row = self.rules.rows[whole(count, "A row's number", most=len(self.rules.rows) - 1)]
             yield whole(price, "A price"), row.entries, row.least
+
+    def _count_work(self, entries: int) -> None:
+        self._work += entries
+        require(self._work <= MAX_WORK, "The proof is too long to check.")
 
     def _distinct(self, things: list[Any]) -> list[int]:
         numbers = [whole(thing, "An item's number", most=self.things - 1) for thing in things]

@@ -97,6 +97,7 @@ class OrderRules:
 
     def _share(self, group: set[int], sign: int) -> Terms:
         """The group's share less ½: each win adds half a pair's worth, and each loss takes as much."""
+        self._refuse_past_limit(2 * len(group) * (self.size - len(group)))
         pairs = [(i, j) for i in group for j in range(self.size) if j not in group]
         half = Fraction(sign, 2 * len(pairs))
         return [term for i, j in pairs for term in (((i, j), half), ((j, i), -half))]
@@ -118,8 +119,8 @@ class OrderRules:
     def _add(self, rows: Iterable[tuple[Terms, Exact]], rule: int) -> None:
         """Scale each row to whole entries with no common factor. Its left side is then whole, so b rounds up."""
         for terms, least in rows:
+            self._refuse_past_limit(len(terms))
             self._entries += len(terms)
-            require(self._entries <= MAX_ENTRIES, f"These rules' rows pass a certificate's {MAX_ENTRIES:,} entries.")
             scale, entries = common_denominator(a for _, a in terms), defaultdict[Pair, int](int)
             least *= scale
             for (i, j), entry in terms:
@@ -131,3 +132,6 @@ class OrderRules:
                     least -= a
             factor = math.gcd(*entries.values()) or 1
             self.rows.append(Row({pair: a // factor for pair, a in entries.items() if a}, -(-least // factor), rule))
+
+    def _refuse_past_limit(self, more: int) -> None:
+        require(self._entries + more <= MAX_ENTRIES, f"These rules' rows pass a certificate's {MAX_ENTRIES:,} entries.")

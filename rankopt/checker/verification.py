@@ -61,6 +61,8 @@ def verify(data: "Instance | Source", path: str | os.PathLike[str]) -> Verificat
         return _checked(votes, _parsed(text))
     except RefusalError as refusal:
         return Verification(False, f"The certificate does not hold. {refusal}")
+    except RecursionError:
+        return Verification(False, "The certificate does not hold. It is nested too deeply to read.")
 
 
 def _parsed(text: bytes) -> Any:
@@ -73,7 +75,7 @@ def _parsed(text: bytes) -> Any:
         return json.loads(text, object_pairs_hook=without_repeats)
     except RefusalError:
         raise
-    except (ValueError, RecursionError):
+    except ValueError:
         raise RefusalError("The file is not JSON that can be read.") from None
 
 

@@ -46,7 +46,8 @@ class Votes:
         if choice(options.get("normalize", False), "normalize", (True, False)):
             for judge in judges:
                 _stretch(judge, low, high)
-        controls = _control_judges(judges, ratings, whole(options.get("control_judges", 0), "control_judges"))
+        count = whole(options.get("control_judges", 0), "control_judges", most=MAX_VOTES)
+        controls = _control_judges(judges, ratings, count)
         _cast_default_votes(judges, ratings, numbers, options.get("default_votes", []))
         judges += controls
         says = _says(judges, data, choice(options.get("equal_say"), "equal_say", (None, "vote", "judge")))
@@ -88,8 +89,8 @@ def _real_judges(ratings: Ratings, numbers: Sequence[int], as_of: Any) -> list[_
 
 def _discount(seconds: Exact) -> Fraction:
     """1 for ten days, then 1 / log10(days)."""
-    days = max(_DISCOUNT.divide(seconds.numerator, seconds.denominator * 86_400), 10)
-    return Fraction(_DISCOUNT.divide(1, _DISCOUNT.log10(days)))
+    days = _DISCOUNT.divide(seconds.numerator, seconds.denominator * 86_400)
+    return Fraction(_DISCOUNT.divide(1, _DISCOUNT.log10(days)) if days > 10 else 1)
 
 
 def _stretch(judge: _Judge, low: Exact, high: Exact) -> None:

@@ -1,13 +1,12 @@
 """Writing a file: in which format, and so that a failure loses nothing."""
 
-import os
-import shutil
 from pathlib import Path
 from typing import get_args
 
 from rankopt.errors import InputError
 from rankopt.models.options import one_of
 from rankopt.output.formats import Format
+from rankopt.replacing import replace_file as replace_file
 
 EXTENSIONS: dict[str, Format] = {".csv": "csv", ".json": "json", ".txt": "table", ".xlsx": "xlsx"}
 
@@ -18,26 +17,3 @@ def format_of(path: Path, format: Format | None) -> Format:
     if format is None and path.suffix.lower() not in EXTENSIONS:
         raise InputError(f"{path}: End the name in .csv, .xlsx, .json or .txt, or choose a format with --format.")
     return format or EXTENSIONS[path.suffix.lower()]
-
-
-def replace_file(path: Path, content: str | bytes) -> None:
-    """Write a file, leaving any earlier one whole until the new one is complete."""
-    data = content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
-    try:
-        if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
-            path.write_bytes(data)
-            return
-        target = path.resolve()
-        draft = target.with_name(f".rankopt-{os.urandom(8).hex()}.tmp")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
