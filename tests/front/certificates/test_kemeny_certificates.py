@@ -105,7 +105,7 @@ def test_spread_weights_leave_at_most_a_tiny_gap(seed, path):
 
 
 def moebius_ladder():
-    """Five squares in a ring with a twist. Its cycles can be hit by five halves of arcs, but only by three whole ones."""
+    """Five squares in a ring with a twist. Five halves of arcs meet all its cycles, but it takes three whole ones."""
     rungs = [(k, k + 5) if k % 2 else (k + 5, k) for k in range(5)]
     rails = [(k, (k + 1) % 10) if k % 2 == 0 else ((k + 1) % 10, k) for k in range(10)]
     wins = np.zeros((10, 10))
