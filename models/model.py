@@ -1,9 +1,10 @@
 """What every model has: a name, routes, and ``solve``."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,10 @@ from rankopt.arrays import Floats
 from rankopt.errors import InputError, listed, missing_extra, quoted
 from rankopt.instances import columns
 from rankopt.instances.labels import positions
-from rankopt.models.options import number, whole_number
+from rankopt.models.options import number, switch, whole_number
 from rankopt.models.ranking import Ranking
+from rankopt.models.starts import Start, order_in, scores_of, stranger_notes
+from rankopt.progress import logged, progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.runners.catalog import ProblemClass, extra_that_would_help, installed_solvers
 
@@ -30,6 +33,16 @@ def scores_by_item(scores: Scores, name: str) -> pd.Series:
     return columns.by_label(scores.scores if isinstance(scores, Ranking) else scores, "item", name)
 
 
+def _by_name(solver_options: Mapping[str, Any] | None) -> dict[str, Any]:
+    if solver_options is None:
+        return {}
+    if not isinstance(solver_options, Mapping) or not all(isinstance(name, str) and name for name in solver_options):
+        raise InputError(
+            f'solver_options maps names to values, as in {{"presolve": "off"}}, not {quoted(solver_options)}.'
+        )
+    return dict(solver_options)
+
+
 @dataclass(frozen=True)
 class Request:
     """One call of ``solve``, checked."""
@@ -40,6 +53,15 @@ class Request:
     start: "Scores | None"
     trace: bool
     is_auto: bool  #: the model chose the route itself, and so may change its mind
+    start_order: pd.Index | None = None  #: the start as it was given, if that was an order
+
+    @contextmanager
+    def logged(self) -> Iterator[None]:
+        """Within this, progress goes to stderr if the user asked for a log."""
+        with logged(self.budget.log):
+            if self.budget.log:
+                progress.info("Route: %s/%s", self.backend, self.solver)
+            yield
 
     def timed(self, ranking: Ranking) -> Ranking:
         """The result, with the time that has gone since this request."""
@@ -48,6 +70,11 @@ class Request:
             ranking = ranking.with_notes(
                 f"This took {seconds:,.0f} s, past the time limit: {self.solver} cannot be stopped at every step."
             )
+        if self.start_order is not None:
+            ranking = ranking.with_notes(*stranger_notes(self.start_order, ranking.scores.index))
+        if self.budget.log:
+            objective = "" if ranking.objective is None else f", objective {ranking.objective:.10g}"
+            progress.info("Done in %.2f s: %s%s", seconds, ranking.status, objective)
         return replace(ranking, seconds=seconds, build_seconds=self.budget.build_seconds)
 
     def start_scores(self, items: pd.Index) -> Floats | None:
@@ -72,6 +99,8 @@ class Model(ABC):
     iterative: ClassVar[tuple[str, ...]] = ()
     #: In seconds, for the models whose search could run for ever.
     default_time_limit: ClassVar[float | None] = None
+    #: Whether solving is a search among whole numbers, which a gap can end.
+    _is_search: ClassVar[bool] = False
 
     def solve(
         self,
@@ -79,9 +108,12 @@ class Model(ABC):
         solver: str | None = None,
         time_limit: float | None = None,
         *,
-        start: "Scores | None" = None,
+        start: "Start | None" = None,
         max_iterations: int | None = None,
         trace: bool = False,
+        solver_options: Mapping[str, Any] | None = None,
+        gap: float | None = None,
+        log: bool = False,
     ) -> Ranking:
         """Find the ranking, and check it against the data.
 
@@ -89,35 +121,81 @@ class Model(ABC):
             backend: ``"auto"`` for the fastest exact route, or a key of ``routes``.
             solver: One of the backend's solvers. Named alone, it chooses its backend.
             time_limit: In seconds.
-            start: For iterative solvers, an earlier ranking or scores by item to start from.
+            start: An earlier ranking, scores by item, or an order, best first. For iterative solvers and searches.
             max_iterations: For iterative solvers.
             trace: For iterative solvers, keep every iterate in ``Ranking.trace``.
+            solver_options: Passed to the solver, under its own names. One that it does not know is refused.
+            gap: Let a search stop once its bound is within this share of its objective.
+            log: Show the solver's log, or the progress of our own method, on stderr.
         """
-        request = self._request(backend, solver, time_limit, start, max_iterations, trace)
-        return request.timed(self._solve(request))
+        request = self._request(backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log)
+        with request.logged():
+            return request.timed(self._solve(request))
 
     def _request(
         self,
         backend: str,
         solver: str | None,
         time_limit: float | None,
-        start: "Scores | None",
+        start: "Start | None",
         max_iterations: int | None,
         trace: bool,
+        solver_options: Mapping[str, Any] | None = None,
+        gap: float | None = None,
+        log: bool = False,
     ) -> Request:
         budget = TimeBudget(
             self.default_time_limit if time_limit is None else number(time_limit, "The time limit"),
             None if max_iterations is None else whole_number(max_iterations, "The iteration limit"),
+            gap=0.0 if gap is None else number(gap, "The gap, a share of the objective,", most=1),
+            solver_options=_by_name(solver_options),
+            log=switch(log, "log"),
         )
         needs_iterative = start is not None or max_iterations is not None or trace
         is_auto = backend == "auto" and solver is None
         backend, solver = (
             self._auto_route(needs_iterative) if is_auto else self._named_route(backend, solver and str(solver))
         )
-        if needs_iterative and solver not in self.iterative:
+        if (
+            max_iterations is not None or trace or (start is not None and self.iterative)
+        ) and solver not in self.iterative:
             others = f"Use one of {listed(self.iterative)}." if self.iterative else f"No solver of {self.method} does."
-            raise InputError(f"The solver {quoted(solver)} takes no warm start, iteration limit or trace. {others}")
-        return Request(backend, solver, budget, start, trace, is_auto)
+            refused = "warm start, iteration limit or trace" if self.iterative else "iteration limit or trace"
+            raise InputError(f"The solver {quoted(solver)} takes no {refused}. {others}")
+        self._refuse_what_has_no_effect(backend, solver, budget, start is not None)
+        if (order := order_in(start)) is not None:
+            return Request(backend, solver, budget, scores_of(order), trace, is_auto, order)
+        return Request(backend, solver, budget, cast("Scores | None", start), trace, is_auto)
+
+    def _refuse_what_has_no_effect(self, backend: str, solver: str, budget: TimeBudget, has_start: bool) -> None:
+        if has_start and solver not in self._starting_solvers(backend):
+            able = self._named_by_backend({each: self._starting_solvers(each) for each in self.routes})
+            others = f"These do: {able}." if able else f"No solver of {self.method} does."
+            raise InputError(f"The solver {quoted(solver)} takes no warm start through {backend}. {others}")
+        if budget.solver_options and self._is_ours(backend):
+            able = self._named_by_backend({each: self.solvers(each) for each in self.routes if not self._is_ours(each)})
+            runs = "our own code" if backend != "highspy" else "our own search, for which HiGHS only solves LPs"
+            raise InputError(
+                f"The route {backend}/{solver} takes no solver options, since it is {runs}. "
+                + (f"These do: {able}." if able else f"No route of {self.method} does.")
+            )
+        if budget.gap and not self._is_search:
+            raise InputError(
+                f"A gap ends a search among whole numbers, and this {self.method} model needs none. "
+                "It is for kemeny, for the footrule under rules, and for extended models with whole numbers."
+            )
+
+    @staticmethod
+    def _named_by_backend(solvers: Mapping[str, tuple[str, ...]]) -> str:
+        return "; ".join(f"{', '.join(names)} ({backend})" for backend, names in solvers.items() if names)
+
+    def _starting_solvers(self, backend: str) -> tuple[str, ...]:
+        """The solvers of a backend that use a start."""
+        return tuple(name for name in self.solvers(backend) if name in self.iterative) if self.iterative else ()
+
+    def _is_ours(self, backend: str) -> bool:
+        """Whether the route is our own code, and so has no solver's options."""
+        return backend not in ("highspy", "cvxpy", "pyomo")
 
     @classmethod
     def solvers(cls, backend: str) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 import unicodedata
 from collections.abc import Hashable
 from pathlib import Path
@@ -10,13 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from rankopt.errors import InputError, SolverError
+from rankopt.errors import InputError
 from rankopt.models import Model
 from rankopt.models.forms.lowered import Name, NamedProgram
 from rankopt.models.forms.objective_model import EvaluatedModel, OptimizationModel
-from rankopt.output.files import replace_file
+from rankopt.output.files import replace_file, replace_files
 from rankopt.output.text import csv_text, printable
 from rankopt.progress import progress
+from rankopt.solvers.programs.files import NEGATED, file_of, out_of_range, temporary_folder
 
 EXTENSIONS = (".lp", ".mps", ".tex")
 LONGEST_NAME = 40
@@ -46,10 +46,17 @@ def export(model: Model, path: str | os.PathLike[str]) -> pd.DataFrame:
     names = safe_names(model.items.tolist())
     progress.info("Writing %s", path)
     write = _program_file if isinstance(problem, NamedProgram) else _pyomo_file
-    replace_file(path, write(problem, names, extension))
     table = pd.DataFrame({"name": list(names.values()), "item": list(names)})
-    replace_file(names_path(path), csv_text(table))
+    replace_files({path: write(problem, names, extension), names_path(path): csv_text(table)})
     return table
+
+
+def is_negated(path: Path) -> bool:
+    """Whether an exported file minimises the negative of an objective that is to be maximised."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.readline() == NEGATED
 
 
 def names_path(path: Path) -> Path:
@@ -104,13 +111,12 @@ def _pyomo_file(problem: Any, names: dict[Hashable, str], extension: str) -> byt
             ]
         )
 
-    with tempfile.TemporaryDirectory() as folder:
-        draft, final = Path(folder) / "draft.lp", Path(folder) / f"model{extension}"
-        problem.write(str(draft), io_options={"labeler": name_of})
-        highs = new_highs(small_matrix_value=1e-12)
-        if highs.readModel(str(draft)).name == "kError" or highs.writeModel(str(final)).name == "kError":
-            raise SolverError("HiGHS could not write this model: some coefficient is past its range.")
-        return final.read_bytes()
+    highs = new_highs(small_matrix_value=1e-12)
+    with temporary_folder() as folder:
+        problem.write(str(folder / "draft.lp"), io_options={"labeler": name_of})
+        if highs.readModel(str(folder / "draft.lp")).name == "kError":
+            raise out_of_range()
+    return file_of(highs, extension)
 
 
 def _latex(model: OptimizationModel) -> str:

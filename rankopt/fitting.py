@@ -11,10 +11,10 @@ from rankopt.arrays import Floats
 from rankopt.errors import InputError, RankoptError, counted, quoted
 from rankopt.instances import Ballots, Comparisons, Instance
 from rankopt.methods import METHODS, Data, check_options, instance_of, model_of, notes_by_source, options_for, reusable
-from rankopt.models.model import Scores
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.lone_votes import without_lone_votes
+from rankopt.models.starts import Start
 from rankopt.progress import progress
 from rankopt.solvers.budget import several_solves
 
@@ -41,9 +41,12 @@ def fit(
     backend: str = "auto",
     solver: str | None = None,
     time_limit: float | None = None,
-    start: "Scores | None" = None,
+    start: "Start | None" = None,
     max_iterations: int | None = None,
     trace: bool = False,
+    solver_options: Mapping[str, Any] | None = None,
+    gap: float | None = None,
+    log: bool = False,
     **options: Any,
 ) -> Fit:
     """Fit a probabilistic model.
@@ -51,7 +54,7 @@ def fit(
     Args:
         data: As for ``rankopt.rank``.
         model: By default ``"bradley-terry"`` for comparisons, and ``"plackett-luce"`` for other data.
-        backend, solver, time_limit, start, max_iterations, trace: As for :meth:`Model.solve`.
+        backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log: As for :meth:`Model.solve`.
         options: The model's own, such as ``prior`` or ``home_advantage``.
     """
     if model is not None:
@@ -62,7 +65,17 @@ def fit(
         instance, model or ("bradley-terry" if isinstance(instance, Comparisons) else "plackett-luce"), options
     )
     assert isinstance(built, ProbabilisticModel)
-    return built.fit(backend, solver, time_limit, start=start, max_iterations=max_iterations, trace=trace)
+    return built.fit(
+        backend,
+        solver,
+        time_limit,
+        start=start,
+        max_iterations=max_iterations,
+        trace=trace,
+        solver_options=solver_options,
+        gap=gap,
+        log=log,
+    )
 
 
 @several_solves()

@@ -16,8 +16,8 @@ from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import is_dask_frame, not_on_partitions
 from rankopt.instances.readers import ReadOptions, Source, read
 from rankopt.models import Model, Ranking, rules
-from rankopt.models.model import Scores
 from rankopt.models.rules.rule_set import rules_in
+from rankopt.models.starts import Start
 
 Data: TypeAlias = "Instance | Source"
 #: A method's name, a model such as an extended one, or a function that makes a model from the data.
@@ -58,9 +58,12 @@ def rank(
     backend: str = "auto",
     solver: str | None = None,
     time_limit: float | None = None,
-    start: "Scores | None" = None,
+    start: "Start | None" = None,
     max_iterations: int | None = None,
     trace: bool = False,
+    solver_options: Mapping[str, Any] | None = None,
+    gap: float | None = None,
+    log: bool = False,
     certificate: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Ranking:
@@ -70,14 +73,24 @@ def rank(
         data: Votes, or anything that ``rankopt.read`` takes with no options. Or a model, which has its votes.
         method: A key of ``METHODS``; a model of these votes, or a function that makes one from them. By default, the
             method that suits the kind of data.
-        backend, solver, time_limit, start, max_iterations, trace: As for :meth:`Model.solve`.
+        backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log: As for :meth:`Model.solve`.
         certificate: A file in which to write a proof, for :func:`rankopt.verify`. It shares the time limit.
         options: The model's own, such as ``locks`` or ``damping``.
     """
     model = model_of(data, method, options)
 
     def solve(seconds: float | None) -> Ranking:
-        return model.solve(backend, solver, seconds, start=start, max_iterations=max_iterations, trace=trace)
+        return model.solve(
+            backend,
+            solver,
+            seconds,
+            start=start,
+            max_iterations=max_iterations,
+            trace=trace,
+            solver_options=solver_options,
+            gap=gap,
+            log=log,
+        )
 
     if certificate is None:
         return solve(time_limit)

@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 #: Past its limit, the work has these seconds and this share of the limit in which to hand back its best.
 GRACE_SECONDS, GRACE_SHARE = 0.4, 0.05
 #: A child is kept for the next work, which saves its imports. After longer work than this, its memory matters more.
-BRIEF_SECONDS, MOST_IDLE = 5.0, 2
+BRIEF_SECONDS, MOST_IDLE = 15.0, 2
 
 _SERVE = "import sys; sys.path[:] = sys.argv[1:]; from rankopt.solvers.child import serve; serve()"
 #: The guard's input closes when we end, however we end. It then kills the child, with any program that this started.

@@ -135,6 +135,24 @@ class ExtendedModel(EvaluatedModel):
 
         return auto_route(self.program)
 
+    @property
+    def _is_search(self) -> bool:  # type: ignore[override]
+        return self.program.has_integers
+
+    def _starting_solvers(self, backend: str) -> tuple[str, ...]:
+        """A start is the first incumbent of our own search, whichever solver runs beside it."""
+        return self.solvers(backend) if self._is_search else ()
+
+    def _start(self, request: Request) -> Floats | None:
+        from rankopt.solvers.programs.completing import completed
+
+        if not self._is_search or (scores := request.start_scores(self.items)) is None:
+            return None
+        lacking = np.isnan(scores)
+        scores[lacking] = np.nanmin(scores) - 1 - np.arange(lacking.sum())
+        with request.budget.for_own_solves():
+            return completed(self.program, self._lowered.values_at(scores), request.budget)[0]
+
     def _evaluate(self, scores: Floats) -> Evaluation:
         from rankopt.solvers.programs.completing import completed
 
@@ -146,9 +164,10 @@ class ExtendedModel(EvaluatedModel):
 
         budget = request.budget
         with budget.ended_by_ctrl_c():
-            answer = solve_program(self.program, request.backend, request.solver, budget)
+            answer = solve_program(self.program, request.backend, request.solver, budget, self._start(request))
             if answer.values is None and answer.is_proven:
-                raise self._conflict(budget)
+                with budget.for_own_solves():
+                    raise self._conflict(budget)
         if answer.values is None:
             raise SolverError("No ranking that meets the constraints was found in time. Raise --time-limit.")
         evidence = replace(Evidence.by_search(answer.is_proven), objection=answer.objection)
@@ -157,6 +176,8 @@ class ExtendedModel(EvaluatedModel):
         ranking = with_verdict(self._ranking(answer, request), evidence, claim)
         if not answer.is_proven and self.program.opaque:
             ranking = ranking.with_notes("The model is not known to be convex, so only its convex part gives a bound.")
+        if not answer.is_proven and claim == "within_gap" and not budget.spent:
+            return ranking.with_notes("Stopped at the gap that was asked for: this ranking is not proven optimal.")
         if not answer.is_proven and budget.spent:
             cause = "Interrupted" if budget.interrupted else "The time limit was reached"
             return ranking.with_notes(f"{cause}: this ranking keeps every constraint, but is not proven optimal.")

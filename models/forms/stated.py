@@ -1,6 +1,7 @@
 """A model that states itself in cvxpy and in Pyomo."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.runners.report import Report
+from rankopt.solvers.runners.stopping import size_of, within_limits
 
 
 class StatedModel(EvaluatedModel):
@@ -38,20 +40,41 @@ class StatedModel(EvaluatedModel):
     def _form_for(self, request: Request) -> CvxpyForm | PyomoForm:
         return self.to_cvxpy() if request.backend == "cvxpy" else self.to_pyomo()
 
-    def _run_stated(self, request: Request) -> tuple[Floats | None, Report]:
-        """Solve through cvxpy or Pyomo. There are no scores if the solver says that none are feasible."""
-        progress.info("Stating the model in %s", request.backend)
-        started = request.budget.seconds_used
-        if request.backend == "cvxpy":
-            from rankopt.solvers.runners.cvxpy_runner import run_cvxpy as run
-        else:
-            from rankopt.solvers.runners.pyomo_runner import run_pyomo as run  # type: ignore[assignment]
-        form = self._form_for(request)
-        request.budget.build_seconds += request.budget.seconds_used - started
-        progress.info("Solving with %s", request.solver)
-        report = run(form.problem, request.solver, request.budget)
-        if report.claim == "infeasible":
-            return None, report
-        if not np.isfinite(scores := form.values()).all():
-            raise SolverError(f"The solver {request.solver} returned scores that are not numbers.")
+    def _run_stated(self, request: Request, start: Floats | None = None) -> tuple[Floats | None, Report]:
+        """Solve through cvxpy or Pyomo. There are no scores if the solver says that none are feasible.
+
+        ``start`` holds values for the form's main variable.
+        """
+        backend, solver = request.backend, request.solver
+        progress.info("Solving with %s through %s", solver, backend)
+        route = replace(request, budget=TimeBudget(), start=None)
+
+        def work(budget: TimeBudget) -> tuple[Floats | None, Report]:
+            return self._stated_and_solved(replace(route, budget=budget), start)
+
+        scores, report = within_limits(work, backend, solver, self._stated_size(), request.budget)
+        if scores is not None and not np.isfinite(scores).all():
+            raise SolverError(f"The solver {solver} returned scores that are not numbers.")
         return scores, report
+
+    def _stated_size(self) -> int:
+        size = self.mathematics().size
+        return size_of(size.variables, size.constraints, size.items)
+
+    def _stated_and_solved(self, request: Request, start: Floats | None) -> tuple[Floats | None, Report]:
+        budget, has_start = request.budget, start is not None
+        started, form = budget.seconds_used, self._form_for(request)
+        budget.build_seconds += (seconds := budget.seconds_used - started)
+        if request.backend == "cvxpy":
+            from rankopt.solvers.runners.cvxpy_runner import solve_in_cvxpy
+
+            if start is not None:
+                form._variable.value = start
+            report = solve_in_cvxpy(form.problem, request.solver, budget, has_start=has_start)
+        else:
+            from rankopt.solvers.runners.pyomo_runner import solve_in_pyomo
+
+            if start is not None:
+                form._variable.set_values(dict(zip(form._variable, start.ravel().tolist(), strict=True)))
+            report = solve_in_pyomo(form.problem, request.solver, budget, has_start=has_start, stating_seconds=seconds)
+        return None if report.claim == "infeasible" else form.values(), report

@@ -3,7 +3,7 @@
 import math
 import pickle
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,10 +14,11 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.models.model import Model, Request, Scores
+from rankopt.models.model import Model, Request
 from rankopt.models.options import checked_instance
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.ranking import Ranking
+from rankopt.models.starts import Start
 from rankopt.models.verdict import Evidence, own_claim, with_verdict
 
 
@@ -124,14 +125,18 @@ class ProbabilisticModel(Model):
         solver: str | None = None,
         time_limit: float | None = None,
         *,
-        start: "Scores | None" = None,
+        start: "Start | None" = None,
         max_iterations: int | None = None,
         trace: bool = False,
+        solver_options: Mapping[str, Any] | None = None,
+        gap: float | None = None,
+        log: bool = False,
     ) -> Fit:
         """Fit the model. The arguments are those of :meth:`solve`."""
-        request = self._request(backend, solver, time_limit, start, max_iterations, trace)
-        found = self._fit(request)
-        return replace(found, ranking=request.timed(found.ranking))
+        request = self._request(backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log)
+        with request.logged():
+            found = self._fit(request)
+            return replace(found, ranking=request.timed(found.ranking))
 
     @abstractmethod
     def _fit(self, request: Request) -> Fit:

@@ -11,9 +11,22 @@ from rankopt.errors import EXTRA_PACKAGES, InputError, install_command, missing_
 from rankopt.methods import METHODS
 from rankopt.models import Model
 from rankopt.solvers.runners.catalog import extra_that_would_help, missing_solvers
+from rankopt.solvers.runners.pyomo_solvers import SOLVERS, program_version
 
 #: The package that carries each solver, where the names differ.
-_PACKAGES = {"highs": "highspy", "scip": "pyscipopt", "glop": "ortools", "pdlp": "ortools", "gurobi": "gurobipy"}
+_PACKAGES = {
+    "cbc": "cylp",
+    "copt": "coptpy",
+    "ecos_bb": "ecos",
+    "glop": "ortools",
+    "glpk": "cvxopt",
+    "glpk_mi": "cvxopt",
+    "gurobi": "gurobipy",
+    "highs": "highspy",
+    "pdlp": "ortools",
+    "proxqp": "proxsuite",
+    "scip": "pyscipopt",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +39,8 @@ class Route:
 
     @property
     def version(self) -> str:
+        if self.backend == "pyomo" and not self.own and SOLVERS[self.solver].program:
+            return program_version(self.solver)
         package = {"native": "rankopt", "networkx": "networkx"}.get(self.backend) or _PACKAGES.get(
             self.solver, self.solver
         )

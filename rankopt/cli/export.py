@@ -43,5 +43,7 @@ def export(
         exporting.export(methods.model_of(data, method, options), output)
     for note in data.notes:
         say(f"Note: {note}")
+    if exporting.is_negated(output):
+        say("Note: Solvers disagree on how MPS says to maximise, so the file minimises the objective's negative.")
     if output.suffix.lower() != ".tex":
         say(f"Note: {exporting.names_path(output)} tells which item each name stands for.")

@@ -10,6 +10,7 @@ from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
+from rankopt.cli.solver_flags import SOLVER, SolverFlags
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.output.formats import Output
@@ -33,6 +34,7 @@ def fit(
     folds: int | None = None,
     given: Annotated[str | None, Parameter(metavar="ORDER", allow_leading_hyphen=True)] = None,
     event: Annotated[list[str] | None, Parameter(metavar="ORDER", allow_leading_hyphen=True)] = None,
+    control: SolverFlags = SOLVER,
     reading: ReadingFlags = READING,
     flags: ModelFlags = MODEL,
     out: OutputFlags = OUTPUT,
@@ -61,6 +63,9 @@ def fit(
         backend != "auto" or solver or max_iterations is not None or out.top is not None or is_asked
     ):
         raise InputError("--backend, --solver, --max-iterations, --top, --given and --event go with a single model.")
+    if len(models) > 1 and control != SOLVER:
+        raise InputError("--solver-option, --gap, --log and --start go with a single model.")
+    controls = control.options()
     known, events = None if given is None else typed_order(given), [typed_order(each) for each in event or ()]
     if len(models) < 2 and folds is not None:
         raise InputError("--folds goes with several models.")
@@ -71,7 +76,7 @@ def fit(
             return fit_comparison_output(fitting.compare_fits(data, models, folds=parts, time_limit=time_limit, **own))
         name, more = models[0] if models else (None, {})
         route: dict[str, Any] = {"backend": backend, "solver": solver, "max_iterations": max_iterations}
-        found = fitting.fit(data, name, time_limit=time_limit, **route | own | more)
+        found = fitting.fit(data, name, time_limit=time_limit, **route | controls | own | more)
         shown = fit_output(found.with_notes(*out.tie_notes(found.ranking)), out.top)
         return with_answers(shown, found, known, events) if is_asked else shown
 

@@ -11,6 +11,7 @@ from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
+from rankopt.cli.solver_flags import SOLVER, SolverFlags
 from rankopt.cli.verify import check_certificate_flag
 from rankopt.errors import InputError
 from rankopt.instances import Instance
@@ -35,6 +36,7 @@ def rank(
     certificate: Path | None = None,
     intervals: bool = False,
     samples: int | None = None,
+    control: SolverFlags = SOLVER,
     reading: ReadingFlags = READING,
     model: ModelFlags = MODEL,
     out: OutputFlags = OUTPUT,
@@ -58,6 +60,7 @@ def rank(
         "solver": solver,
         "time_limit": time_limit,
         "max_iterations": max_iterations,
+        **control.options(),
     }
     if certificate is not None:
         check_certificate_flag(certificate, source, reading, out, intervals)

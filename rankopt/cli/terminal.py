@@ -11,11 +11,10 @@ from pathlib import PurePath
 from rankopt.errors import InputError, quoted
 from rankopt.instances.readers import addresses
 from rankopt.output.text import printable
-from rankopt.progress import progress
+from rankopt.progress import ERASE_LINE, progress
 
 #: The least time between two lines of progress, in seconds.
 PROGRESS_INTERVAL = 0.1
-_ERASE_LINE = "\r\x1b[K"
 
 
 def say(message: str) -> None:
@@ -58,7 +57,7 @@ class _LatestLine(logging.Handler):
         if (now := time.monotonic()) >= self.due:
             self.due = now + PROGRESS_INTERVAL
             line = printable(record.getMessage())[: shutil.get_terminal_size().columns - 1]
-            print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
+            print(ERASE_LINE + line, end="", file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -75,4 +74,4 @@ def showing_progress() -> Iterator[None]:
     finally:
         progress.removeHandler(handler)
         progress.setLevel(level)
-        print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+        print(ERASE_LINE, end="", file=sys.stderr, flush=True)

@@ -12,7 +12,7 @@ from rankopt.arrays import Floats
 from rankopt.errors import SolverError
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.programs.polishing import polished
+from rankopt.solvers.programs.polishing import polished_in_time
 from rankopt.solvers.programs.program import Answer, Program, sizes_of
 from rankopt.solvers.programs.proof import Lagrangian, Run, allowance, tidied
 from rankopt.solvers.programs.relaxation import Outcome, Relaxation
@@ -26,7 +26,8 @@ MOST_TERMS_POLISHED = 20_000
 
 
 def solve_continuous(program: Program, backend: str, solver: str, budget: TimeBudget, start: Floats | None) -> Answer:
-    if (backend == "highspy" and program.is_linear) or not len(program.variables):
+    is_as_relaxation = backend == "highspy" and program.is_linear and not (budget.solver_options or budget.log)
+    if is_as_relaxation or not len(program.variables):
         relaxation = Relaxation(program, budget)
         outcome = relaxation.solve_whole()
         return replace(_answer_of(program, outcome, solver, budget, start), iterations=relaxation.iterations)
@@ -46,7 +47,7 @@ def solve_continuous(program: Program, backend: str, solver: str, budget: TimeBu
 
 def _judged(program: Program, run: Run, solver: str, budget: TimeBudget, start: Floats | None) -> Answer:
     values = None if run.values is None else tidied(program, run.values)
-    own = _by_own_prices(program, run)
+    own = _by_own_prices(program, run, budget)
     if own.is_optimal:
         return _answer_of(program, own, solver, budget, start)
 
@@ -79,14 +80,14 @@ def _judged(program: Program, run: Run, solver: str, budget: TimeBudget, start: 
     raise no_answer(solver, objection or "its values break a constraint")
 
 
-def _by_own_prices(program: Program, run: Run) -> Outcome:
+def _by_own_prices(program: Program, run: Run, budget: TimeBudget) -> Outcome:
     """The run's values with the bound from its prices, polished if they can be."""
     if run.values is None or run.prices is None:
         return Outcome()
     if program.absolute is not None and len(program.absolute) > MOST_TERMS_POLISHED:
         exact = None
     else:
-        exact = run if program.cones else polished(program, run)
+        exact = run if program.cones else polished_in_time(program, run, budget.for_check())
     lagrangian, lower, upper = Lagrangian(program), program.variables.lower, program.variables.upper
     if exact is None or exact.values is None or exact.prices is None or not _is_close(run.values, exact.values):
         return Outcome(lagrangian.bound(run.values, run.prices, lower, upper).value)

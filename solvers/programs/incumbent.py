@@ -50,6 +50,13 @@ class Incumbent:
             self.cutoff = objective - max(margin, self._step * (1 - 1e-6) - margin)
         return objective
 
+    def suffices(self, bound: float) -> bool:
+        """Whether a search may end at this bound: it proves the values, or is within the user's gap of them."""
+        if bound >= self.cutoff:
+            return True
+        gap = self._budget.gap * abs(self.objective) if self.values is not None else 0.0
+        return gap > 0 and self.objective - self.rounded_up(bound) <= gap
+
     def rounded_up(self, bound: float) -> float:
         """The least objective that whole numbers can give at or above the bound."""
         if bound >= self.cutoff:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rankopt.arrays import Floats
-from rankopt.errors import SolverError
+from rankopt.errors import InputError, SolverError
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.programs.branching import tightened
@@ -46,21 +46,24 @@ def solve_integer(
 
     run, claimed, bound = Run("stopped"), math.inf, root.bound
     # Clarabel takes no whole numbers, and HiGHS would need the absolute terms written out: the tree does both alone.
-    if backend == "highspy" and program.absolute is None:
+    is_named = bool(budget.solver_options) or backend != "highspy"
+    if solver == "clarabel" and budget.solver_options:
+        raise InputError("With whole numbers, clarabel stands for our own branch and bound, which takes no options.")
+    if not is_named and program.absolute is None:
         with share_of(budget, HEURISTIC_SHARE):
             _search_core(relaxation, root, incumbent, unit)
         with share_of(budget, HEURISTIC_SHARE):
             bound = Tree(relaxation, root, incumbent, unit).search(budget.iterations + FIRST_NODES)
-        if bound < incumbent.cutoff:
+        if not incumbent.suffices(bound):
             with share_of(budget, HEURISTIC_SHARE):
                 run, claimed = _search_with_highs(relaxation, root, incumbent)
-    elif backend != "highspy" and solver != "clarabel":
+    elif is_named and solver != "clarabel":
         with share_of(budget, SOLVER_SHARE):
             run, claimed = _search(relaxation, incumbent, backend, solver)
             if run.claim == "failed" and not budget.spent:
                 raise SolverError(run.reason)
 
-    if bound < incumbent.cutoff:
+    if not incumbent.suffices(bound):
         bound = max(bound, Tree(relaxation, root, incumbent, unit).search())
     bound = incumbent.rounded_up(bound)
     is_proven, values = bound >= incumbent.cutoff, incumbent.values
@@ -75,7 +78,9 @@ def solve_integer(
         objection = "a better one exists"
     answer = Answer(values, incumbent.objective, bound, is_proven, iterations=budget.iterations)
     # Through highspy, HiGHS only lends our tree a hand, and is often stopped on purpose.
-    is_ours = solver == "clarabel" or (backend == "highspy" and run.claim != "optimal")
+    is_ours = solver == "clarabel" or (not is_named and run.claim != "optimal")
+    if is_ours and not is_proven and incumbent.suffices(bound):
+        return replace(answer, claim="within_gap")
     return answer if is_ours else replace(answer, claim=run.claim, objection=objection)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import clarabel  # type: ignore[import-untyped]  # cvxpy requires it
@@ -11,10 +12,11 @@ from scipy.sparse import block_diag, csc_array, csr_array, diags_array, eye_arra
 from rankopt.arrays import Floats
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.linear import Rows
-from rankopt.solvers.programs.polishing import polished
+from rankopt.solvers.programs.polishing import polished_in_time
 from rankopt.solvers.programs.program import Program, sizes_of
 from rankopt.solvers.programs.proof import Run, trimmed
 from rankopt.solvers.programs.rewriting import restricted, written_out
+from rankopt.solvers.programs.routes import if_in_time
 
 #: One set for each attempt. Shorter steps and less regularization get further where there is almost no interior.
 _SETTINGS: tuple[dict[str, Any], ...] = (
@@ -41,7 +43,7 @@ class InteriorPoint:
             run = self._run(program, settings)
             if run.values is not None:
                 self._near = run.values
-            if self._budget.seconds_left > 0 and (exact := polished(program, run)) is not None:
+            if self._budget.seconds_left > 0 and (exact := polished_in_time(program, run, self._budget)) is not None:
                 yield exact
             yield run
 
@@ -51,7 +53,8 @@ class InteriorPoint:
         restriction, sizes = restricted(plain), None
         if self._near is not None and program.cones:
             sizes = sizes_of(np.r_[self._near, np.zeros(len(plain.variables) - len(self._near))])[restriction.kept]
-        run = _clarabel(restriction.program, sizes, settings, self._budget)
+        rest = replace(restriction.program, lazy_rows=None)
+        run = if_in_time(partial(_clarabel, rest, sizes, settings), rest, self._budget) or Run("stopped")
         if run.prices is None:
             return run
         on_kept, on_cones = np.split(run.prices, [len(restriction.program.rows)])

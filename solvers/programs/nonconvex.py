@@ -23,7 +23,7 @@ def solve_nonconvex(
     program: Program, solver: str, budget: TimeBudget, start: Floats | None, solve_convex: Callable[[Program], Answer]
 ) -> Answer:
     try:
-        with share_of(budget, 0.3):
+        with share_of(budget, 0.3), budget.for_own_solves():
             convex = solve_convex(replace(program, opaque=()))
     except (UnboundedError, SolverError):  # the opaque parts may be what holds the objective
         convex = Answer(None, math.inf, -math.inf, False)

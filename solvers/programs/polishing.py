@@ -8,6 +8,7 @@ for an optimum become linear equations:
 A wrong guess shows as a broken row or a price of the wrong sign, and is mended in the next round.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,22 @@ from scipy.sparse import block_array, csc_array, csr_array, diags_array, eye_arr
 from scipy.sparse.linalg import splu
 
 from rankopt.arrays import Floats, Sparse
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.linear import Rows
 from rankopt.solvers.programs.program import Program, sizes_of
 from rankopt.solvers.programs.proof import Run, trimmed
 from rankopt.solvers.programs.rewriting import written_out
+from rankopt.solvers.programs.routes import if_in_time
 
 ROUNDS = 8
 #: Makes the equations solvable when the optimum or its prices are not unique. Refinement takes its effect out again.
 REGULARIZATION, REFINEMENTS = 1e-7, 50
+
+
+def polished_in_time(program: Program, run: Run, budget: TimeBudget) -> Run | None:
+    """As :func:`polished`; None also if the program is large and the time runs out."""
+    program = replace(program, lazy_rows=None)
+    return if_in_time(lambda _: polished(program, run), program, budget)
 
 
 def polished(program: Program, run: Run) -> Run | None:

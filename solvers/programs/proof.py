@@ -34,7 +34,7 @@ class Run:
     ``prices`` has those of the rows, then the flows on the absolute terms, then those of each cone's entries.
     """
 
-    claim: Literal["optimal", "stopped", "infeasible", "failed"]
+    claim: Literal["optimal", "within_gap", "stopped", "infeasible", "failed"]
     values: Floats | None = None
     prices: Floats | None = None
     iterations: int = 0

@@ -16,16 +16,10 @@ from rankopt.solvers.programs.proof import allowance, tidied
 from rankopt.solvers.programs.relaxation import UnboundedError
 from rankopt.solvers.programs.rewriting import scaled
 from rankopt.solvers.runners.catalog import installed_solvers
+from rankopt.solvers.runners.pyomo_solvers import SOLVERS as PYOMO_SOLVERS
 
 #: Up to this many whole-number variables, our tree over Clarabel is quicker than a solver that bounds curves by cuts.
 FEW_INTEGERS = 60
-#: What the solvers behind Pyomo take besides LPs and QPs.
-_PYOMO_TAKES = {
-    "highs": ("MILP",),
-    "gurobi": ("MILP", "MIQP", "SOCP", "MISOCP"),
-    "ipopt": ("SOCP", "EXP", "NLP"),
-    "scip": ("MILP", "MIQP", "SOCP", "MISOCP", "EXP", "MIEXP", "NLP", "MINLP"),
-}
 
 
 def solvers_for(program: Program, backend: str) -> tuple[str, ...]:
@@ -38,7 +32,7 @@ def solvers_for(program: Program, backend: str) -> tuple[str, ...]:
         return ("highs",) if kind in ("LP", "QP", "MILP") else ()
     if backend == "pyomo":
         installed = installed_solvers("pyomo", "LP")
-        return tuple(name for name in installed if kind in ("LP", "QP", *_PYOMO_TAKES.get(name, ())))
+        return tuple(name for name in installed if kind in PYOMO_SOLVERS[name].takes)
     if backend != "cvxpy" or program.opaque:
         return ()
     if kind in ("LP", "QP", "MILP", "EXP"):

@@ -70,7 +70,7 @@ class Tree:
         self._unsettled = math.inf
 
     def search(self, last_node: float = math.inf) -> float:
-        """Improve the incumbent until it is proven, or the budget is spent or has counted ``last_node`` nodes.
+        """Improve the incumbent until it is within the gap, or the budget is spent or has counted ``last_node`` nodes.
 
         Returns a true lower bound.
         """
@@ -78,7 +78,7 @@ class Tree:
         node: Node | None = Node(self._root.bound)
         while (node := node or self._next()) is not None:
             bound = min(node.bound, self._open[0][0] if self._open else math.inf, self._unsettled)
-            if self._budget.spent or self._budget.iterations >= last_node or bound >= incumbent.cutoff:
+            if self._budget.spent or self._budget.iterations >= last_node or incumbent.suffices(bound):
                 return bound
             if incumbent.cutoff < fixed_for:
                 fixed_for = incumbent.cutoff

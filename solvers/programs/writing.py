@@ -1,20 +1,17 @@
 """A program as an LP or MPS file, written by HiGHS straight from the arrays."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
-from rankopt.errors import InputError, SolverError, quoted
+from rankopt.errors import InputError, quoted
+from rankopt.solvers.programs.files import LAST_WORD, file_of, out_of_range
 from rankopt.solvers.programs.program import Program
 from rankopt.solvers.programs.rewriting import written_out
-
-_LAST_WORD = {".lp": b"end", ".mps": b"ENDATA"}
 
 
 def program_file(
     program: Program, column_names: Sequence[str], row_names: Sequence[str], extension: str, maximise: bool
 ) -> bytes:
-    """The file's optimum is the program's, or its negative if ``maximise``. The names must be safe in such a file."""
+    """With ``maximise``, the model is to maximise the program's negative. The names must be safe in such a file."""
     import highspy
 
     from rankopt.solvers.programs.in_highs import program_in_highs
@@ -27,18 +24,13 @@ def program_file(
     model.lp_.row_names_ = [*row_names, *(f"deviation__{k}" for k in terms)]
     if maximise:
         model.lp_.sense_ = highspy.ObjSense.kMaximize
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"model{extension}"
-        if highs.passModel(model).name == "kError" or highs.writeModel(str(path)).name == "kError":
-            raise SolverError("HiGHS could not write this model: some coefficient is past its range.")
-        content = path.read_bytes()
-    if not content[-20:].rstrip().endswith(_LAST_WORD[extension]):  # HiGHS reports success on a full disk
-        raise SolverError("HiGHS could not finish the file. The disk for temporary files may be full.")
-    return content
+    if highs.passModel(model).name == "kError":
+        raise out_of_range()
+    return file_of(highs, extension)
 
 
 def _require_writable(program: Program, extension: str) -> None:
-    if extension not in _LAST_WORD:
+    if extension not in LAST_WORD:
         raise InputError(f"A model can be written as .lp or .mps, not as {quoted(extension)}.")
     if program.cones or program.opaque:
         raise InputError(

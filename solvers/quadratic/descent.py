@@ -4,13 +4,16 @@ Each is a generator of iterates, written as a textbook would; :func:`minimise` d
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
 
-from rankopt.arrays import Floats
+from rankopt.arrays import Floats, Sparse
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.child import OutOfTimeError, in_child
 from rankopt.solvers.quadratic.function import Quadratic, dot
 from rankopt.solvers.quadratic.golden_section import golden_section
 
@@ -21,6 +24,8 @@ Method: TypeAlias = Callable[[Quadratic, Floats, Floats], Iterator[tuple[Floats,
 TOLERANCE = 1e-12
 #: A point this many units out, or one that is not a number, means that rounding has broken the method.
 RUNAWAY = 1e30
+#: A factorization of up to this many variables, or this many operations, takes under a second.
+FEW_TO_FACTOR, BRIEF_FACTORING = 1_500, 1e9
 
 
 def steepest_descent(f: Quadratic, x: Floats, residual: Floats) -> Iterator[tuple[Floats, Floats]]:
@@ -92,7 +97,9 @@ def minimise(f: Quadratic, start: Floats, method: Method, budget: TimeBudget) ->
     """Run a method until its residual vanishes or the budget is spent. Returns the point and whether it converged."""
     x, residual = start, f.residual(start)
     most = (1_000 if method is conjugate_gradients else 100_000) + 10 * len(x)
-    iterates: Iterator[tuple[Floats, Floats]] = islice(method(f, x, residual), most)
+    is_long = method is newton and len(x) > FEW_TO_FACTOR and _factoring_work(f.matrix()) > BRIEF_FACTORING
+    iterates: Iterator[tuple[Floats, Floats]]
+    iterates = islice(_newton_in_child(f, x, residual, budget) if is_long else method(f, x, residual), most)
     if method is conjugate_gradients:
         iterates = _ending_on_a_check(f, iterates, f.error(residual))
     while f.error(residual) > TOLERANCE:
@@ -103,6 +110,24 @@ def minimise(f: Quadratic, start: Floats, method: Method, budget: TimeBudget) ->
         x, residual = following
         budget.step(x.copy)
     return x, True
+
+
+def _factoring_work(hessian: Sparse) -> float:
+    """The operations of a factorization within the band that reverse Cuthill-McKee finds. SuperLU rarely needs more."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    place, entries = np.argsort(reverse_cuthill_mckee(hessian.tocsr(), symmetric_mode=True)), hessian.tocoo()
+    width = np.zeros(len(place), dtype=place.dtype)
+    np.maximum.at(width, entries.row, place[entries.row] - place[entries.col])
+    return float(np.square(width, dtype=float).sum())
+
+
+def _newton_in_child(f: Quadratic, x: Floats, residual: Floats, budget: TimeBudget) -> Iterator[tuple[Floats, Floats]]:
+    """SuperLU heeds neither a clock nor Ctrl-C. Its factors cannot travel, so the child takes all the steps."""
+    hessian = f.matrix()
+    written_out = replace(f, times=lambda v: hessian @ v, matrix=lambda: hessian)
+    with suppress(OutOfTimeError):
+        yield from in_child(lambda _: list(newton(written_out, x, residual)), budget, "newton")
 
 
 def _ending_on_a_check(

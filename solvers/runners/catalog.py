@@ -18,7 +18,7 @@ def installed_solvers(backend: str, problem_class: ProblemClass) -> tuple[str, .
     if backend == "cvxpy":
         from rankopt.solvers.runners.cvxpy_runner import able_solvers
     else:
-        from rankopt.solvers.runners.pyomo_runner import able_solvers
+        from rankopt.solvers.runners.pyomo_solvers import able_solvers
     return able_solvers(problem_class)
 
 

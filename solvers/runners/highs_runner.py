@@ -1,6 +1,7 @@
 """HiGHS, called directly."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
@@ -9,8 +10,9 @@ from scipy.sparse import csc_array, tril
 from rankopt.arrays import Floats, Sparse
 from rankopt.errors import SolverError
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.runners.options import HIGHS_OPTIONS
-from rankopt.solvers.runners.report import Report, no_answer
+from rankopt.solvers.runners.options import HIGHS_OPTIONS, may_stop_at_a_gap, options_for, refused_option
+from rankopt.solvers.runners.report import Report, no_answer, report_of
+from rankopt.solvers.runners.stopping import within_limits
 
 
 def new_highs(**options: Any) -> Any:
@@ -51,17 +53,54 @@ def load_hessian(highs: Any, hessian: Sparse) -> None:
         raise no_answer("highs", "it refused the quadratic objective")
 
 
+def refuse_unknown_to_highs(given: Mapping[str, Any]) -> None:
+    """Try the user's options on a HiGHS of their own, since Pyomo would ignore its refusal."""
+    highs = new_highs()
+    for name, value in given.items():
+        try:
+            set_options(highs, **{name: value})
+        except (SolverError, TypeError):
+            is_known = highs.getOptionType(name)[0] == highspy.HighsStatus.kOk
+            raise refused_option("highs", name, value, () if is_known else dir(highspy.HighsOptions)) from None
+
+
+class Point(NamedTuple):
+    """What HiGHS left behind. There are no prices for an integer program."""
+
+    values: Floats
+    prices: Floats | None
+
+
+def solve_with_highs(loaded: Callable[[], Any], size: int, budget: TimeBudget) -> tuple[Point, Report]:
+    """Solve the model that ``loaded`` makes, as the user's solver: with their options, and within limits."""
+
+    def work(own: TimeBudget) -> tuple[Point, Report]:
+        if own.solver_options:
+            refuse_unknown_to_highs(own.solver_options)
+        highs = loaded()
+        asked = options_for("highspy", "highs", own, is_integer=True)
+        set_options(highs, **{"output_flag": own.log} | asked)
+        report, solution = _run(highs, may_stop_at_a_gap("highspy", "highs", own)), highs.getSolution()
+        return Point(np.array(solution.col_value), np.array(solution.row_dual) if solution.dual_valid else None), report
+
+    return within_limits(work, "highspy", "highs", size, budget)
+
+
 def run_highs(highs: Any, budget: TimeBudget) -> Report:
-    """Solve the loaded model once, in the time that is left."""
+    """Solve the loaded model once, in this process and in the time that is left. It gets no option of the user's."""
     set_options(highs, time_limit=budget.seconds_left)
+    return _run(highs, allows_gap=False)
+
+
+def _run(highs: Any, allows_gap: bool) -> Report:
     highs.run()
     status, info = highs.getModelStatus(), highs.getInfo()
     if status == highspy.HighsModelStatus.kInfeasible:
         return Report("infeasible")
     if info.primal_solution_status != highspy.kSolutionStatusFeasible:
         raise no_answer("highs", highs.modelStatusToString(status).lower())
-    return Report(
-        "optimal" if status == highspy.HighsModelStatus.kOptimal else "stopped",
-        bound=info.mip_dual_bound if info.mip_node_count >= 0 else None,
-        iterations=max(info.simplex_iteration_count, info.qp_iteration_count, info.ipm_iteration_count, 0),
-    )
+    is_done = status == highspy.HighsModelStatus.kOptimal
+    iterations = max(info.simplex_iteration_count, info.qp_iteration_count, info.ipm_iteration_count, 0)
+    if info.mip_node_count < 0:
+        return Report("optimal" if is_done else "stopped", None, iterations)
+    return report_of(is_done, allows_gap, info.objective_function_value, info.mip_dual_bound, iterations)

@@ -1,5 +1,6 @@
 """What a solver said about its own run. The model believes none of it until it has checked."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,9 +11,20 @@ from rankopt.errors import SolverError
 class Report:
     """``stopped`` means that a limit ended the run with a point in hand; with none, the runner raises."""
 
-    claim: Literal["optimal", "stopped", "infeasible"]
+    claim: Literal["optimal", "within_gap", "stopped", "infeasible"]
     bound: float | None = None  #: on an integer program's minimum, constant included
     iterations: int | None = None
+    objective: float | None = None  #: of an integer program
+
+
+def report_of(
+    is_done: bool, allows_gap: bool, objective: float | None, bound: float | None, iterations: int | None = None
+) -> Report:
+    """The report on an integer program. Solvers say "optimal" also where they stop at a gap that they were allowed."""
+    is_closed = objective is not None and bound is not None and math.isclose(objective, bound, rel_tol=1e-9)
+    if not is_done:
+        return Report("stopped", bound, iterations, objective)
+    return Report("within_gap" if allows_gap and not is_closed else "optimal", bound, iterations, objective)
 
 
 def no_answer(solver: str, reason: object) -> SolverError:

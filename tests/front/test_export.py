@@ -66,7 +66,8 @@ def test_highs_and_scip_reach_our_objective(tmp_path, data, method, options, ext
     scip.readProblem(str(path))
     scip.setParams({"limits/gap": 1e-6, "limits/time": 20})
     scip.optimize()
-    assert [highs.getObjectiveValue(), scip.getObjVal()] == pytest.approx([ranking.objective] * 2, rel=1e-6)
+    sign = -1 if (extension, ranking.sense) == ("mps", "max") else 1  # an MPS file always minimises
+    assert [highs.getObjectiveValue(), scip.getObjVal()] == pytest.approx([sign * ranking.objective] * 2, rel=1e-6)
     assert all(any(f"__{name}" in column for column in highs.getLp().col_names_) for name in table["name"])
     assert model.evaluate(ranking)[:2] == pytest.approx((ranking.objective, 0), abs=1e-9)
 

@@ -157,6 +157,10 @@ class AliCookKress(DifferenceModel):
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
         return self._routes.fastest
 
+    def _starting_solvers(self, backend: str) -> tuple[str, ...]:
+        """The textbook's solvers would need a basis."""
+        return () if self.rules.general_rows or backend in ("cvxpy", "pyomo") else self.solvers(backend)
+
     def _solve(self, request: Request) -> Ranking:
         if self.rules.general_rows:
             self._refuse_integer()
@@ -188,7 +192,7 @@ class AliCookKress(DifferenceModel):
     def _routes_from(self, request: Request) -> Routes:
         if (start := request.start_scores(self.items)) is None:
             return self._routes
-        return Routes(self.terms, self._with_zero(np.where(np.isnan(start), np.nanmin(start), start)))
+        return Routes(self.terms, self._with_zero(np.where(np.isnan(start), np.nanmin(start), start)), is_warm=True)
 
     def _solve_stated(self, request: Request) -> tuple[Floats, Claim, int | None]:
         self._refuse_past(MAX_SOLVED_TERMS)

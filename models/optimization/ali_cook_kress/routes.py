@@ -20,8 +20,9 @@ NO_GRID = "the judges' differences, the locks' gaps and the bounds are not all m
 
 
 class Routes:
-    def __init__(self, terms: Deviations, start: Floats) -> None:
-        self.terms, self.start = terms, start
+    def __init__(self, terms: Deviations, start: Floats, *, is_warm: bool = False) -> None:
+        """A warm start is the user's, and near enough to the optimum for the dual LP to begin there too."""
+        self.terms, self.start, self._is_warm = terms, start, is_warm
 
     @property
     def fastest(self) -> tuple[str, str]:
@@ -33,13 +34,15 @@ class Routes:
             budget.max_iterations = MANY_CUTS if is_auto else None
             x, dual = self._by_cuts(budget)
             budget.max_iterations = None
+            if dual is None and self._is_warm:  # the cuts begin on a coarser grid than the start's
+                x = min(x, self.terms.constraints.repaired(self.start), key=self.terms.value)
             if dual is not None or budget.spent:
                 return x, dual, "native", "min-cut"
         from rankopt.solvers.deviations.dual_lp import solve_dual
 
         progress.info("Solving with highs")
         try:
-            return *solve_dual(self.terms, budget), "highspy", "highs"
+            return *solve_dual(self.terms, budget, self.start if self._is_warm else None), "highspy", "highs"
         except SolverError:
             if backend == "native":
                 return x, None, "native", "min-cut"

@@ -186,6 +186,9 @@ class CloseRankings(DifferenceModel):
         refuse_if_large(self.tally, route)
         return self.quadratic
 
+    def _stated_size(self) -> int:
+        return super()._stated_size() + (0 if self.has_plain_objective else 6 * pair_count(self.tally))
+
     def _form_for(self, request: Request) -> CvxpyForm | PyomoForm:
         if (request.backend, request.solver) != ("pyomo", "scip"):
             return super()._form_for(request)

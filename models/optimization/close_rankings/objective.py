@@ -9,7 +9,6 @@ Summed over the pairs, the first part gives a Laplacian H, the second a *pull* b
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
@@ -26,6 +25,7 @@ from rankopt.models.votes.confidence import Pairs
 from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
 from rankopt.solvers.differences import Differences
+from rankopt.solvers.once import once
 from rankopt.solvers.quadratic.function import Quadratic
 from rankopt.solvers.quadratic.huber import HuberSum
 from rankopt.solvers.quadratic.network import Network
@@ -77,7 +77,7 @@ def by_judges(
     is_compared = np.bincount(group)[group] > 1  # for the others, the two parts of H cancel only up to rounding
     return Quadratic(
         times=_remembering(lambda x: is_compared * (degree * x - relevances.gram_times(say, x))),
-        matrix=cache(lambda: _laplacian(relevances.gram(say), is_compared.astype(float))),
+        matrix=once(lambda: _laplacian(relevances.gram(say), is_compared.astype(float))),
         diagonal=is_compared * (degree - own_squares),
         linear=is_compared * pull,
         constant=constant,
@@ -113,7 +113,7 @@ def with_deviation(f: Quadratic, tally: Tally, deviation: float) -> Quadratic:
     return replace(
         f,
         times=lambda x: f.times(x) + weight * x,
-        matrix=cache(lambda: csr_array(f.matrix() + diags_array(weight))),
+        matrix=once(lambda: csr_array(f.matrix() + diags_array(weight))),
         diagonal=f.diagonal + weight,
         linear=f.linear + total(score, tally.default_score),
         constant=f.constant + float(total(score**2, tally.default_score**2).sum()),

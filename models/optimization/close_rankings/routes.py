@@ -1,5 +1,7 @@
 """The routes to the minimum of a quadratic under locks and bounds that need no modeling language."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
@@ -14,6 +16,7 @@ from rankopt.solvers.quadratic.function import Quadratic
 from rankopt.solvers.quadratic.huber import HuberSum, minimise_huber
 from rankopt.solvers.quadratic.projected_gradient import descend_on_tiers, tiers_of
 from rankopt.solvers.runners.report import Report
+from rankopt.solvers.runners.stopping import size_of
 
 NATIVE_SOLVERS = (*METHODS, "projected-gradient")
 
@@ -65,14 +68,19 @@ def run_highs_qp(
     means, levels = anchors
     rows = csr_array(vstack([means, locks.matrix]))
     row_bounds = np.r_[levels, locks.gap], np.r_[levels, np.full(len(locks), np.inf)]
-    highs = highs_runner.new_highs()
-    highs_runner.load(highs, -2 * f.linear, bounds, rows, row_bounds, f.constant)
-    highs_runner.load_hessian(highs, 2 * f.matrix())
-    report = highs_runner.run_highs(highs, budget)
+    cost, constant, hessian = -2 * f.linear, f.constant, 2 * f.matrix()
+
+    def loaded() -> Any:
+        highs = highs_runner.new_highs()
+        highs_runner.load(highs, cost, bounds, rows, row_bounds, constant)
+        highs_runner.load_hessian(highs, hessian)
+        return highs
+
+    point, report = highs_runner.solve_with_highs(loaded, size_of(len(cost), rows.shape[0], len(cost)), budget)
     if report.claim == "infeasible" and not np.isfinite(bounds).all():
         # HiGHS calls about one QP in 200 infeasible when its variables are free. A box cures that, but slows it.
         return run_highs_qp(f, locks, harmless_box(f, locks, bounds, scale), scale, anchors, budget)
-    return np.array(highs.getSolution().col_value), report
+    return point.values, report
 
 
 def harmless_box(

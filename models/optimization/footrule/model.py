@@ -168,6 +168,13 @@ class Footrule(StatedModel):
 
         return Lowered(program, size**2, self.rules, owner, values_at, ranking_at, names)
 
+    @property
+    def _is_search(self) -> bool:  # type: ignore[override]
+        return bool(self.rules)
+
+    def _starting_solvers(self, backend: str) -> tuple[str, ...]:
+        return self.solvers(backend) if self.rules else ()
+
     def _solve(self, request: Request) -> Ranking:
         if request.backend == "native" and self._keeps_rules(position := _assigned(self.cost)):
             return self._certified(position, position, request.backend, request.solver)

@@ -21,11 +21,13 @@ def in_cvxpy(cost: Floats, rules: Rows, helpers: Variables, *, integer: bool) ->
     """The problem, and y."""
     import cvxpy as cp
 
-    stands_at = cp.Variable(cost.shape, name="stands_at", nonneg=not integer, boolean=integer)
+    stands_at = cp.Variable(cost.shape, name="stands_at", boolean=integer)
     objective = cp.Minimize(cp.sum(cp.multiply(cost, stands_at)))
     one_position_each, one_item_each = cp.sum(stands_at, axis=1) == 1, cp.sum(stands_at, axis=0) == 1
     kept = rows_in_cvxpy(rules, stands_at, *helpers_in_cvxpy(helpers))
-    return cp.Problem(objective, [one_position_each, one_item_each, *kept]), stands_at
+    # As a row, since cvxpy's interface to PDLP fails on a variable that is declared nonneg.
+    floor = [] if integer else [stands_at >= 0]
+    return cp.Problem(objective, [one_position_each, one_item_each, *kept, *floor]), stands_at
 
 
 def in_pyomo(

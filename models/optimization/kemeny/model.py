@@ -45,6 +45,7 @@ from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 from rankopt.solvers.ordering.side import number_ahead
 from rankopt.solvers.runners.catalog import ProblemClass
+from rankopt.solvers.runners.options import STARTS
 
 #: The most items for the textbook model, whose rows grow as n³, without and with ties.
 MAX_TEXTBOOK_ITEMS = {False: 120, True: 80}
@@ -84,6 +85,7 @@ class Kemeny(StatedModel):
     }
     default_time_limit = 60.0
     has_plain_objective = True
+    _is_search = True
 
     def __init__(
         self,
@@ -216,18 +218,26 @@ class Kemeny(StatedModel):
         is_feasible = self.problem.admits(position) and not np.isnan(scores).any()
         return Evaluation(self._reported(self.problem.cost(position)), float(not is_feasible), self._sense)
 
+    def _starting_solvers(self, backend: str) -> tuple[str, ...]:
+        return tuple(name for name in self.solvers(backend) if backend not in STARTS or name in STARTS[backend])
+
+    def _is_ours(self, backend: str) -> bool:
+        """Through highspy too it is our branch and cut, for which HiGHS only solves LPs."""
+        return backend in ("native", "highspy")
+
     def _solve(self, request: Request) -> Ranking:
         budget, is_stated = request.budget, request.backend in ("cvxpy", "pyomo")
         if is_stated:
             self._refuse_if_large()
         start = self._start(request)
-        scores, report = self._run_stated(request) if is_stated else (None, None)
+        before = None if start is None or request.start is None else 1.0 * (start[:, np.newaxis] < start)
+        scores, report = self._run_stated(request, before) if is_stated else (None, None)
         with budget.ended_by_ctrl_c():
             if report is None:
                 outcome, objection, claim = self._search(budget, start), None, None
             else:
                 position = None if scores is None else self._positions(scores)
-                own = self._search(budget.for_check(), start if position is None else position)
+                own = self._search(replace(budget.for_check(), gap=budget.gap), start if position is None else position)
                 outcome, objection = checked_outcome(self.problem, request.solver, position, own, self._objective_at)
                 outcome, claim = replace(outcome, nodes=report.iterations or 0), cast(Claim, report.claim)
             if outcome.position is None:
