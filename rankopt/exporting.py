@@ -13,9 +13,9 @@ from rankopt.errors import InputError
 from rankopt.models import Model
 from rankopt.models.forms.lowered import Name, NamedProgram
 from rankopt.models.forms.objective_model import EvaluatedModel, OptimizationModel
-from rankopt.output.files import replace_file, replace_files
 from rankopt.output.text import csv_text, printable
 from rankopt.progress import progress
+from rankopt.replacing import replace_file, replace_files
 from rankopt.solvers.programs.files import NEGATED, file_of, out_of_range, temporary_folder
 
 EXTENSIONS = (".lp", ".mps", ".tex")
