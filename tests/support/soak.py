@@ -195,9 +195,9 @@ def kemeny(seed, **route):
     if ranking is None:
         return "infeasible"
 
-    def costs(ranks):  # no term is negative, so floating point adds them to 15 digits
-        leads = ((np.sign(ranks[:, j] - ranks[:, i]), np.sign(d), float(r)) for i, j, d, r in exact_pairs(votes))
-        return sum(r * (np.abs(lead - wish) / 2 if ties else lead * wish < 0) for lead, wish, r in leads)
+    def costs(ranks, number=float):  # no term is negative, so floating point adds them to 15 digits
+        leads = ((np.sign(ranks[:, j] - ranks[:, i]), np.sign(d), number(r)) for i, j, d, r in exact_pairs(votes))
+        return sum(r / 2 * (np.abs(lead - wish) if ties else 2 * (lead * wish < 0)) for lead, wish, r in leads)
 
     found, every = ranking.ranks.sort_index().to_numpy()[np.newaxis], costs(allowed)
     assert orders.keeps(rules, found).all(), "a rule is broken"
@@ -205,7 +205,8 @@ def kemeny(seed, **route):
     assert ranking.bound <= every.min() * (1 + 1e-9), "the bound is false"
     if ranking.status == "optimal":
         assert costs(found)[0] <= every.min() * (1 + 1e-9), "the order is not optimal"
-        has_other_winner = ((allowed[every == every.min()] == 1) > (found == 1)).any()
+        rivals = allowed[(every <= every.min() * (1 + 1e-14)) & ((allowed == 1) > (found == 1)).any(axis=1)][:20]
+        has_other_winner = (costs(rivals, Fraction) == costs(found, Fraction)).any()
         assert not has_other_winner or "--optima" in " ".join(ranking.notes), "another winner goes unsaid"
     return ranking.status
 
