@@ -15,7 +15,7 @@ from rankopt.solvers.ordering.problem import OrderingProblem, precedences
 def magnified(problem: OrderingProblem, position: Codes) -> OrderingProblem | None:
     """The problem less its ``pair_floor``, with margins cut to twice a solution's regret; None if that is no gain."""
     cost = problem.pair_cost
-    if problem.has_side_cost or np.array_equal(cost, cost.round()):
+    if problem.has_side_cost or (np.array_equal(cost, cost.round()) and problem.at_stake < 1e9):  # that is exact
         return None
     allowed = np.where(problem.forced.T, np.inf, cost)
     best = np.minimum(allowed, allowed.T)

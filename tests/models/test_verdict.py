@@ -55,6 +55,10 @@ def test_a_named_solver_may_fail_under_spread_weights_but_not_pass_for_right(met
     assert [status(seed) for seed in range(100, 112)].count("optimal") >= 3
 
 
+def test_weights_so_large_that_all_are_whole_numbers():
+    assert soak.kemeny(5746) == "optimal"
+
+
 def test_only_the_verdict_calls_a_ranking_optimal():
     def sets_status(node):
         return isinstance(node, ast.keyword) and node.arg == "status" and "optimal" in ast.unparse(node.value)
