@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench lowest
 
 demo: .venv/has-rankopt
 	$(BIN)/rankopt rank instances/data/contest.csv
@@ -19,6 +19,15 @@ lint: .venv/has-lint
 
 bench: .venv/has-peers
 	$(BIN)/python benchmarks/run_all.py
+
+# The tests on the lowest version of each dependency that pyproject.toml allows. TESTS narrows them.
+lowest: $(BIN)/pip
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) build/lowest
+	$(BIN)/uv pip compile --quiet --python build/lowest --resolution lowest-direct pyproject.toml \
+		$(foreach extra,dask learn ortools piqp postgres scip sql,--extra $(extra)) > build/lowest/versions.txt
+	$(BIN)/uv pip install --quiet --python build/lowest -r build/lowest/versions.txt --editable ".[test]"
+	OPENBLAS_NUM_THREADS=1 build/lowest/bin/pytest -n 2 --dist worksteal $(TESTS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
