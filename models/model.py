@@ -18,6 +18,7 @@ from rankopt.models.ranking import Ranking
 from rankopt.models.starts import Start, order_in, scores_of, stranger_notes
 from rankopt.progress import logged, progress
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import holding
 from rankopt.solvers.runners.catalog import ProblemClass, extra_that_would_help, installed_solvers
 
 Scores: TypeAlias = "Ranking | pd.Series | Mapping[Any, float]"
@@ -70,6 +71,8 @@ class Request:
             ranking = ranking.with_notes(
                 f"This took {seconds:,.0f} s, past the time limit: {self.solver} cannot be stopped at every step."
             )
+        if self.budget.interrupted and ranking.status == "feasible" and "interrupted" not in " ".join(ranking.notes):
+            ranking = ranking.with_notes(f"{self.solver} was interrupted, and this is its best so far.")
         if self.start_order is not None:
             ranking = ranking.with_notes(*stranger_notes(self.start_order, ranking.scores.index))
         if self.budget.log:
@@ -129,7 +132,8 @@ class Model(ABC):
             log: Show the solver's log, or the progress of our own method, on stderr.
         """
         request = self._request(backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log)
-        with request.logged():
+        # A default limit only ends a search. It must not cost the result of a long preparation.
+        with request.logged(), holding(request.budget, keeps_limit=time_limit is not None):
             return request.timed(self._solve(request))
 
     def _request(

@@ -1,6 +1,7 @@
 from . import errors, instances, models, permutations
 from .benchmarking import Benchmark, bench, read_runs
 from .checker.verification import verify
+from .checking import CrossCheck, check
 from .comparing import SideBySide, compare
 from .defence.diagnosis import diagnose
 from .defence.explaining import explain
@@ -25,6 +26,7 @@ __all__ = [
     "Ballots",
     "Benchmark",
     "Comparisons",
+    "CrossCheck",
     "Fit",
     "FitComparison",
     "LiveRanking",
@@ -34,6 +36,7 @@ __all__ = [
     "Ratings",
     "SideBySide",
     "bench",
+    "check",
     "compare",
     "compare_fits",
     "diagnose",

@@ -23,9 +23,11 @@ from rankopt.methods import (
     options_for,
     rank,
     reusable,
+    whole_limit,
 )
 from rankopt.models import Model, Ranking
 from rankopt.solvers.budget import several_solves
+from rankopt.solvers.deadline import share
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,25 +59,17 @@ def compare(
         data: As for ``rankopt.rank``.
         methods: Names of methods, models of these votes, or functions that make one; or a dict of those, by the names
             to show. By default a few that suit the kind of data.
-        time_limit: In seconds, for each method.
+        time_limit: In seconds, for all methods together.
         options: Each goes to the named methods that take it. A note names those that do not.
     """
-    instance = instance_of(data)
-    given = _by_name(instance, usual_methods(instance) if methods is None else methods)
-    named = {name: method for name, method in given.items() if not isinstance(method, Model)}
-    if options and not named:
-        raise InputError("A model has its options already. Give them where you make it.")
-    check_options(list(named.values()), options)
-    options = reusable(options)
-    rankings = {
-        name: rank(
-            instance,
-            method,
-            time_limit=time_limit,
-            **options_for(named[name], options, named.values()) if name in named else {},
-        )
-        for name, method in given.items()
-    }
+    with whole_limit(time_limit) as budget:
+        instance = instance_of(data)
+        given = by_name(instance, usual_methods(instance) if methods is None else methods)
+        named, options = named_methods(given, options), reusable(options)
+        rankings: dict[str, Ranking] = {}
+        for name, method in given.items():
+            own = options_for(named[name], options, named.values()) if name in named else {}
+            rankings[name] = rank(instance, method, time_limit=share(budget, len(given) - len(rankings)), **own)
     order = next(iter(rankings.values())).ranks.index
     ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
     reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)
@@ -83,7 +77,16 @@ def compare(
     return SideBySide(rankings, ranks, reversals, agreement(ranks), tuple(notes))
 
 
-def _by_name(instance: Instance, methods: Iterable[Method] | Mapping[str, Method]) -> dict[str, str | Model]:
+def named_methods(given: Mapping[str, str | Model], options: Mapping[str, Any]) -> dict[str, str]:
+    """Those that are given by name. Raises unless each option suits one of them."""
+    named = {name: method for name, method in given.items() if not isinstance(method, Model)}
+    if options and not named:
+        raise InputError("A model has its options already. Give them where you make it.")
+    check_options(list(named.values()), options)
+    return named
+
+
+def by_name(instance: Instance, methods: Iterable[Method] | Mapping[str, Method]) -> dict[str, str | Model]:
     """Each method's name or model, under a name of its own."""
     if isinstance(methods, Mapping):
         labelled: list[tuple[Any, Method]] = list(methods.items())

@@ -10,13 +10,24 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, RankoptError, counted, quoted
 from rankopt.instances import Ballots, Comparisons, Instance
-from rankopt.methods import METHODS, Data, check_options, instance_of, model_of, notes_by_source, options_for, reusable
+from rankopt.methods import (
+    METHODS,
+    Data,
+    check_options,
+    instance_of,
+    model_of,
+    notes_by_source,
+    options_for,
+    reusable,
+    whole_limit,
+)
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.lone_votes import without_lone_votes
 from rankopt.models.starts import Start
 from rankopt.progress import progress
-from rankopt.solvers.budget import several_solves
+from rankopt.solvers.budget import TimeBudget, several_solves
+from rankopt.solvers.deadline import OutOfTimeError, share
 
 MAX_FOLDS = 100
 
@@ -60,22 +71,22 @@ def fit(
     if model is not None:
         _check_model(model)
         check_options([model], options)
-    instance = instance_of(data)
-    built = model_of(
-        instance, model or ("bradley-terry" if isinstance(instance, Comparisons) else "plackett-luce"), options
-    )
-    assert isinstance(built, ProbabilisticModel)
-    return built.fit(
-        backend,
-        solver,
-        time_limit,
-        start=start,
-        max_iterations=max_iterations,
-        trace=trace,
-        solver_options=solver_options,
-        gap=gap,
-        log=log,
-    )
+    with whole_limit(time_limit) as budget:
+        instance = instance_of(data)
+        usual = "bradley-terry" if isinstance(instance, Comparisons) else "plackett-luce"
+        built = model_of(instance, model or usual, options)
+        assert isinstance(built, ProbabilisticModel)
+        return built.fit(
+            backend,
+            solver,
+            share(budget),
+            start=start,
+            max_iterations=max_iterations,
+            trace=trace,
+            solver_options=solver_options,
+            gap=gap,
+            log=log,
+        )
 
 
 @several_solves()
@@ -95,7 +106,7 @@ def compare_fits(
         models: Names, or pairs of a name and options for that fit alone: ``("davidson", {"home_advantage": True})``.
         folds: The votes are dealt into this many parts, and each is predicted from the others. 0 leaves that out.
         seed: For that deal. A model that draws at random takes its own: ``("plackett-luce-mixture", {"seed": 1})``.
-        time_limit: In seconds, for each fit.
+        time_limit: In seconds, for all the fits together.
         options: Each goes to the models that take it. A note names those that do not.
     """
     entries = [
@@ -110,16 +121,30 @@ def compare_fits(
         _check_model(name)
         check_options([name], own)
         label = ",".join([name, *(key if value is True else f"{key}={value}" for key, value in own.items())])
-        plans[label] = {"model": name, "time_limit": time_limit, **options_for(name, options), **reusable(own)}
+        plans[label] = {"model": name, **options_for(name, options), **reusable(own)}
     check_options([name for name, _ in entries], options)
-    instance = instance_of(data)
-    fits = {label: fit(instance, **plan) for label, plan in plans.items()}
+    with whole_limit(time_limit) as budget:
+        return _compared(instance_of(data), plans, folds, seed, budget, options)
+
+
+def _compared(
+    instance: Instance,
+    plans: Mapping[str, dict[str, Any]],
+    folds: int,
+    seed: int,
+    budget: TimeBudget,
+    options: Mapping[str, Any],
+) -> FitComparison:
+    fits: dict[str, Fit] = {}
+    for label, plan in plans.items():  # the fits to all the votes matter most, and may take half of the time
+        parts = (len(plans) - len(fits)) * (2 if folds else 1)
+        fits[label] = fit(instance, time_limit=share(budget, parts), **plan)
     notes = notes_by_source({label: (found.method, found.notes) for label, found in fits.items()}, options)
     rows = [(each.observed, each.loglik, each.n_parameters, each.aic, each.bic) for each in fits.values()]
     table = pd.DataFrame(rows, pd.Index(list(fits), name="model"), ["observed", "loglik", "parameters", "aic", "bic"])
     if folds:
         table["held_out"], more = _held_out(
-            instance, plans, folds, np.random.default_rng(whole_number(seed, "The seed"))
+            instance, plans, folds, np.random.default_rng(whole_number(seed, "The seed")), budget
         )
         notes += more
     notes += [
@@ -140,19 +165,21 @@ def _check_model(name: str) -> None:
 
 
 def _held_out(
-    data: Instance, plans: Mapping[str, dict[str, Any]], folds: int, rng: np.random.Generator
+    data: Instance, plans: Mapping[str, dict[str, Any]], folds: int, rng: np.random.Generator, budget: TimeBudget
 ) -> tuple[Floats, list[str]]:
     """The log-likelihood of all the votes, each under a fit that did not see it; NaN for a model that failed."""
     totals, notes, left_out, errors = dict.fromkeys(plans, 0.0), list[str](), 0.0, dict.fromkeys(plans, 0.0)
     for fold, (known, asked, unseen) in enumerate(_splits(data, folds, rng), start=1):
         left_out += unseen
-        for label, plan in plans.items() if asked.count.any() else ():
+        for done, (label, plan) in enumerate(plans.items() if asked.count.any() else ()):
             progress.info("Holding out part %d of %d: %s", fold, folds, label)
             try:
                 if not np.isnan(totals[label]):
-                    found = fit(
-                        known, **{key: value for key, value in plan.items() if key != "reference"}
-                    ).log_likelihood(asked)
+                    if budget.spent:
+                        raise OutOfTimeError("The time ran out. Raise --time-limit.")
+                    own = {key: value for key, value in plan.items() if key != "reference"}
+                    limit = share(budget, (folds - fold + 1) * len(plans) - done)
+                    found = fit(known, time_limit=limit, **own).log_likelihood(asked)
                     totals[label], errors[label] = totals[label] + found.value, errors[label] + found.error
             except RankoptError as error:
                 totals[label] = np.nan

@@ -5,6 +5,7 @@ import os
 import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any, TypeAlias, TypeGuard, cast, get_args
 
 import numpy as np
@@ -16,8 +17,11 @@ from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import is_dask_frame, not_on_partitions
 from rankopt.instances.readers import ReadOptions, Source, read
 from rankopt.models import Model, Ranking, rules
+from rankopt.models.options import number
 from rankopt.models.rules.rule_set import rules_in
 from rankopt.models.starts import Start
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import holding, share
 
 Data: TypeAlias = "Instance | Source"
 #: A method's name, a model such as an extended one, or a function that makes a model from the data.
@@ -77,7 +81,6 @@ def rank(
         certificate: A file in which to write a proof, for :func:`rankopt.verify`. It shares the time limit.
         options: The model's own, such as ``locks`` or ``damping``.
     """
-    model = model_of(data, method, options)
 
     def solve(seconds: float | None) -> Ranking:
         return model.solve(
@@ -92,11 +95,18 @@ def rank(
             log=log,
         )
 
-    if certificate is None:
-        return solve(time_limit)
-    from rankopt.certifying.certificate import certified
+    with whole_limit(time_limit) as budget:
+        model = model_of(data, method, options)
+        if certificate is None:
+            return solve(share(budget))
+        from rankopt.certifying.certificate import certified
 
-    return certified(model, solve, time_limit, certificate)
+        return certified(model, solve, share(budget), certificate)
+
+
+def whole_limit(time_limit: float | None) -> AbstractContextManager[TimeBudget]:
+    """Hold all the steps of a call to one time limit. Each takes its ``share`` of the budget."""
+    return holding(TimeBudget(None if time_limit is None else number(time_limit, "The time limit")))
 
 
 def model_of(data: "Data | Model", method: Method | None, options: Mapping[str, Any]) -> Model:

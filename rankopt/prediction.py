@@ -20,6 +20,7 @@ from rankopt.models import CloseRankings, Ranking
 from rankopt.models.personal import PersonalScores
 from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 
 
 class PredictorOptions(TypedDict, total=False):
@@ -76,7 +77,7 @@ class Predictor:
         order = np.argsort(judges, kind="stable")
         known, firsts = np.unique(judges[order], return_index=True)
         for done, (code, rows) in enumerate(zip(known.tolist(), np.split(order, firsts)[1:], strict=True)):
-            progress.info("Predicting for judge %d of %d", done + 1, len(known))
+            working("Predicting for judge %d of %d", done + 1, len(known))
             if code >= 0:
                 scores[rows], is_vote[rows] = self._answers(code, items[rows], scores[rows])
 

@@ -1,11 +1,28 @@
-"""The dual of the assignment problem, which proves an assignment optimal and tells whether it is the only one."""
+"""The assignment problem, and its dual, which proves an assignment optimal and tells whether it is the only one."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
+from rankopt.progress import progress
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.child import in_child
+from rankopt.solvers.deadline import keep_time
 from rankopt.solvers.graphs import components
+
+#: Past so many rows, scipy's solver can take over a second, and nothing interrupts it.
+MOST_ROWS_HERE = 1_000
+
+
+def assigned(cost: Floats, budget: TimeBudget) -> Codes:
+    """Each row's column in the cheapest assignment. Raises ``OutOfTimeError`` if a large one outlasts the budget."""
+    from scipy.optimize import linear_sum_assignment
+
+    progress.info("Assigning items to positions")
+    if len(cost) <= MOST_ROWS_HERE:
+        return linear_sum_assignment(cost)[1]
+    return in_child(lambda _: linear_sum_assignment(cost)[1], budget, "assignment")
 
 
 class Certificate(NamedTuple):
@@ -26,6 +43,7 @@ def certify(cost: Floats, column_of: Codes) -> Certificate:
     for sweep in range(size + 1):
         if not is_stale.any():
             break
+        keep_time("proving the assignment optimal")
         for column in range(size)[:: -1 if sweep % 2 else 1]:
             if is_stale[column]:
                 row = cost[row_of[column]]

@@ -17,7 +17,7 @@ from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.figures import Figures, Sampling, rank_index, share_error
 from rankopt.models.probabilistic.observations import Observations, Order, agrees
 from rankopt.models.probabilistic.queries import Conditional
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 
 #: By name: a number, or numbers by label.
@@ -160,7 +160,7 @@ class Distribution(ABC):
         """For each row of tiers, over the rankings of the population that bear it out."""
         (rankings, _, how), found = self.population(sampling), np.zeros(len(tiers))
         for done, row in enumerate(tiers):
-            progress.info("Summing the chances of partial ballots: %d of %d", done, len(tiers))
+            working("Summing the chances of partial ballots: %d of %d", done, len(tiers))
             fits = agrees(row, rankings)
             # In logs, since under a sharp distribution the chances of far rankings round to 0.
             found[done] = np.logaddexp.reduce(self.log_table[fits]) if how == "exact" else fits.mean()

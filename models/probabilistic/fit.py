@@ -20,6 +20,7 @@ from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.ranking import Ranking
 from rankopt.models.starts import Start
 from rankopt.models.verdict import Evidence, own_claim, with_verdict
+from rankopt.solvers.deadline import OutOfTimeError, holding
 
 
 class Uncertainty(NamedTuple):
@@ -57,7 +58,10 @@ class Fit:
     @cached_property
     def uncertainty(self) -> Uncertainty:
         """The standard errors, with their notes."""
-        return Uncertainty({}) if self.find_uncertainty is None else self.find_uncertainty()
+        try:
+            return Uncertainty({}) if self.find_uncertainty is None else self.find_uncertainty()
+        except OutOfTimeError:
+            return Uncertainty({}, ("There are no standard errors, since the time ran out.",))
 
     @property
     def standard_errors(self) -> Parameters:
@@ -134,7 +138,7 @@ class ProbabilisticModel(Model):
     ) -> Fit:
         """Fit the model. The arguments are those of :meth:`solve`."""
         request = self._request(backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log)
-        with request.logged():
+        with request.logged(), holding(request.budget, keeps_limit=time_limit is not None):
             found = self._fit(request)
             return replace(found, ranking=request.timed(found.ranking))
 

@@ -14,8 +14,8 @@ from rankopt.instances.kinds import Unlisted
 from rankopt.models.probabilistic.estimate import Estimate
 from rankopt.models.probabilistic.figures import Figures, Sampling, by_rank, share_error
 from rankopt.models.probabilistic.observations import Observations, Order, agrees
-from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import working
 from rankopt.solvers.permutations.listing import MAX_LISTED, all_orders, inverse
 from rankopt.solvers.permutations.moves import insertions, local_search
 
@@ -148,7 +148,7 @@ class Conditional:
     def _sifted(self) -> Codes:
         (samples, rng), kept = self._sampling, list[Codes]()
         for done in range(1, ROUNDS + 1):
-            progress.info("Sampling rankings that bear out what is given: round %d", done)
+            working("Sampling rankings that bear out what is given: round %d", done)
             rankings = inverse(self._whole.draw(samples, rng))
             kept.append(rankings[agrees(self._tiers, rankings)])
             if not min(FEWEST, samples) / ROUNDS / 2 * done <= sum(map(len, kept)) < samples:
@@ -169,7 +169,7 @@ class Conditional:
             if budget.spent:
                 how += f", which time cut short at {step / steps:.0%}"
                 break
-            progress.info("Running Markov chains: step %d of %d", step, steps)
+            working("Running Markov chains: step %d of %d", step, steps)
             source = rng.integers(size, size=CHAINS)
             target = source + rng.choice([-1, 1], CHAINS) * (size ** rng.random(CHAINS)).astype(int)
             target = np.where((target >= 0) & (target < size), target, source)

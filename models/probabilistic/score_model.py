@@ -144,7 +144,8 @@ class ScoreModel(ProbabilisticModel):
             start[: len(given)] = np.nan_to_num(given - np.nanmean(given))
         path = [start]
         request.budget.on_step = path.append if request.trace else None
-        x, expansion = self._maximise(request.solver, start, request.budget)
+        with request.budget.ended_by_ctrl_c():
+            x, expansion = self._maximise(request.solver, start, request.budget)
         fields = {"iterations": request.budget.iterations, "trace": self._trace(path, request)}
         x, expansion, near = self._finished(x, expansion, request.budget)
         return self._checked(request, x, expansion, near, **fields)

@@ -10,7 +10,7 @@ from rankopt.errors import InputError, TooLargeError
 from rankopt.models.probabilistic.figures import Figures, Sampling
 from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 from rankopt.solvers.permutations.listing import refuse_past
 from rankopt.solvers.permutations.statistics import by_place, by_step
 from rankopt.solvers.permutations.subset_sums import (
@@ -71,7 +71,7 @@ class SubsetDistribution(DistributionWithMode):
             )
         batch = np.cumsum(steps) // BATCH_STEPS
         for number in np.unique(batch):
-            progress.info("Summing the chances of partial ballots: %d of %d", (batch < number).sum(), len(partial))
+            working("Summing the chances of partial ballots: %d of %d", (batch < number).sum(), len(partial))
             rows = partial[batch == number]
             value[rows] = PathSums(Lattice.of(tiers[rows]), factors).log_totals[:-1] - self.log_normaliser
         return Figures(np.minimum(value, 0.0)[which])

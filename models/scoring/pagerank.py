@@ -137,7 +137,8 @@ class PageRank(Scorer):
         else:
             path.append(self._start(request))
             budget.on_step = path.append if request.trace else None
-            x = power_method(self.walk, path[0], budget)
+            with budget.ended_by_ctrl_c():
+                x = power_method(self.walk, path[0], budget)
 
         error = self.walk.error_bound(x)
         if not error <= PROOF:

@@ -14,7 +14,7 @@ from rankopt.instances import Ratings
 from rankopt.instances.pairs import MAX_PAIRS, count_pairs, vote_pairs
 from rankopt.models.options import listed_option, one_of
 from rankopt.models.votes.tally import Tally
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 
 PairRule: TypeAlias = Literal["intensity", "categories"] | Callable[[pd.DataFrame], ArrayLike]
 #: One rule, or several whose factors multiply.
@@ -74,7 +74,7 @@ def _batches(ratings: Ratings, rules: list[PairRule], total: int) -> Iterator[Pa
     judged = weight if ratings.judge_weight is None else weight * ratings.per_vote(ratings.judge_weight)
     done = 0
     for one, other in vote_pairs(ratings):
-        progress.info("Forming pairs: %d%%", 100 * done // total)
+        working("Forming pairs: %d%%", 100 * done // total)
         done += len(one)
         confidence = judged[one] * weight[other]
         for rule in rules:

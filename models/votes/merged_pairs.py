@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.models.votes.confidence import Pairs
+from rankopt.solvers.deadline import waited_for
 
 #: Pairs wait to be merged until there are this many, or as many as there are terms already.
 PAIRS_HELD = 1 << 22
@@ -17,8 +18,15 @@ def merged_pairs(batches: Iterable[Pairs], n_items: int) -> Pairs:
     for batch in batches:
         held.append(batch)
         if sum(len(pairs.first) for pairs in held[1:]) > max(PAIRS_HELD, len(held[0].first)):
-            held = [_merged(held, n_items)]
-    return _merged(held, n_items)
+            held = [_merged_in_time(held, n_items)]
+    return _merged_in_time(held, n_items)
+
+
+def _merged_in_time(held: list[Pairs], n_items: int) -> Pairs:
+    """Sorting millions of pairs takes seconds, in which neither a time limit nor Ctrl-C would be heard."""
+    if sum(len(pairs.first) for pairs in held) <= PAIRS_HELD:
+        return _merged(held, n_items)
+    return waited_for(lambda: _merged(held, n_items), "merging the pairs")
 
 
 def _merged(held: list[Pairs], n_items: int) -> Pairs:

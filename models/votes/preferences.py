@@ -10,7 +10,7 @@ from rankopt.instances import Ratings
 from rankopt.instances.pairs import pairs_within
 from rankopt.models.votes.say import EqualSay, say_of_judges
 from rankopt.models.votes.tally import Tally
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 
 MAX_ITEMS = 5_000
 
@@ -42,7 +42,7 @@ def preferences(tally: Tally, equal_say: EqualSay | None = None) -> Preferences:
     item, score, relevance = ratings.item[short].astype(np.int64), ratings.score[short], relevance[short]
     weighted = relevance * say[ratings.judge[short]]
     for one, other in pairs_within(np.r_[0, np.cumsum(lengths * ~is_long)]):
-        progress.info("Counting preferences: %d%%", 100 * one[0] // len(item))
+        working("Counting preferences: %d%%", 100 * one[0] // len(item))
         weight, lead = weighted[one] * relevance[other], score[one] - score[other]
         cell = np.where(lead >= 0, item[one] * n_items + item[other], item[other] * n_items + item[one])
         np.add.at(wins.ravel(), cell, weight * (lead != 0))
@@ -55,9 +55,9 @@ def _add_long_lists(ratings: Ratings, judges: Codes, weight: float, wins: Floats
     """Add judges of equal weight, counting in single bytes. Each tie is entered on one side of the diagonal."""
     n_items = len(wins)
     for batch in np.array_split(judges, len(judges) // 255 + 1):
-        progress.info("Counting preferences: %d%%", 100 * batch[0] // len(ratings.judges))
         above, level_with = np.zeros(wins.shape, dtype=np.uint8), None
         for judge in batch:
+            working("Counting preferences: %d%%", 100 * judge // len(ratings.judges))
             votes = slice(ratings.starts[judge], ratings.starts[judge + 1])
             scores, level = np.unique(ratings.score[votes], return_inverse=True)
             # An unlisted item is lowest as a row and highest as a column, so it wins and loses nothing.

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from cyclopts import App, Parameter
 
 from rankopt.cli.bench import bench, solvers
+from rankopt.cli.check import check
 from rankopt.cli.compare import compare
 from rankopt.cli.defence import diagnose, explain, judges, report
 from rankopt.cli.export import export
@@ -38,6 +39,6 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
 )
 COMMANDS: list[Callable[..., int | None]]
-COMMANDS = [rank, verify, report, explain, judges, diagnose, compare, fit, predict, bench, solvers, export]
+COMMANDS = [rank, verify, report, explain, judges, diagnose, compare, check, fit, predict, bench, solvers, export]
 for place, command in enumerate(COMMANDS):
     app.command(command, sort_key=place)

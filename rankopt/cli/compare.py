@@ -29,12 +29,12 @@ def compare(
     Args:
         source: A file of votes, - for standard input, or a database's URL.
         method: A method to include. May be repeated. By default a few that suit the data.
-        time_limit: In seconds, for each method.
+        time_limit: In seconds, for the whole command.
     """
 
     def compared(data: Instance, own: dict[str, Any]) -> Output:
-        found = comparing.compare(data, method, time_limit=time_limit, **own)
+        found = comparing.compare(data, method, **own)
         ties = [f"{name}: {note}" for name, ranking in found.rankings.items() for note in out.tie_notes(ranking)]
         return side_by_side_output(replace(found, notes=(*found.notes, *ties)), out.top)
 
-    run(compared, source, reading, model, out)
+    run(compared, source, reading, model, out, time_limit=time_limit)

@@ -16,8 +16,10 @@ from rankopt.cli.table_rules import with_table_rules
 from rankopt.cli.terminal import say, showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.readers.addresses import short_name
+from rankopt.methods import whole_limit
 from rankopt.output.defence import diagnosis_output, explanation_output, judges_output
 from rankopt.output.formats import Output
+from rankopt.solvers.deadline import share
 
 
 def explain(
@@ -39,15 +41,15 @@ def explain(
         item: The item to explain, or words of its name that no other has.
         above: Ask what would put it above this item. Or give --top, to ask what would put it in the top K.
         method: By default, the one that suits the data.
-        time_limit: In seconds, for each solve.
+        time_limit: In seconds, for the whole command.
     """
     from rankopt.defence import explaining
 
     def explained(data: Instance, own: dict[str, Any]) -> Output:
-        found = explaining.explain(data, item, method, top=out.top, above=above, time_limit=time_limit, **own)
+        found = explaining.explain(data, item, method, top=out.top, above=above, **own)
         return explanation_output(found)
 
-    run(explained, source, reading, model, out, item=item)
+    run(explained, source, reading, model, out, item=item, time_limit=time_limit)
 
 
 def judges(
@@ -65,14 +67,14 @@ def judges(
     Args:
         source: A file of votes, - for standard input, or a database's URL.
         method: The method whose top K is meant.
-        time_limit: In seconds, for the ranking, and again for all those without a judge, where it is 60 by default.
+        time_limit: In seconds, for the whole command.
     """
     from rankopt.defence import judging
 
     def measured(data: Instance, own: dict[str, Any]) -> Output:
-        return judges_output(judging.judges(data, method, top=out.top, time_limit=time_limit, **own))
+        return judges_output(judging.judges(data, method, top=out.top, **own))
 
-    run(measured, source, reading, model, out)
+    run(measured, source, reading, model, out, time_limit=time_limit)
 
 
 def diagnose(
@@ -90,15 +92,15 @@ def diagnose(
     Args:
         source: A file of votes, - for standard input, or a database's URL.
         method: The method whose top K is meant.
-        time_limit: In seconds.
+        time_limit: In seconds, for the whole command.
     """
     from rankopt.defence import diagnosis
 
     def examined(data: Instance, own: dict[str, Any]) -> Output:
-        found = diagnosis.diagnose(data, method, top=out.top, time_limit=time_limit, **own)
+        found = diagnosis.diagnose(data, method, top=out.top, **own)
         return diagnosis_output(found, data.notes)
 
-    run(examined, source, reading, model, out)
+    run(examined, source, reading, model, out, time_limit=time_limit)
 
 
 def report(
@@ -123,7 +125,7 @@ def report(
         title: The page's heading.
         hide_judges: Number the judges instead of naming them.
         method: By default, the one that suits the data.
-        time_limit: In seconds, for each of three steps: the ranking, its intervals, and the judges.
+        time_limit: In seconds, for the whole command.
     """
     from rankopt.defence import reporting
 
@@ -139,14 +141,14 @@ def report(
             *(f"{name} = {value.name if isinstance(value, Path) else value}" for name, value in flags.items()),
         ]
     )
-    with showing_progress():
+    with showing_progress(), whole_limit(time_limit) as budget:
         panels = reading.read(source)
-        sections: dict[Hashable, dict[str, Any]] = {
-            None if panel is None else f"{reading.by}: {panel}": reporting.section(
-                panels[panel], method, top, hide_judges, seed, time_limit, own
-            )
-            for panel, own in options_by_panel(reading.by, panels, options).items()
-        }
+        sections: dict[Hashable, dict[str, Any]] = {}
+        for panel, own in options_by_panel(reading.by, panels, options).items():
+            limit = share(budget, len(panels) - len(sections))
+            section = reporting.section(panels[panel], method, top, hide_judges, seed, limit, own)
+            section["settings"]["time_limit"] = time_limit
+            sections[None if panel is None else f"{reading.by}: {panel}"] = section
         reporting.write_page(output, title or f"Ranking of {short_name(source)}", sections, said)
     # The page ends with these, but whoever mails it should first see how the file was read.
     for panel, section in sections.items():

@@ -45,7 +45,7 @@ def fit(
         source: A file of votes, - for standard input, or a database's URL.
         backend: auto, native or cvxpy.
         solver: One of the backend's solvers, such as newton or mm.
-        time_limit: In seconds, for each fit.
+        time_limit: In seconds, for the whole command.
         max_iterations: For iterative solvers.
         folds: With several models: predict each of this many parts of the votes from the others. By default 5.
         given: Part of a judge's ranking, as in "A > B = C". Gives the likely top item, next item and completion.
@@ -73,14 +73,14 @@ def fit(
     def fitted(data: Instance, own: dict[str, Any]) -> Output:
         if len(models) > 1:
             parts = 5 if folds is None else folds
-            return fit_comparison_output(fitting.compare_fits(data, models, folds=parts, time_limit=time_limit, **own))
+            return fit_comparison_output(fitting.compare_fits(data, models, folds=parts, **own))
         name, more = models[0] if models else (None, {})
         route: dict[str, Any] = {"backend": backend, "solver": solver, "max_iterations": max_iterations}
-        found = fitting.fit(data, name, time_limit=time_limit, **route | controls | own | more)
+        found = fitting.fit(data, name, **route | controls | own | more)
         shown = fit_output(found.with_notes(*out.tie_notes(found.ranking)), out.top)
         return with_answers(shown, found, known, events) if is_asked else shown
 
-    run(fitted, source, reading, flags, out)
+    run(fitted, source, reading, flags, out, time_limit=time_limit)
 
 
 def _named(text: str) -> tuple[str, dict[str, Any]]:

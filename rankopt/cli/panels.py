@@ -7,7 +7,8 @@ from rankopt.errors import InputError, RankoptError, quoted
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions
 from rankopt.output.formats import Output, panels_output
-from rankopt.solvers.budget import several_solves
+from rankopt.solvers.budget import TimeBudget, several_solves
+from rankopt.solvers.deadline import share, working
 
 
 def whole_file_options(by: str | None, options: dict[str, Any], command: str) -> dict[str, Any]:
@@ -54,19 +55,26 @@ def on_each_panel(
     panels: Mapping[Hashable, Instance],
     options: dict[str, Any],
     work: Callable[[Instance, dict[str, Any]], Output],
+    budget: TimeBudget,
 ) -> Output:
     """The results together, or without ``--by``, the one result."""
     own = options_by_panel(by, panels, options)
     if by is None:
-        return work(panels[None], own[None])
-    results = {}
+        return work(panels[None], own[None] | _limit(budget, 1))
+    results: dict[Hashable, Output] = {}
     for panel, data in panels.items():
         try:
             with several_solves():
-                results[panel] = work(data, own[panel])
+                working("Going through the panels: %d of %d", len(results), len(panels))
+                results[panel] = work(data, own[panel] | _limit(budget, len(panels) - len(results)))
         except RankoptError as error:
             raise type(error)(f"{by} {quoted(panel)}: {error}") from None
     return panels_output(by, results)
+
+
+def _limit(budget: TimeBudget, panels_left: int) -> dict[str, Any]:
+    """What a panel does not use is left to the later ones."""
+    return {} if budget.time_limit is None else {"time_limit": share(budget, panels_left)}
 
 
 def _constraints(options: dict[str, Any]) -> list[tuple[str, Any, list[Hashable]]]:

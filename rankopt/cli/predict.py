@@ -14,6 +14,7 @@ from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import showing_progress
 from rankopt.errors import InputError
 from rankopt.instances.readers.questions import read_questions
+from rankopt.methods import whole_limit
 from rankopt.output.formats import Output
 from rankopt.output.rankings import ranking_output
 from rankopt.output.text import frame_text
@@ -51,6 +52,7 @@ def predict(
     pairs: Annotated[Path | None, Parameter(metavar="FILE", allow_leading_hyphen=True)] = None,
     for_judge: Annotated[str | None, Parameter(name="--for", metavar="JUDGE")] = None,
     include_seen: bool = False,
+    time_limit: float | None = None,
     reading: ReadingFlags = READING,
     model: PredictionFlags = PREDICTION,
     out: OutputFlags = OUTPUT,
@@ -62,6 +64,7 @@ def predict(
         pairs: A table with a judge and an item in each row, or - for standard input. Each row gets a score.
         for_judge: Give this judge's personal ranking of the items that they have not seen.
         include_seen: With --for, rank all items, with the judge's own votes among the predictions.
+        time_limit: In seconds, for the whole command.
     """
     format = out.checked_format(source)
     if (pairs is None) == (for_judge is None):
@@ -71,7 +74,7 @@ def predict(
     if pairs is not None:
         _check_beside_pairs(source, pairs, include_seen, out)
 
-    with showing_progress():
+    with showing_progress(), whole_limit(time_limit):
         # The pairs come first, so that a slip in them does not cost a long read.
         asked = pairs and read_questions(pairs, judge=reading.judge, item=reading.item, encoding=reading.encoding)
         (votes,) = reading.read(source).values()

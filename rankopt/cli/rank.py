@@ -47,7 +47,7 @@ def rank(
         source: A file of votes, - for standard input, or a database's URL.
         backend: auto (the fastest exact route), native, highspy, cvxpy, pyomo or networkx.
         solver: One of the backend's solvers, such as cg, newton or clarabel.
-        time_limit: In seconds.
+        time_limit: In seconds, for the whole command.
         max_iterations: For iterative solvers.
         certificate: Write a proof to this file, for rankopt verify.
         intervals: Give each item a 95% interval for its rank and, with --top, its chance of belonging there.
@@ -58,7 +58,6 @@ def rank(
     route: dict[str, Any] = {
         "backend": backend,
         "solver": solver,
-        "time_limit": time_limit,
         "max_iterations": max_iterations,
         **control.options(),
     }
@@ -75,4 +74,4 @@ def rank(
             ranking = methods.rank(data, method, **route, **methods.with_top(data, method, own, out.top))
         return ranking_output(ranking.with_notes(*out.tie_notes(ranking)), out.top)
 
-    run(ranked, source, reading, model, out)
+    run(ranked, source, reading, model, out, time_limit=time_limit)

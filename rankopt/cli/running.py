@@ -11,6 +11,7 @@ from rankopt.cli.table_rules import with_table_rules
 from rankopt.cli.terminal import showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions, with_words
+from rankopt.methods import whole_limit
 from rankopt.output.formats import Output
 
 
@@ -22,11 +23,15 @@ def run(
     out: OutputFlags,
     *,
     item: str | None = None,
+    time_limit: float | None = None,
 ) -> None:
-    """``work`` gets each panel with its own options. Given an ``item``, only the panels that have it count."""
+    """``work`` gets each panel with its own options. Given an ``item``, only the panels that have it count.
+
+    ``time_limit`` is for the whole command. Each panel's options have its share of it, under the same name.
+    """
     format = out.checked_format(source)
     options, reading = with_table_rules(model.options(), reading, out.top)
-    with showing_progress():
+    with showing_progress(), whole_limit(time_limit) as budget:
         panels = reading.read(source)
         if item is not None:  # where none has it, the work raises the error that names it
             panels = (
@@ -34,5 +39,5 @@ def run(
                 or {name: data for name, data in panels.items() if len(with_words(data.items, item))}
                 or panels
             )
-        result = on_each_panel(reading.by, panels, options, work)
+        result = on_each_panel(reading.by, panels, options, work, budget)
     out.deliver(result, format)

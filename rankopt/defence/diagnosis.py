@@ -10,15 +10,18 @@ import pandas as pd
 from rankopt.arrays import Codes
 from rankopt.defence.effects import Effects
 from rankopt.defence.options import age_options, sets_method
-from rankopt.defence.uncertainty import ranking_and_effects
+from rankopt.defence.uncertainty import has_intervals, ranking_and_effects
 from rankopt.errors import InputError, counted, listed
 from rankopt.findings import Diagnosis
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.pairs import count_pairs
-from rankopt.methods import Data, instance_of, reusable
+from rankopt.methods import Data, instance_of, reusable, whole_limit
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.groups import group_report
+from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
+from rankopt.solvers.budget import TimeBudget, several_solves
+from rankopt.solvers.deadline import OutOfTimeError, share, unless_spent
 
 #: A link between two sets of items is thin if it rests on at most this many judges.
 THIN = 2
@@ -26,6 +29,7 @@ MOST_ITEM_PAIRS = 20_000_000
 REVIEWS = 5
 
 
+@several_solves()
 def diagnose(
     data: Data,
     method: str | None = None,
@@ -36,37 +40,54 @@ def diagnose(
     **options: Any,
 ) -> Diagnosis:
     """Examine the data. Given ``top``, also choose the further reviews that would most firm up the top K."""
-    data, options = instance_of(data), reusable(options)
-    if top is not None:
-        ranking, effects = ranking_and_effects(data, method, top, seed, None, time_limit, options)
-        return diagnosis_of(data, ranking, effects, top, options)
-    if sets_method(method, options) or seed or time_limit is not None:
-        raise InputError("A method, its options, a seed and a time limit matter only to further reviews. Give --top.")
-    return diagnosis_of(data, None, None, None, options)
+    with whole_limit(time_limit) as budget:
+        data, options, ranking, effects = instance_of(data), reusable(options), None, None
+        if top is not None:
+            limit = share(budget, 1.5)
+            ranking, effects = ranking_and_effects(data, method, top, seed, None, limit, options, needs_intervals=False)
+        elif sets_method(method, options) or seed:
+            raise InputError("A method, its options and a seed matter only to further reviews. Give --top.")
+        return diagnosis_of(data, ranking, effects, top, options, budget)
 
 
 def diagnosis_of(
-    data: Instance, ranking: Ranking | None, effects: Effects | None, top: int | None, options: Mapping[str, Any]
+    data: Instance,
+    ranking: Ranking | None,
+    effects: Effects | None,
+    top: int | None,
+    options: Mapping[str, Any],
+    budget: TimeBudget,
 ) -> Diagnosis:
     """See :func:`diagnose`. The ranking with its intervals, and the effects, are needed only with ``top``."""
     progress.info("Examining the data")
     model = CloseRankings(data, direction=0, **age_options(options))
     fields, sentences = group_report(data.items, model.quadratic.flat_group, model.tally.is_judged)
     sentences = sentences or ["The judges' comparisons connect all the judged items."]
-    side, link = _weakest_link(model)
+    side: Codes = np.zeros(0, dtype=np.int64)
+    link, shares, left_out = 0, None, []
+    try:
+        side, link = _weakest_link(model, TimeBudget(share(budget, 2)))
+    except OutOfTimeError:
+        left_out.append("the search for a thin link")
+    try:
+        shares = _shares(model, budget)
+    except OutOfTimeError:
+        left_out.append("the share of cycles")
     if len(side):
         who = counted(link, "comparison" if isinstance(data, Comparisons) else "judge")
         sentences.append(
             f"Only {who} link{'s' * (link == 1)} these {len(side):,} items to the rest: "
             f"{listed(data.items[side])}. Their place as a set rests on that alone."
         )
-    if (shares := _shares(model)) is not None:
+    if shares is not None:
         sentences.append(
             "Scores explain {explained:.0%} of the differences that the judges give. No ranking could remove the rest: "
             "{cyclic:.0%} goes round in cycles, and {disputed:.0%} is judges who differ on one pair.".format_map(shares)
         )
     reviews = None
-    if ranking is not None and top is not None and top < len(data.items):
+    if ranking is not None and top is not None and not has_intervals(ranking):
+        left_out.append("the further reviews")
+    elif ranking is not None and top is not None and top < len(data.items):
         reviews = _further_reviews(data, ranking, effects, top)
         firm = f"Further reviews of {listed(reviews['item'])} would do most to firm up the top {top}."
         sentences.append(firm if len(reviews) else f"No single further review is likely to change the top {top}.")
@@ -74,10 +95,12 @@ def diagnosis_of(
             sentences.append(
                 "Check for conflicts of interest first: a judge who stood aside counts as not having seen the item."
             )
+    if left_out:
+        sentences.append(f"Left out for lack of time: {', '.join(left_out)}. Raise --time-limit.")
     return Diagnosis(fields.get("groups"), data.items[side].tolist(), link, shares, reviews, tuple(sentences))
 
 
-def _weakest_link(model: CloseRankings) -> tuple[Codes, int]:
+def _weakest_link(model: CloseRankings, budget: TimeBudget) -> tuple[Codes, int]:
     """Sort the largest group by its Fiedler vector, and find the cut across that order which the fewest judges span."""
     f, ratings = model.quadratic, model.tally.ratings
     members = np.flatnonzero(f.flat_group == np.bincount(f.flat_group).argmax())
@@ -88,6 +111,8 @@ def _weakest_link(model: CloseRankings) -> tuple[Codes, int]:
     root, x = np.sqrt(f.scaling[members]), np.zeros(len(ratings.items))
 
     def smoothed(y: np.ndarray) -> np.ndarray:
+        if budget.spent:
+            raise OutOfTimeError
         x[members] = y.ravel() / root
         return np.asarray(2 * y.ravel() - f.times(x)[members] / root - 2 * root * (root @ y.ravel()) / (root @ root))
 
@@ -113,22 +138,31 @@ def _weakest_link(model: CloseRankings) -> tuple[Codes, int]:
     return np.sort(min(order[: cut + 1], order[cut + 1 :], key=len)), math.ceil(across[cut])
 
 
-def _shares(model: CloseRankings) -> dict[str, float] | None:
+def _shares(model: CloseRankings, budget: TimeBudget) -> dict[str, float] | None:
     """Split Σ R D² in three, as HodgeRank does: each pair's mean difference is a flow, and scores take its gradient."""
     tally, total = model.tally, model.quadratic.constant
     ratings, n_items = tally.ratings, len(tally.ratings.items)
     if total <= 0 or min(count_pairs(np.diff(ratings.starts)), n_items * (n_items - 1) // 2) > MOST_ITEM_PAIRS:
         return None
+    of_means = unless_spent(lambda: _squares_of_means(tally), budget)
+    fit = model.solve(time_limit=share(budget))
+    if of_means is None or (fit.status != "optimal" and budget.spent):
+        raise OutOfTimeError
+    explained = total - (fit.objective or 0.0)
+    parts = {"explained": explained, "cyclic": of_means - explained, "disputed": total - of_means}
+    return {name: max(part, 0.0) / total for name, part in parts.items()}
+
+
+def _squares_of_means(tally: Tally) -> float:
+    """Σ R D², with each D replaced by the mean for its two items."""
+    ratings = tally.ratings
     relevance = tally.weighted(np.ones(len(ratings)))
     weighted = ratings.matrix(relevance * ratings.per_vote(tally.judge_weight))
     pair_weight = ratings.matrix(relevance).T @ weighted
     lead = ratings.matrix(relevance * (ratings.score - ratings.scale[0])).T @ weighted
     pair_weight.eliminate_zeros()
     pair_weight.data = 1 / pair_weight.data
-    of_means = float((lead - lead.T).power(2).multiply(pair_weight).sum()) / 2
-    explained = total - (model.solve().objective or 0.0)
-    parts = {"explained": explained, "cyclic": of_means - explained, "disputed": total - of_means}
-    return {name: max(part, 0.0) / total for name, part in parts.items()}
+    return float((lead - lead.T).power(2).multiply(pair_weight).sum()) / 2
 
 
 def _further_reviews(data: Instance, ranking: Ranking, effects: Effects | None, top: int) -> pd.DataFrame:

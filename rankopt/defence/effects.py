@@ -13,11 +13,13 @@ import numpy as np
 from rankopt.arrays import Floats
 from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
+from rankopt.solvers.budget import TimeBudget
 
 #: The prior on each variance is worth this many observations, of a third of the scores' variance.
 PRIOR_COUNT = 2
 #: Small panels get more sweeps between samples: their judges overlap little, which slows the chain.
 MOST_THINNING, WORK = 4, 50_000
+LEAST_BURN_IN = 50
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,8 @@ class Effects:
     noise: float  #: the standard deviation of a typical vote, in the same units
 
 
-def sample_effects(tally: Tally, samples: int, rng: np.random.Generator) -> Effects:
-    """Samples of each item's quality. A vote's weight is its precision."""
+def sample_effects(tally: Tally, samples: int, rng: np.random.Generator, budget: TimeBudget) -> Effects:
+    """Samples of each item's quality, as many as the budget allows. A vote's weight is its precision."""
     ratings, n_judges = tally.ratings, len(tally.ratings.judges)
     weight = tally.weighted(ratings.per_vote(tally.judge_weight[:n_judges]))
     weight = weight / weight[weight > 0].mean()
@@ -50,11 +52,13 @@ def sample_effects(tally: Tally, samples: int, rng: np.random.Generator) -> Effe
         )
 
     thinning = int(np.clip(WORK // len(ratings), 1, MOST_THINNING))
-    sweeps = range(-thinning * max(samples // 10, 50), thinning * samples)
+    sweep, burn_in = 0, thinning * max(samples // 10, LEAST_BURN_IN)
     kept = np.empty((samples, len(item_mass)), dtype=np.float32)
     leniency: Floats = np.zeros(n_judges)
-    mean, of_items, of_judges, of_noise, noises = 0.0, 1 / 3, 1 / 3, 1 / 3, []
-    for sweep in sweeps:
+    mean, of_items, of_judges, of_noise, noises = 0.0, 1 / 3, 1 / 3, 1 / 3, list[float]()
+    while len(noises) < samples and not budget.spent:
+        if thinning * LEAST_BURN_IN <= sweep < burn_in and 4 * budget.seconds_used > budget.seconds_left:
+            burn_in = sweep  # too few samples would be left to need more
         quality = effect(item_total - by_item @ leniency, item_mass, mean, of_items, of_noise)
         seen = votes @ quality
         leniency = effect(judge_total - seen, judge_mass, 0.0, of_judges, of_noise)
@@ -67,8 +71,9 @@ def sample_effects(tally: Tally, samples: int, rng: np.random.Generator) -> Effe
         mean = rng.normal(quality[is_judged].mean(), np.sqrt(of_items / n_items))
         of_items = variance(float(((quality[is_judged] - mean) ** 2).sum()), n_items)
         of_judges = variance(float((leniency[has_voted] ** 2).sum()), n_voters)
-        if sweep >= 0 and sweep % thinning == 0:
-            progress.info("Drawing rankings that the votes allow: %d of %d", sweep // thinning, samples)
-            kept[sweep // thinning] = np.where(is_judged, quality - mean, np.nan)
+        if sweep >= burn_in and (sweep - burn_in) % thinning == 0:
+            progress.info("Drawing rankings that the votes allow: %d of %d", len(noises), samples)
+            kept[len(noises)] = np.where(is_judged, quality - mean, np.nan)
             noises.append(of_noise)
-    return Effects(kept, float(np.sqrt(np.mean(noises))))
+        sweep += 1
+    return Effects(kept[: len(noises)], float(np.sqrt(np.mean(noises or [of_noise]))))

@@ -13,12 +13,13 @@ from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.findings import Explanation
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import locate, positions, with_words
-from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
+from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable, whole_limit
 from rankopt.models import Ranking
 from rankopt.models.options import listed_option, whole_number
 from rankopt.models.rules.rule_set import is_rule
 from rankopt.models.votes.say import say_of_judges
-from rankopt.solvers.budget import several_solves
+from rankopt.solvers.budget import TimeBudget, several_solves
+from rankopt.solvers.deadline import OutOfTimeError, share
 
 RULE_OPTIONS = ("constraints", "locks", "lock_to", "positions", "quotas", "bounds")
 
@@ -36,14 +37,27 @@ def explain(
 ) -> Explanation:
     """Explain an item's place and, given ``top`` or ``above``, what keeps it from the top K or from above another."""
     by_name_only(method)
-    data, options = instance_of(data), reusable(options)
+    with whole_limit(time_limit) as budget:
+        return _explained(instance_of(data), item, method, top, above, budget, reusable(options))
+
+
+def _explained(
+    data: Instance,
+    item: Hashable,
+    method: str | None,
+    top: int | None,
+    above: Hashable | None,
+    budget: TimeBudget,
+    options: Mapping[str, Any],
+) -> Explanation:
     if top is not None and above is not None:
         raise InputError("Give --top or --above, not both.")
     top = None if top is None else whole_number(top, "The number of top items", least=1)
     code, *rival = (_meant(data.items, each) for each in ([item] if above is None else [item, above]))
     if rival == [code]:
         raise InputError("An item cannot stand above itself.")
-    item, ranking = data.items[code], rank(data, method, time_limit=time_limit, **options)
+    limit = share(budget, 1 if top is None and not rival and not set(options) & set(RULE_OPTIONS) else 2)
+    item, ranking = data.items[code], rank(data, method, time_limit=limit, **options)
     name, place, score = quoted(item), int(ranking.ranks[item]), float(ranking.scores[item])
     if np.isnan(score):
         return Explanation(item, ranking, pd.DataFrame(), (f"{name} comes last because nobody judged it.",))
@@ -53,9 +67,9 @@ def explain(
         f"{name} has rank {place} of {len(ranking):,}{company} under {ranking.method}, "
         f"with the score {score:.4g} from {counted(int(ranking.votes[item]), 'vote')}."
     ]
-    said += _without_rules(data, item, ranking, time_limit, options)
+    said += _without_rules(data, item, ranking, share(budget, 2), options)
     votes = (
-        _votes_on(data, code, ranking.method, options, said)
+        _votes_on(data, code, ranking.method, options, said, budget)
         if isinstance(data, Ratings)
         else _record_of(data, code, ranking, said)
     )
@@ -79,11 +93,16 @@ def explain(
     if not np.isnan(to_beat := float(ranking.scores[nearest])):
         role = "" if top is None else f", the last in the top {top},"
         said.append(f"{quoted(nearest)}{role} has the score {to_beat:.4g}.")
-    forced, cost, moves = _forced(data, item, behind, top, ranking, goal, time_limit, options, said)
+    forced, cost, moves = _forced(data, item, behind, top, ranking, goal, share(budget), options, said)
     change = None
     if ranking.method == "close-rankings" and isinstance(data, Ratings):
         pair = code, int(data.items.get_indexer(pd.Index(behind[:1]))[0])
-        change, tried = smallest_change(data, options_for(ranking.method, options), ranking, pair, top, succeeds)
+        try:
+            own = options_for(ranking.method, options)
+            change, tried = smallest_change(data, own, ranking, pair, top, succeeds, budget)
+        except OutOfTimeError:
+            said.append("The time ran out in the search for the smallest change to one vote.")
+            return Explanation(item, ranking, votes, tuple(said), forced, cost, moves)
         scope = "" if tried is None else f" among {tried} on it and on {quoted(nearest)}"
         said.append(
             f"No change to one vote{scope}, within the scale, would put it {goal}."
@@ -101,7 +120,10 @@ def _without_rules(
     if ranking.constraints is None:
         return []
     free = {name: value for name, value in options.items() if name not in RULE_OPTIONS}
-    place = int(rank(data, ranking.method, time_limit=time_limit, **free).ranks[item])
+    try:
+        place = int(rank(data, ranking.method, time_limit=time_limit, **free).ranks[item])
+    except OutOfTimeError:
+        return ["The time ran out before it was ranked without the rules."]
     names = "; ".join(ranking.constraints["name"].head(4)) + "; ..." * (len(ranking.constraints) > 4)
     if place == ranking.ranks[item]:
         return [f"It has that rank without the rules too ({names})."]
@@ -115,7 +137,9 @@ def _meant(items: pd.Index, name: Hashable) -> int:
     return int(locate(items, [name], noun="item", named_by="The question")[0])
 
 
-def _votes_on(data: Ratings, code: int, method: str, options: Mapping[str, Any], said: list[str]) -> pd.DataFrame:
+def _votes_on(
+    data: Ratings, code: int, method: str, options: Mapping[str, Any], said: list[str], budget: TimeBudget
+) -> pd.DataFrame:
     """An item's votes. Where a method compares pairs, a vote weighs by how many others its judge set against it."""
     tally, own = plain_tally(data, options), np.flatnonzero(data.item == code)
     judge, relevance = data.judge[own], tally.weighted(np.ones(len(data)))
@@ -125,7 +149,12 @@ def _votes_on(data: Ratings, code: int, method: str, options: Mapping[str, Any],
         weight = say_of_judges(tally, options.get("equal_say"))[judge] * relevance[own] * others
     weight = weight if weight.any() else np.ones(len(own))
     is_known = np.diff(data.starts)[judge] > 1  # from one vote, leniency cannot be told from the item's merit
-    lenient = np.where(is_known, leniency(data, fitted_scores(data, options), options)[judge], np.nan)
+    try:
+        fit = fitted_scores(data, options, TimeBudget(share(budget, 2)).for_check())
+        lenient = np.where(is_known, leniency(data, fit, options)[judge], np.nan)
+    except OutOfTimeError:
+        said.append("The time ran out before its judges' leniency was found.")
+        is_known, lenient = np.zeros(len(own), dtype=bool), np.full(len(own), np.nan)
     votes = pd.DataFrame({"judge": data.judges[judge], "score": data.score[own], "leniency": lenient})
     votes = votes.assign(adjusted=votes["score"] - np.nan_to_num(lenient), share=weight / weight.sum())
     votes = votes.sort_values("share", ascending=False, kind="stable", ignore_index=True)
@@ -210,12 +239,15 @@ def _forced(
     except InfeasibleError as error:
         said.append(f"It cannot be {goal}. {error}")
         return None, None, None
+    except OutOfTimeError:
+        said.append(f"The time ran out before it was solved again with the item {goal}.")
+        return None, None, None
     assert forced.objective is not None
     cost = (forced.objective - ranking.objective) * (-1 if ranking.sense == "max" else 1)
-    share = f" ({100 * cost / ranking.objective:.3g}%)" if ranking.objective else ""
+    part = f" ({100 * cost / ranking.objective:.3g}%)" if ranking.objective else ""
     proof = "" if forced.status == ranking.status == "optimal" else " That figure is not proven to be the least."
     said.append(
-        f"Forcing it {goal.replace('in the', 'into the')}{proviso} worsens the objective by {cost:.6g}{share}.{proof}"
+        f"Forcing it {goal.replace('in the', 'into the')}{proviso} worsens the objective by {cost:.6g}{part}.{proof}"
     )
     moves = pd.DataFrame({"rank": ranking.ranks, "forced_rank": forced.ranks.reindex(ranking.ranks.index)})
     moves = moves[moves["rank"] != moves["forced_rank"]]

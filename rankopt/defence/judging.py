@@ -12,11 +12,12 @@ from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.findings import Judges
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.subsets import without
-from rankopt.methods import Data, instance_of, rank, reusable, with_top
+from rankopt.methods import Data, instance_of, rank, reusable, whole_limit, with_top
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget, several_solves
+from rankopt.solvers.deadline import OutOfTimeError, share
 
 #: Up to these sizes, the model is solved again without each judge. Past them, one step from the full fit stands in.
 MOST_JUDGES, MOST_JUDGES_TIMES_VOTES = 300, 30_000_000
@@ -29,16 +30,23 @@ def judges(
 ) -> Judges:
     """Measure each judge. Given ``top``, count the items that would enter the top K without them, under ``method``.
 
-    ``time_limit`` is for the ranking, and again for all those without a judge together, where it is 60 s by default.
+    ``time_limit`` is for all of it. Without it, the rankings without a judge get 60 s together.
     """
     by_name_only(method)
-    data, options = instance_of(data), reusable(options)
+    with whole_limit(time_limit) as budget:
+        return _measured(instance_of(data), method, top, budget, reusable(options))
+
+
+def _measured(
+    data: Instance, method: str | None, top: int | None, budget: TimeBudget, options: Mapping[str, Any]
+) -> Judges:
     if (reason := why_not_judged(data)) is not None or data.judges is None:
         raise InputError(reason)
     if top is None and sets_method(method, options):
         raise InputError("The method and its options matter only to how the top K changes. Give --top.")
     top = None if top is None else whole_number(top, "The number of top items", least=1)
-    scores, votes = fitted_scores(data, options), np.bincount(data.judge, minlength=len(data.judges))  # type: ignore[arg-type]
+    scores = fitted_scores(data, options, budget.for_check())
+    votes = np.bincount(data.judge, minlength=len(data.judges))  # type: ignore[arg-type]
     if isinstance(data, Comparisons):
         votes = np.bincount(data.judge, data.count).round().astype(int)  # type: ignore[arg-type]
         if len(votes) > MAX_JUDGES_OF_COMPARISONS:
@@ -46,22 +54,24 @@ def judges(
     is_exact = isinstance(data, Comparisons) or (
         len(votes) <= MOST_JUDGES and len(votes) * votes.sum() <= MOST_JUDGES_TIMES_VOTES
     )
-    spread, changes = np.full(len(votes), np.nan), np.zeros(len(votes))
-    options = options if top is None else with_top(data, method, options, 0)
-    full = rank(data, method, time_limit=time_limit, **options) if top is not None and is_exact else None
-    budget, unproven = TimeBudget(REPEATS_TIME_LIMIT if time_limit is None else time_limit), 0
-    ratings = None if isinstance(data, Comparisons) else data.to_ratings()
-    for judge, others, fit in (
-        _solved_without(data, votes, options) if is_exact else _stepped_without(data, scores, options)
-    ):
-        progress.info("Measuring judges: %d of %d", judge, len(votes))
-        spread[judge] = _spread(ratings or data, judge, fit)
-        if top is not None and full is not None and others is not None:
-            again = _ranked_again(others, full, budget, int(np.count_nonzero(votes[judge:])), options)
-            changes[judge] = np.nan if again is None else _newcomers(full, again, top)
-            unproven += again is not None and "feasible" in (full.status, again.status)
-        elif top is not None:
-            changes[judge] = np.count_nonzero(_in_top(fit, top) & ~_in_top(scores, top))
+    spread, changes, unmeasured = np.full(len(votes), np.nan), np.full(len(votes), np.nan), 0
+    ratings, will_rank = None if isinstance(data, Comparisons) else data.to_ratings(), top is not None and is_exact
+    own_budget = TimeBudget(share(budget, 2 if will_rank else 1))
+    fits = _solved_without(data, votes, options, own_budget) if is_exact else _stepped_without(data, scores, options)
+    is_done = np.zeros(len(votes), dtype=bool)
+    try:
+        for judge, fit in fits:
+            if own_budget.spent:
+                raise OutOfTimeError
+            progress.info("Measuring judges: %d of %d", judge, len(votes))
+            spread[judge], is_done[judge] = _spread(ratings or data, judge, fit), True
+            if top is not None and not is_exact:
+                changes[judge] = np.count_nonzero(_in_top(fit, top) & ~_in_top(scores, top))
+    except OutOfTimeError:
+        unmeasured = int(np.count_nonzero(votes[~is_done]))
+    unproven = 0
+    if top is not None and is_exact:
+        changes, unproven = _top_changes(data, method, top, votes, budget, with_top(data, method, options, 0))
 
     low, high = data.to_ratings().scale
     width = (high - low) * (2 if isinstance(data, Comparisons) else 1) or 1
@@ -70,7 +80,8 @@ def judges(
         {"votes": votes, "leniency": lenient, "spread": spread, "agreement": 1 - spread / width},
         data.judges.rename("judge"),
     )
-    missing = int(np.isnan(changes).sum())
+    changes[votes == 0] = 0
+    missing = 0 if top is None else int(np.isnan(changes).sum())
     table = (table if top is None else table.assign(top_changes=changes if missing else changes.astype(int)))[votes > 0]
     notes = list(data.notes)
     for number, fault in ((missing, "is missing"), (unproven, "rests on rankings that are not proven")):
@@ -81,7 +92,9 @@ def judges(
             "With so many judges, each fit without one is a single step from the full Close Rankings "
             "fit at direction 0, whose top is the one compared."
         )
-    if unknown := int(table["spread"].isna().sum()):
+    if unmeasured:
+        notes.append(f"The time ran out before the agreement of {counted(unmeasured, 'judge')} was measured.")
+    if unknown := int(table["spread"].isna().sum()) - unmeasured:
         notes.append(
             f"No agreement for {counted(unknown, 'judge')} with fewer than three votes on items that others judged."
         )
@@ -101,10 +114,12 @@ def why_not_judged(data: Instance) -> str | None:
     return None
 
 
-def fitted_scores(data: Instance, options: Mapping[str, Any]) -> Floats:
+def fitted_scores(data: Instance, options: Mapping[str, Any], budget: TimeBudget) -> Floats:
     """Close Rankings at direction 0, by item code. Only there is a judge's offset their leniency."""
-    scores = CloseRankings(data, direction=0, **age_options(options)).solve().scores
-    return scores.reindex(data.items).to_numpy(dtype=float)
+    fit = CloseRankings(data, direction=0, **age_options(options)).solve(time_limit=share(budget))
+    if fit.status != "optimal" and budget.spent:
+        raise OutOfTimeError("The time ran out while fitting the judges' leniency. Raise --time-limit.")
+    return fit.scores.reindex(data.items).to_numpy(dtype=float)
 
 
 def leniency(data: Ratings, scores: Floats, options: Mapping[str, Any]) -> Floats:
@@ -117,20 +132,44 @@ def leniency(data: Ratings, scores: Floats, options: Mapping[str, Any]) -> Float
     return np.where(mass > 0, total / np.where(mass > 0, mass, 1), np.nan)
 
 
-def _solved_without(
-    data: Instance, votes: Codes, options: Mapping[str, Any]
-) -> Iterator[tuple[int, Instance | None, Floats]]:
-    assert data.judges is not None
+def _dispensable(data: Instance, votes: Codes) -> list[int]:
+    """The judges without whom some vote still counts."""
     counts = (votes > 0) & (True if data.judge_weight is None else data.judge_weight > 0)
-    for judge in np.flatnonzero(votes).tolist():
-        if counts.sum() - counts[judge]:
-            others = without(data, [data.judges[judge]])
-            yield judge, others, fitted_scores(others, options)
+    return [judge for judge in np.flatnonzero(votes).tolist() if counts.sum() - counts[judge]]
 
 
-def _stepped_without(
-    data: Instance, scores: Floats, options: Mapping[str, Any]
-) -> Iterator[tuple[int, Instance | None, Floats]]:
+def _solved_without(
+    data: Instance, votes: Codes, options: Mapping[str, Any], budget: TimeBudget
+) -> Iterator[tuple[int, Floats]]:
+    assert data.judges is not None
+    for judge in _dispensable(data, votes):
+        yield judge, fitted_scores(without(data, [data.judges[judge]]), options, budget)
+
+
+def _top_changes(
+    data: Instance, method: str | None, top: int, votes: Codes, budget: TimeBudget, options: Mapping[str, Any]
+) -> tuple[Floats, int]:
+    """By judge, how many items enter the top without them, or NaN; and how many of those counts are not proven."""
+    assert data.judges is not None
+    changes, unproven, left_out = np.zeros(len(votes)), 0, _dispensable(data, votes)
+    changes[left_out] = np.nan
+    try:
+        full = rank(data, method, time_limit=share(budget, 3), **options)
+    except OutOfTimeError:
+        return changes, 0
+    budget = TimeBudget(REPEATS_TIME_LIMIT if budget.time_limit is None else budget.seconds_left)
+    for done, judge in enumerate(left_out):
+        if budget.spent:
+            break
+        progress.info("Ranking without each judge: %d of %d", done, len(left_out))
+        again = _ranked_again(without(data, [data.judges[judge]]), full, budget, len(left_out) - done, options)
+        if again is not None:
+            changes[judge] = _newcomers(full, again, top)
+            unproven += "feasible" in (full.status, again.status)
+    return changes, unproven
+
+
+def _stepped_without(data: Instance, scores: Floats, options: Mapping[str, Any]) -> Iterator[tuple[int, Floats]]:
     """Each item is the weighted mean of its votes less their judges' offsets. Drop one vote, and hold the offsets."""
     tally = plain_tally(data, options)
     ratings, relevance = tally.ratings, tally.weighted(np.ones(len(tally.ratings)))
@@ -144,7 +183,7 @@ def _stepped_without(
     for judge in np.flatnonzero(np.diff(ratings.starts)).tolist():
         own, fit = slice(ratings.starts[judge], ratings.starts[judge + 1]), scores.copy()
         fit[ratings.item[own]] = moved[own]
-        yield judge, None, fit
+        yield judge, fit
 
 
 def _spread(data: Instance, judge: int, fit: Floats) -> float:
@@ -164,8 +203,6 @@ def _ranked_again(
     others: Instance, full: Ranking, budget: TimeBudget, solves_left: int, options: Mapping[str, Any]
 ) -> Ranking | None:
     """The ranking without one judge, or None if time is up. Some proven answers are worth more than many rough ones."""
-    if budget.spent:
-        return None
     likely_need = 0.0 if full.status == "feasible" else 3 * full.seconds
     seconds = min(max(budget.seconds_left / solves_left, likely_need), budget.seconds_left)
     try:

@@ -12,6 +12,8 @@ from rankopt.instances import Ratings
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.votes.say import say_of_judges
 from rankopt.progress import progress
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import OutOfTimeError, share, working
 
 #: With any of these, the scores are not a linear function of the votes' pull.
 NONLINEAR = (
@@ -34,10 +36,12 @@ def smallest_change(
     pair: tuple[int, int],
     top: int | None,
     succeeds: Callable[[Ranking], bool],
+    budget: TimeBudget,
 ) -> tuple[Change | None, str | None]:
     """The change, confirmed by solving again, or None; and which votes on the pair were tried, unless all votes were.
 
-    ``pair`` is the item and the rival that it must pass, who with ``top`` is the last one in.
+    ``pair`` is the item and the rival that it must pass, who with ``top`` is the last one in. Raises
+    ``OutOfTimeError`` if the budget ends first.
     """
     model, levels = CloseRankings(data, **options), _levels(data)
     is_linear = options.get("lock_to") is None and not any(options.get(name) for name in NONLINEAR)
@@ -47,7 +51,10 @@ def smallest_change(
     def confirmed(vote: int, score: float) -> bool:
         scores = data.score.copy()
         scores[vote] = score
-        return succeeds(CloseRankings(replace(data, score=scores), **options).solve(start=ranking))
+        again = CloseRankings(replace(data, score=scores), **options).solve(time_limit=share(budget), start=ranking)
+        if budget.spent:
+            raise OutOfTimeError
+        return succeeds(again)
 
     if is_linear and len(data.items) <= MOST_ITEMS and work <= MOST_WORK:
         tried, found = None, sorted(_screened(model, options, ranking, levels, pair, top))
@@ -102,7 +109,7 @@ def _screened(
     x = ranking.scores.reindex(ratings.items).to_numpy(dtype=float)
     relevance, reach = tally.weighted(np.ones(len(ratings))), model.direction * (ratings.scale[1] - ratings.scale[0])
     for vote in range(len(ratings)):
-        progress.info("Trying changes to single votes: %d of %d", vote, len(ratings))
+        working("Trying changes to single votes: %d of %d", vote, len(ratings))
         judge, old = ratings.judge[vote], ratings.score[vote]
         own: Codes = np.arange(ratings.starts[judge], ratings.starts[judge + 1])
         others = ratings.score[own]

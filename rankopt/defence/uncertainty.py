@@ -1,5 +1,6 @@
 """How sure a ranking is: an interval for each item's rank, and its chance of belonging in the top K."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,13 +11,14 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.defence.effects import Effects, sample_effects
 from rankopt.defence.options import REPEATS_TIME_LIMIT, by_name_only, plain_tally, with_seed
-from rankopt.errors import InputError, SolverError, TooLargeError, counted
+from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
-from rankopt.methods import Data, instance_of, rank, reusable, with_top
+from rankopt.methods import Data, instance_of, rank, reusable, whole_limit, with_top
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget, several_solves
+from rankopt.solvers.deadline import LAST_SECONDS, OutOfTimeError, share
 
 LEVEL = 0.95
 MODEL_SAMPLES, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40
@@ -43,7 +45,7 @@ def intervals(
         top: The K of the top K.
         seed: The same seed gives the same figures.
         samples: How many rankings to draw: 1,000 from the model of ratings, or 200 resamples of the judges.
-        time_limit: In seconds, for the ranking, and again for the resamples, where it is 60 by default.
+        time_limit: In seconds, for the ranking and its intervals together. Without it, resampling ends after 60.
     """
     return ranking_and_effects(instance_of(data), method, top, seed, samples, time_limit, reusable(options))[0]
 
@@ -57,8 +59,13 @@ def ranking_and_effects(
     samples: int | None,
     time_limit: float | None,
     options: Mapping[str, Any],
+    *,
+    needs_intervals: bool = True,
 ) -> tuple[Ranking, Effects | None]:
-    """See :func:`intervals`. For ratings, the samples themselves come back too."""
+    """See :func:`intervals`. For ratings, the samples themselves come back too.
+
+    Unless it ``needs_intervals``, a ranking for which they cannot be found in time has a note in their place.
+    """
     by_name_only(method)
     rng = np.random.default_rng(whole_number(seed, "The seed"))
     top = None if top is None else whole_number(top, "The number of top items", least=1)
@@ -69,11 +76,41 @@ def ranking_and_effects(
             f"{samples:,} samples of {len(data.items):,} items pass the limit of {MAX_CELLS:,}. Lower --samples."
         )
     options = with_seed(options, seed)
-    ranking, effects = rank(data, method, time_limit=time_limit, **with_top(data, method, options, top)), None
+    with whole_limit(time_limit) as budget:
+        ranking = rank(data, method, time_limit=share(budget, 2), **with_top(data, method, options, top))
+        try:
+            return _with_intervals(data, ranking, top, samples, rng, budget, options)
+        except OutOfTimeError as error:
+            if needs_intervals:
+                raise
+            return ranking.with_notes(f"The intervals are left out. {error}"), None
+
+
+def has_intervals(ranking: Ranking) -> bool:
+    return ranking.extra is not None and "rank_low" in ranking.extra
+
+
+def _with_intervals(
+    data: Instance,
+    ranking: Ranking,
+    top: int | None,
+    samples: int,
+    rng: np.random.Generator,
+    budget: TimeBudget,
+    options: Mapping[str, Any],
+) -> tuple[Ranking, Effects | None]:
+    effects = None
     if isinstance(data, Ratings):
-        effects = sample_effects(plain_tally(data, options), samples, rng)
-        scores = effects.quality
+        # Ranking each sample takes about as long as drawing it.
+        effects = sample_effects(plain_tally(data, options), samples, rng, TimeBudget(share(budget, 2)))
+        if len(scores := effects.quality) < FEWEST_RESAMPLES:
+            raise OutOfTimeError(
+                f"Intervals need {FEWEST_RESAMPLES} samples, and only {len(scores)} could be drawn in time. "
+                "Raise --time-limit."
+            )
         notes = ["Intervals and chances are for the true quality, under a model of item and judge effects."]
+        if len(scores) < samples:
+            notes.append(f"The time limit cut the samples short, at {len(scores):,}.")
         if {"constraints", "locks", "lock_to", "positions", "quotas"} & set(options):
             notes.append("They follow the votes alone, not the constraints.")
         elif _orders_differ(ranking, pd.Series(scores.mean(axis=0), data.items)):
@@ -82,7 +119,8 @@ def ranking_and_effects(
                 "to judges at random; if judges saw items of similar quality, the intervals are wider than need be."
             )
     else:
-        scores, notes = _resampled(data, ranking.method, with_top(data, method, options, 0), samples, rng, time_limit)
+        options = with_top(data, ranking.method, options, 0)
+        scores, notes = _resampled(data, ranking.method, options, samples, rng, share(budget))
     return _with_columns(ranking, data.items, scores, top, rng).with_notes(" ".join(notes)), effects
 
 
@@ -107,24 +145,28 @@ def _resampled(
         raise InputError(f"There is only one {noun}, so nothing tells how much another would differ.")
     limit = REPEATS_TIME_LIMIT if time_limit is None else time_limit
     budget, found, unproven = TimeBudget(limit), list[Floats](), 0
-    # Each solve passes its share a little, and that must not cost the whole result.
-    while len(found) < samples and budget.seconds_used < (limit if len(found) >= FEWEST_RESAMPLES else 2 * limit + 10):
+    # Each solve passes its share a little, and that must not cost the whole result. A limit that was given holds.
+    utmost = 2 * limit + 10 if time_limit is None else limit + LAST_SECONDS
+    while len(found) < samples and budget.seconds_used < (limit if len(found) >= FEWEST_RESAMPLES else utmost):
         progress.info("Ranking resampled %ss: %d of %d", noun, len(found), samples)
         weight = rng.gamma(copies).clip(min=1e-6 * copies)
         # A judge's weight, not the counts: giving each judge equal say would undo a change of the counts.
         sample: Instance = replace(data, count=weight)
         if judge is not None:
             sample = replace(data, judge_weight=weight * (1 if data.judge_weight is None else data.judge_weight))
+        seconds = budget.seconds_left / FEWEST_RESAMPLES
         try:
-            again = rank(sample, method, time_limit=max(budget.seconds_left / FEWEST_RESAMPLES, 0.1), **options)
+            again = rank(sample, method, time_limit=max(seconds, 0.1) if time_limit is None else seconds, **options)
             unproven += again.status == "feasible"
+        except OutOfTimeError:
+            break
         except InputError as error:  # the data itself was ranked, so the fault is not in what the user gave
             raise InputError(f"Intervals put random weights on the {noun}s, which {method} refuses: {error}") from None
         found.append(-again.ranks.where(again.scores.notna()).reindex(data.items).to_numpy(dtype=float))
     if len(found) < FEWEST_RESAMPLES:
-        raise SolverError(
+        raise OutOfTimeError(
             f"Intervals need {FEWEST_RESAMPLES} resamples, and only {len(found)} could be ranked in time. "
-            f"Raise --time-limit to about {budget.seconds_used * FEWEST_RESAMPLES / max(len(found), 1):.0f}."
+            f"Raise --time-limit to about {math.ceil(2 * budget.seconds_used * FEWEST_RESAMPLES / max(len(found), 1))}."
         )
     notes = [f"Intervals and chances come from {len(found):,} resamples of the {noun}s."]
     notes += ["The time limit cut them short."] * (len(found) < samples)

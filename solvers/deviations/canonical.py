@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from rankopt.arrays import Codes, Floats, Sparse
-from rankopt.progress import progress
 from rankopt.solvers import graphs
+from rankopt.solvers.deadline import working
 from rankopt.solvers.differences import Differences
 
 #: The centre takes two searches for each rigid block of a part. A part with more blocks takes two in all.
@@ -53,7 +53,7 @@ def _mean_of_extremes(arcs: Differences, part: Codes, members: Codes) -> Floats:
     turn = np.arange(len(blocks)) - np.searchsorted(part[blocks], part[blocks])
     total, turns = np.zeros(arcs.size), int(turn.max(initial=-1)) + 1
     for now in range(turns):
-        progress.info("Choosing among the optima: %d%%", 100 * now // turns)
+        working("Choosing among the optima: %d%%", 100 * now // turns)
         sources = blocks[turn == now]
         rise, _, origin = dijkstra(forward, indices=sources, min_only=True, return_predecessors=True)
         fall, reached = dijkstra(backward, indices=sources, min_only=True), origin >= 0

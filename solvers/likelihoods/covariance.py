@@ -6,7 +6,7 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import TooLargeError
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 from rankopt.solvers.likelihoods.newton import Expansion, solved
 
 #: Up to this many parameters the information is inverted. Past it, memory must not grow with their square.
@@ -53,7 +53,7 @@ def variances(at_maximum: Expansion, flat_group: Codes, origin: Floats, is_score
     # Hutchinson's estimate: for random signs z, z_i (C z)_i has the mean C_ii. Scaled, C is nearly the identity.
     samples = []
     for done in range(PROBES):
-        progress.info("Estimating standard errors: %d of %d", done, PROBES)
+        working("Estimating standard errors: %d of %d", done, PROBES)
         signs = rng.choice([-1.0, 1.0], len(origin))
         samples.append(signs / scale * inverse_times(signs * scale))
     own, error = np.mean(samples, axis=0), np.std(samples, axis=0, ddof=1) / np.sqrt(PROBES)

@@ -12,7 +12,7 @@ from scipy.special import log_ndtr, logsumexp
 
 from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import TooLargeError
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 
 TOLERANCE = 1e-8
 MAX_POINTS = 1 << 17
@@ -35,7 +35,7 @@ class GaussianChains:
         rows, which = np.unique(np.c_[orders[:, ::-1], drew[:, ::-1]], axis=0, return_inverse=True)
         value, error, length = np.zeros(len(rows)), np.zeros(len(rows)), orders.shape[1]
         for start in range(0, len(rows), 512):
-            progress.info("Integrating the chances of orders: %d of %d", start, len(rows))
+            working("Integrating the chances of orders: %d of %d", start, len(rows))
             part = slice(start, start + 512)
             value[part], error[part] = self._extrapolated(rows[part, :length], rows[part, length:] > 0)
         return value[which.ravel()], error[which.ravel()]

@@ -1,6 +1,7 @@
 """Newton's method and MM for a concave log-likelihood of scores that are fixed only up to a shift."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -11,6 +12,7 @@ from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import OutOfTimeError, keep_time, working
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.quadratic.active_set import Solution, minimise_subject_to, optimality_error
 from rankopt.solvers.quadratic.descent import conjugate_gradients
@@ -56,7 +58,11 @@ class Expansion:
         if self.matrix is not None:
             return self.matrix().toarray()
         size = len(self.gradient)
-        return np.array([self.information(np.eye(1, size, k)[0]) for k in range(size)])
+        rows = []
+        for k in range(size):
+            working("Writing out the information: row %d of %d", k, size)
+            rows.append(self.information(np.eye(1, size, k)[0]))
+        return np.array(rows)
 
     def quadratic(self, flat_group: Codes, at: Floats | None = None) -> Quadratic:
         """Twice the fall of the log-likelihood, to second order: in the step, or in the point if this is ``at``."""
@@ -73,9 +79,21 @@ def newton(
 ) -> tuple[Floats, Expansion]:
     """Step to the maximum of the quadratic that fits here, within the locks, and halve the step until it gains."""
     x = locks.repaired(start) if len(locks) else start
+    best = x, likelihood(x)
+    with suppress(OutOfTimeError):  # within a step, which is then lost
+        for best in _newton_steps(likelihood, *best, flat_group, locks, budget):  # noqa: B020
+            budget.step(best[0].copy)
+    return best
+
+
+def _newton_steps(
+    likelihood: Likelihood, x: Floats, here: Expansion, flat_group: Codes, locks: Differences, budget: TimeBudget
+) -> Iterator[tuple[Floats, Expansion]]:
     step: Floats
-    here, idle_steps = likelihood(x), 0
+    idle_steps = 0
     for _ in range(500):
+        if budget.spent:
+            break
         if len(locks):
             step = _maximum_within(locks, here, x, flat_group).x - x
             is_done = np.abs(step).max() <= TOLERANCE
@@ -83,7 +101,7 @@ def newton(
             f = here.quadratic(flat_group)
             is_done = (error := f.error(residual := f.without_drift(here.gradient))) <= TOLERANCE
             step = x if is_done else solved(f, residual, max(min(0.1, error) * error, TOLERANCE / 10))
-        if is_done or budget.spent or idle_steps > 4:
+        if is_done or idle_steps > 4:
             break
         step = step / max(1.0, np.abs(step).max() / LONGEST_STEP)
         rounding = 1e-13 * (1 + abs(here.value))
@@ -96,8 +114,7 @@ def newton(
         is_idle = gain <= rounding and np.abs(step).max() <= SHORT_STEP  # only rounding is left
         idle_steps = idle_steps + 1 if is_idle else 0
         x, here = x + step, there
-        budget.step(x.copy)
-    return x, here
+        yield x, here
 
 
 def minorise_maximise(
@@ -139,6 +156,7 @@ def solved(f: Quadratic, residual: Floats, accuracy: float) -> Floats:
     for _ in range(100 + 10 * len(x)):
         if f.error(residual) <= accuracy:
             break
+        keep_time("solving a linear system")
         x, residual = next(iterates)
     return x
 

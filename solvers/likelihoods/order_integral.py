@@ -16,7 +16,8 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from rankopt.arrays import Codes, Floats
-from rankopt.progress import progress
+from rankopt.solvers.deadline import keep_time, working
+from rankopt.threads import slices
 
 GUMBEL_SCALE = math.sqrt(6) / math.pi
 #: The largest tie, other than the last, whose orders are added exactly.
@@ -28,6 +29,7 @@ GRIDS, HESSIAN_GRIDS = 6, 3
 TOLERANCE = 1e-9
 _MOST_CELLS = 2_000_000
 _MOST_HALVINGS = 8
+_WORK_AT_ONCE = 30_000_000
 
 
 class Noise(NamedTuple):
@@ -100,8 +102,10 @@ def log_chances(
         value = np.full(len(rows), np.nan)
         if n_steps <= MOST_PLAIN:
             mass, cdf = _tables(grid - own[:, np.newaxis], shape, noise)
-            value = _unboosted(chances(rows, n_last, shape.steps, mass, cdf), shape)
+            for part in _parts(len(rows), (len(shape.steps) + n_last) * len(grid)):
+                value[part] = _unboosted(chances(rows[part], n_last, shape.steps, mass, cdf), shape)
         for row in np.flatnonzero(np.isnan(value)):
+            keep_time("integrating")
             value[row] = _in_logs(own[rows[row]], grid, shape, noise)
         return value[:, np.newaxis]
 
@@ -119,7 +123,9 @@ def gaussian_derivatives(mean: Floats, ballots: Codes, shape: Shape) -> Derivati
         noise = grid - own[:, np.newaxis]
         drop = -np.exp(GAUSSIAN.log_density(noise) - log_ndtr(noise))
         raw = np.zeros((len(rows), 1 + length * (level < HESSIAN_GRIDS), 1 + length))
-        derivatives(rows, shape.sizes[0], shape.steps, *_tables(noise, shape, GAUSSIAN), noise, drop, raw)
+        tables = _tables(noise, shape, GAUSSIAN)
+        for part in _parts(len(rows), len(shape.steps) * length * len(grid)):
+            derivatives(rows[part], shape.sizes[0], shape.steps, *tables, noise, drop, raw[part])
         value = _unboosted(raw[:, 0, 0], shape)
         raw /= np.where(np.isnan(value), np.nan, raw[:, 0, 0])[:, np.newaxis, np.newaxis]
         slope, half, hessian = raw[:, 0, 1:], raw[:, 1:, 1:], np.zeros((len(rows), length, length))
@@ -138,7 +144,7 @@ def place_chances(mean: Floats, noise: Noise) -> Floats:
     noises = np.arange(mean.min() + noise.reach[0], mean.max() + noise.reach[1], spacing) - mean[:, np.newaxis]
     mass, cdf, table = spacing * np.exp(noise.log_density(noises)), np.exp(noise.log_cdf(noises)), []
     for item, own in enumerate(mass):
-        progress.info("Integrating the chances of each rank: item %d of %d", item, len(mean))
+        working("Integrating the chances of each rank: item %d of %d", item, len(mean))
         matters = own > 1e-30
         count = np.zeros((len(mean), matters.sum()))
         count[0] = own[matters]
@@ -186,8 +192,15 @@ def _batches(rows: Codes, n_items: int, length: int, points: float) -> Iterator[
     size = 20_000 if n_items * points <= _MOST_CELLS else max(1, int(_MOST_CELLS / points / length))
     for first in range(0, len(rows), size):
         if first:
-            progress.info("Integrating: ballot %d of %d", first, len(rows))
+            working("Integrating: ballot %d of %d", first, len(rows))
         yield rows[first : first + size]
+
+
+def _parts(n_ballots: int, work_each: int) -> Iterator[slice]:
+    """A compiled loop hears neither a time limit nor Ctrl-C, so each call of one gets a moment's work."""
+    for part in slices(n_ballots, 1 + _WORK_AT_ONCE // work_each):
+        keep_time("integrating")
+        yield part
 
 
 @lru_cache

@@ -1,16 +1,17 @@
 """Good orders without ties: quick local search, and now and then a run of simulated annealing."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from functools import cached_property
 from importlib import import_module
-from threading import Thread
 from types import ModuleType
 
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
+from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import on_a_thread
 from rankopt.solvers.ordering.insertion import improved, steered_margin
 from rankopt.solvers.ordering.penalties import Swaps, mended
 from rankopt.solvers.ordering.problem import OrderingProblem, precedences
@@ -104,22 +105,21 @@ class SideHeuristics(Heuristics):
 
 
 def _loaded(name: str, budget: TimeBudget) -> ModuleType | None:
-    """A compiled module, or None if the budget ends first.
+    """A compiled module, or None if the budget ends first or it cannot be loaded. The search is exact without it.
 
     The first run ever compiles for some seconds. On another thread, that holds up no time limit or Ctrl-C.
     """
-    loading: Future[ModuleType] = Future()
 
-    def load() -> None:
-        try:
-            module = import_module(f"rankopt.solvers.ordering.{name}")
-            module.warm_up()
-            loading.set_result(module)
-        except BaseException as error:
-            loading.set_exception(error)
+    def load() -> ModuleType:
+        module = import_module(f"rankopt.solvers.ordering.{name}")
+        module.warm_up()
+        return module
 
-    Thread(target=load, daemon=True).start()
+    loading = on_a_thread(load)
     while not wait([loading], timeout=0.05).done:
         if budget.spent:
             return None
+    if (error := loading.exception()) is not None:
+        progress.info("Searching without annealing, which could not be loaded: %s", error)
+        return None
     return loading.result()

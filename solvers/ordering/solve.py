@@ -10,6 +10,7 @@ import numpy as np
 from rankopt.arrays import Codes
 from rankopt.solvers import graphs
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import unless_spent
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 from rankopt.solvers.ordering.regrets import magnified
 from rankopt.solvers.ordering.side import SideRows
@@ -19,6 +20,8 @@ from rankopt.solvers.ordering.weak import WeakSearch
 
 #: Hears the best cost and the bound. A true answer says that they are near enough to stop.
 OnGap: TypeAlias = Callable[[float, float], bool | None]
+#: Past so many things, setting up the searches can take seconds.
+MOST_STARTED_AT_ONCE = 1_500
 
 
 def new_search(
@@ -85,8 +88,17 @@ def solve_ordering(
 def _by_parts(problem: OrderingProblem, budget: TimeBudget, start: Codes | None, on_gap: OnGap | None) -> Outcome:
     if problem.side is not None and problem.side.is_unbounded:
         return _without_bound(problem, problem.side, budget, start)
-    parts = independent_parts(problem)
-    searches = _searches(problem, parts, budget, start)
+
+    def started() -> tuple[list[Codes], dict[int, TreeSearch]]:
+        parts = independent_parts(problem)
+        return parts, _searches(problem, parts, budget, start)
+
+    if problem.size <= MOST_STARTED_AT_ONCE:
+        parts, searches = started()
+    elif (found := unless_spent(started, budget)) is not None:
+        parts, searches = found
+    else:
+        return _first_guess(problem)
     between = problem.pair_floor - sum(search.problem.pair_floor for search in searches.values())
 
     running, reported = deque(search.steps() for search in searches.values()), 0.0
@@ -110,6 +122,12 @@ def _by_parts(problem: OrderingProblem, budget: TimeBudget, start: Codes | None,
             place[members] = best
     position = np.unique(part_number * (place.max() + 1) + place, return_inverse=True)[1]
     return Outcome(position, bound, is_proven, nodes)
+
+
+def _first_guess(problem: OrderingProblem) -> Outcome:
+    """For when the time ends before the searches have begun."""
+    position = np.argsort(problem.sorted_by(problem.pair_cost.sum(axis=0) - problem.pair_cost.sum(axis=1)))
+    return Outcome(position if problem.admits(position) else None, problem.floor, False)
 
 
 def _searches(

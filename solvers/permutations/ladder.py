@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 from rankopt.solvers.permutations import chains
 from rankopt.solvers.permutations.partition_functions import Moments, PartitionFunction
 
@@ -59,7 +59,7 @@ class Ladder(PartitionFunction):
         states, drawn = self._past(theta)[-2].states.copy(), list[Codes]()
         self._run(states, theta, 100, 1, rng)
         while len(drawn) * CHAINS < count:
-            progress.info("Sampling by Markov chains: %d of %d", len(drawn) * CHAINS, count)
+            working("Sampling by Markov chains: %d of %d", len(drawn) * CHAINS, count)
             self._run(states, theta, 10, 1, rng)
             drawn.append(states.copy())
         return self._permutations(np.concatenate(drawn)[:count], rng)
@@ -67,7 +67,7 @@ class Ladder(PartitionFunction):
     def _past(self, theta: float) -> list[Rung]:
         """The rungs up to the first beyond θ, or to where every chain stays at the identity."""
         while not self._rungs or (self._rungs[-1].theta <= theta and self._rungs[-1].variance > 0):
-            progress.info("Estimating the normalising constant: step %d", len(self._rungs) + 1)
+            working("Estimating the normalising constant: step %d", len(self._rungs) + 1)
             last = self._rungs[-1] if self._rungs else None
             here = 0.0 if last is None else last.theta + min(1 / math.sqrt(last.variance), 0.5)
             states = self._start() if last is None else last.states.copy()

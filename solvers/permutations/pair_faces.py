@@ -4,7 +4,7 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import SolverError
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 from rankopt.solvers.permutations.statistics import PairStatistics
 from rankopt.solvers.permutations.subset_sums import PathSums, all_paths, best_order
 
@@ -31,7 +31,7 @@ def common_face(orders: Codes) -> Floats | None:
 
     rivals = np.zeros((0, level.shape[1]))
     for done in range(MOST_ROUNDS):
-        progress.info("Checking that a best fit exists: round %d", done + 1)
+        working("Checking that a best fit exists: round %d", done + 1)
         # The variables are d's coordinates, and a bound on its entries, which is minimised.
         rows = np.vstack([rivals, level, -level])
         rows = np.c_[rows, -1.0 * (np.arange(len(rows)) >= len(rivals))]

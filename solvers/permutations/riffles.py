@@ -14,6 +14,7 @@ from scipy.special import entr
 from rankopt.arrays import Codes, Floats, Mask, totals
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import keep_time, working
 from rankopt.solvers.permutations.dependence import Stage, entropy, labels, unconditional
 from rankopt.solvers.permutations.listing import inverse
 
@@ -94,7 +95,7 @@ def triplet_information(places: Codes, share: Floats) -> Floats:
     first, second = np.triu_indices(n_items, 1)
     above, step = np.zeros((n_items * n_items, len(first))), max(CELLS_AT_ONCE // n_items**2, 1)
     for start in range(0, len(places), step):
-        progress.info("Counting triplets: ranking %d of %d", start, len(places))
+        working("Counting triplets: ranking %d of %d", start, len(places))
         some = places[start : start + step]
         is_at = (some[:, :, np.newaxis] == np.arange(n_items)).reshape(len(some), -1)
         above += is_at.T @ ((some[:, first] < some[:, second]) * share[start : start + step, np.newaxis])
@@ -146,6 +147,7 @@ def triplet_hierarchy(places: Codes, share: Floats) -> Tree:
     information = triplet_information(places, share)
 
     def divided(items: Codes) -> Tree:
+        keep_time("searching for a hierarchy")
         if len(items) <= SMALL_PART:
             tree = exact_hierarchy(places, share, items, TimeBudget())
             assert tree is not None
@@ -159,7 +161,10 @@ def triplet_hierarchy(places: Codes, share: Floats) -> Tree:
 
 def riffle_divergence(places: Codes, share: Floats, tree: Tree) -> float:
     """KL(p ‖ the best fit that has this hierarchy)."""
-    total = sum(entropy(labels(interleavings(places, node)), share) for node in nodes(tree))
+    total = 0.0
+    for node in nodes(tree):
+        keep_time("measuring the hierarchy")
+        total += entropy(labels(interleavings(places, node)), share)
     return max(total - float(entr(share).sum()), 0.0)
 
 

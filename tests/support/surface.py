@@ -221,6 +221,7 @@ def json_lines():
             ["rank", votes, "--by", "panel"],
             ["rank", games],
             ["compare", votes],
+            ["check", votes, "--method", "pagerank", "--method", "borda"],
             ["explain", votes, "item 1", "--top", "2"],
             ["explain", votes, "item 1", "--above", "item 2"],
             ["judges", votes, "--top", "2"],

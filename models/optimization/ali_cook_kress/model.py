@@ -37,6 +37,7 @@ from rankopt.models.votes.merged_pairs import merged_pairs
 from rankopt.models.votes.say import EqualSay, say_of_judges
 from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import OutOfTimeError
 from rankopt.solvers.deviations.canonical import centre
 from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
 from rankopt.solvers.programs.program import AbsoluteTerms
@@ -171,10 +172,16 @@ class AliCookKress(DifferenceModel):
             x, claim, iterations = self._solve_stated(request)
             x, dual, distance = self._routes.polished(x, budget.for_check())
         else:
-            x, dual, backend, solver = self._routes_from(request).solve(backend, request.is_auto, budget)
+            routes = self._routes_from(request)
+            with budget.ended_by_ctrl_c():
+                x, dual, backend, solver = routes.solve(backend, request.is_auto, budget)
             iterations = budget.iterations
+        notes = []
         if dual is not None:
-            x = centre(self.terms.optima(dual), x, 1e-12 * max(self.terms.unit, np.abs(x).max()))
+            try:
+                x = centre(self.terms.optima(dual), x, 1e-12 * max(self.terms.unit, np.abs(x).max()))
+            except OutOfTimeError:
+                notes.append("There was no time to find the central optimum, so another route may give other scores.")
         scores = self._anchoring.placed(self._scores_in(x), self.terms.unit)
         if grid is not None:
             # Rounding all scores alike keeps every difference constraint on the grid, and so keeps an optimum optimal.
@@ -182,8 +189,12 @@ class AliCookKress(DifferenceModel):
             scores = np.floor(scores / grid + 0.5 + np.pi * 1e-7) * grid
         objection = None if dual is not None or distance is None else f"a score is off by {distance:.2g} of the scale"
         ranking = self._ranking(scores, dual, backend, solver, claim=claim, objection=objection, iterations=iterations)
+        ranking = ranking.with_notes(*notes)
+        if distance is not None:
+            ranking = replace(ranking, details={**ranking.details, "solver_error": distance})
         if ranking.status != "optimal" and ranking.claim != "optimal":
             reason = "ran out of time" if budget.spent else "did not reach a proof"
+            reason = "was interrupted" if budget.interrupted else reason
             ranking = ranking.with_notes(
                 f"{solver} {reason}: these scores keep the locks and bounds, but are not proven optimal."
             )

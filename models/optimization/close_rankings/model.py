@@ -231,7 +231,8 @@ class CloseRankings(DifferenceModel):
         is_free = request.is_auto and not request.trace and budget.max_iterations is None
         if may_switch := is_free and self.has_plain_objective and not len(self._constraints):
             budget.max_iterations = MANY_STEPS
-        solution = run_native(request.solver, f, self.locks.rows, self.bounds, start, budget)
+        with budget.ended_by_ctrl_c():
+            solution = run_native(request.solver, f, self.locks.rows, self.bounds, start, budget)
         if may_switch:
             budget.max_iterations = None
         if may_switch and solution.prices is None and not budget.spent:

@@ -35,8 +35,9 @@ from rankopt.models.rules.rule_set import RuleSet
 from rankopt.models.verdict import Evidence, own_claim, with_verdict
 from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.progress import progress
-from rankopt.solvers.assignment import certify
+from rankopt.solvers.assignment import assigned, certify
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import OutOfTimeError
 from rankopt.solvers.runners.catalog import ProblemClass
 from rankopt.solvers.runners.report import wrongly_infeasible
 
@@ -176,29 +177,46 @@ class Footrule(StatedModel):
         return self.solvers(backend) if self.rules else ()
 
     def _solve(self, request: Request) -> Ranking:
-        if request.backend == "native" and self._keeps_rules(position := _assigned(self.cost)):
-            return self._certified(position, position, request.backend, request.solver)
+        if request.backend == "native" and (ranking := self._by_assignment(request)) is not None:
+            return ranking
         if self.rules:
             return ExtendedModel(self, method=self.method).solve_for(request)
         if request.backend != "cvxpy":
             found = ExtendedModel(self, method=self.method).solve_for(request)
             position = found.ranks[self.rules.scope.items].to_numpy() - 1
-            return self._certified(position, _assigned(self.cost), request.backend, request.solver, found.claim)
+            return self._certified(
+                position, assigned(self.cost, TimeBudget()), request.backend, request.solver, found.claim
+            )
         from rankopt.solvers.runners.cvxpy_runner import run_cvxpy
 
         problem = self.to_cvxpy().problem
         if (claim := run_cvxpy(problem, request.solver, request.budget).claim) == "infeasible":
             raise wrongly_infeasible(request.solver)
         # An interior-point solver blends the optima. Any order that keeps to the cells in use is one of them.
-        position = _assigned(-np.log(np.maximum(problem.var_dict["stands_at"].value, 1e-300)))
-        return self._certified(position, _assigned(self.cost), request.backend, request.solver, claim)
+        position = assigned(-np.log(np.maximum(problem.var_dict["stands_at"].value, 1e-300)), TimeBudget())
+        return self._certified(position, assigned(self.cost, TimeBudget()), request.backend, request.solver, claim)
+
+    def _by_assignment(self, request: Request) -> Ranking | None:
+        """None if the cheapest assignment breaks a rule. When time runs out, items stand in order of their medians."""
+        cost, route = self.cost, (request.backend, request.solver)
+        position: Codes = np.argsort(np.argsort(cost.argmin(axis=1), kind="stable"))
+        with request.budget.ended_by_ctrl_c():
+            try:
+                position = assigned(cost, request.budget)
+                return self._certified(position, position, *route) if self._keeps_rules(position) else None
+            except OutOfTimeError:
+                if not self._keeps_rules(position):
+                    raise
+        why = "was interrupted" if request.budget.interrupted else "ran out of time"
+        ranking = self._ranking(position, float(cost.min(axis=1).sum()), *route)
+        return ranking.with_notes(f"{request.solver} {why}. The bound puts each item at its own best position.")
 
     def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
         ahead = len(self.items) - 1 - scores[self.placed]
         if np.abs(np.sort(ahead) - np.arange(len(ahead))).max() > 1e-4:
             raise InputError("The variables hold a blend of orders. State the model with integer=True.")
         position = ahead.round().astype(int)
-        ranking = self._certified(position, _assigned(self.cost), backend, "user")
+        ranking = self._certified(position, assigned(self.cost, TimeBudget()), backend, "user")
         if ranking.status == "optimal" or not self.rules:
             return ranking
         with suppress(SolverError):  # no order in time, and so no better bound
@@ -259,11 +277,3 @@ class Footrule(StatedModel):
                 f"{MAX_ITEMS['native']:,} items, or {MAX_ITEMS['cvxpy']:,} in a form, on another route "
                 "or under rules that bind."
             )
-
-
-def _assigned(cost: Floats) -> Codes:
-    """Each row's column in the cheapest assignment."""
-    from scipy.optimize import linear_sum_assignment
-
-    progress.info("Assigning items to positions")
-    return linear_sum_assignment(cost)[1]

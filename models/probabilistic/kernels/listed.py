@@ -11,8 +11,8 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import TooLargeError
 from rankopt.models.probabilistic.kernels.smoother import GRID, KernelDistribution, Smoother, Votes
 from rankopt.models.probabilistic.mode import Mode
-from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import working
 from rankopt.solvers.permutations import smoothing
 from rankopt.solvers.permutations.completions import even_spreads, log_shares, shapes_of
 from rankopt.solvers.permutations.listing import all_orders, index_of, inverse
@@ -56,7 +56,7 @@ class ListedSmoother(Smoother):
         spreads, (first, shape) = even_spreads(votes.tiers), shapes_of(votes.tiers)
         self._layers, own = self.layers(spreads.T @ votes.weight), []
         for done, row in enumerate(first):
-            progress.info("Smoothing each shape of ballot: %d of %d", done, len(first))
+            working("Smoothing each shape of ballot: %d of %d", done, len(first))
             own.append(self.own_layers(votes.tiers[row], spreads[[row]].toarray()[0]))
         self._own, every = np.array(own)[shape], spreads @ self._layers.T
         self._others = every - votes.weight[:, np.newaxis] * self._own

@@ -14,6 +14,7 @@ from rankopt.models.probabilistic.kernels.smoother import KernelDistribution, Sm
 from rankopt.models.probabilistic.mode import Mode
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import keep_time, working
 from rankopt.solvers.permutations.completions import draw_completions, log_shares, tier_sizes
 from rankopt.solvers.permutations.decompositions import compose, from_v
 from rankopt.solvers.permutations.listing import inverse
@@ -29,7 +30,7 @@ def _lifts(events: Codes, votes: Votes) -> Iterator[tuple[slice, MallowsLifts]]:
     most_ties = max(int((tier_sizes(events) > 1).sum(axis=1).max(initial=0)), 1)
     their_ties = int((tier_sizes(votes.tiers) > 1).sum())
     for rows in batches(len(events), len(votes.tiers) + most_ties * their_ties):
-        progress.info("Summing the kernels: ballot %d of %d", rows.start, len(events))
+        working("Summing the kernels: ballot %d of %d", rows.start, len(events))
         yield rows, MallowsLifts(events[rows], votes.tiers)
 
 
@@ -139,6 +140,7 @@ class ClosedMallows(Smoother):
         others, own = np.zeros((2, len(bandwidths), len(self.votes.tiers)))
         for rows, lifts in _lifts(self.votes.tiers, self.votes):
             for number, bandwidth in enumerate(bandwidths):
+                keep_time("summing the kernels")
                 logs = lifts.logs(1 / bandwidth)
                 own[number, rows] = logs[:, rows].diagonal()
                 np.fill_diagonal(logs[:, rows], -np.inf)

@@ -15,6 +15,7 @@ from rankopt.models.probabilistic.mode import DistributionWithMode, Mode
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import OutOfTimeError
 from rankopt.solvers.permutations.completions import draw_completions, log_shares
 
 #: So many bandwidths are tried at even ratios. Then the gaps beside the best are halved so many times.
@@ -124,5 +125,8 @@ class Smoother(ABC):
             progress.info("Refining the bandwidth: step %d of %d", done + 1, REFINEMENTS)
             widths, best = tried.index.to_numpy(), int(tried["held_out"].argmax())
             beside = widths[[place for place in (best - 1, best + 1) if 0 <= place < len(widths)]]
-            tried = pd.concat([tried, self.scored(np.sqrt(beside * widths[best]))]).sort_index()
+            try:
+                tried = pd.concat([tried, self.scored(np.sqrt(beside * widths[best]))]).sort_index()
+            except OutOfTimeError:
+                return tried, False
         return tried, True

@@ -23,6 +23,7 @@ from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import origin_of
 from rankopt.models.probabilistic.unlisted import unlisted_items
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import OutOfTimeError
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import covariance
 from rankopt.solvers.likelihoods.newton import Expansion, newton
@@ -117,9 +118,10 @@ class BayesianPlackettLuce(ProbabilisticModel):
         start, no_locks = np.full(size, np.log(self.prior_shape)), Differences.none(size)
         # The mode is found whatever the time limit: away from it, the first shapes of power EP can be negative.
         mode = np.exp(newton(self._log_posterior, start, np.full(size, -1), no_locks, TimeBudget())[0])
-        found = self._by_ep(mode, request) if request.solver == "power-ep" else None
-        if found is None:
-            request, found = replace(request, solver="gibbs"), self._by_gibbs(mode, request.budget)
+        with request.budget.ended_by_ctrl_c():
+            found = self._by_ep(mode, request) if request.solver == "power-ep" else None
+            if found is None:
+                request, found = replace(request, solver="gibbs"), self._by_gibbs(mode, request.budget)
 
         notes, groups = [*self.ballots.notes(self.data), *found.notes], dict[str, Any]()
         if (reason := obstacle(self.items, *(edges := wins_in(self.ballots)))) is not None:
@@ -174,7 +176,7 @@ class BayesianPlackettLuce(ProbabilisticModel):
             f"{error.max():.2g} for a score and {deviation_error.max():.2g} for a deviation."
         ]
         if chain.sweeps < sweeps:
-            notes.append("The time limit cut the sampling short.")
+            notes.append(f"{'Ctrl-C' if budget.interrupted else 'The time limit'} cut the sampling short.")
         if not is_check and (error > deviation / 10).any():
             notes.append("The chain is short for how slowly it moves, so those errors may be too low. Raise --sweeps.")
 
@@ -200,9 +202,12 @@ class BayesianPlackettLuce(ProbabilisticModel):
         # add what it misses: the long tail of an item that seldom won.
         expansion, tail = self._log_posterior(np.log(shape / rate)), polygamma(1, shape) - 1 / shape
         measured = (expansion, np.full(len(mean), -1), self._origin, np.ones(len(mean)))
-        deviation = np.sqrt(covariance.variances(*measured).value + measured_variance(tail, self._origin))
-
         check = self._by_gibbs(shape / rate, budget, is_check=True)
+        try:
+            deviation = np.sqrt(covariance.variances(*measured).value + measured_variance(tail, self._origin))
+        except OutOfTimeError:
+            deviation = np.sqrt(measured_variance(polygamma(1, shape), self._origin))
+            check.notes.append("The time ran out, so the deviations take the worths as independent.")
         error = np.abs(mean - check.mean) + 2 * check.error
         deviation_error = float(np.abs(deviation - check.deviation).max()) + 2 * check.details["deviation_error"]
         notes = [

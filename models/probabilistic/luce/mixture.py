@@ -19,8 +19,8 @@ from rankopt.models.probabilistic.mixture import TOLERANCE, EMState, MixtureMode
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.models.probabilistic.score_model import origin_of
 from rankopt.models.probabilistic.weak_prior import checked_prior, no_fit_error, weak_prior_for
-from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import working
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import pseudo_games
 from rankopt.solvers.likelihoods.covariance import MOST_INVERTED
@@ -131,7 +131,7 @@ class PlackettLuceMixture(MixtureModel[Group]):
             return Uncertainty({}, (f"A mixture has standard errors for at most {MOST_INVERTED:,} parameters.",))
         information, step = np.empty((len(point), len(point))), 1e-4
         for k, change in enumerate(step * np.eye(len(point))):
-            progress.info("Finding standard errors: %d of %d", k, len(point))
+            working("Finding standard errors: %d of %d", k, len(point))
             below, above = (self._slope(self._at(point + sign * change))[0] for sign in (-1, 1))
             information[k] = (below - above) / (2 * step)
         # Any curvature will do along the shifts that change nothing, since the measures below ignore them.

@@ -16,6 +16,7 @@ from rankopt.models.probabilistic.figures import Sampling, rank_index, share_err
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.structure.arguments import Analysed, analysed, distinct_codes
 from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 from rankopt.solvers.permutations.completions import tier_sizes
 
 MAX_CELLS = MAX_MARGINAL_ITEMS**2
@@ -97,7 +98,7 @@ def _of_ballots(ballots: Observations, rows: Codes, columns: Codes, *, ordered: 
     spans = (end - np.take_along_axis(sizes, tiers, axis=1)) * (n_items + 1) + end  # first place and end, as one number
     batch = max(BATCH_CELLS // columns.size, 1)
     for done, row in enumerate(rows):
-        progress.info("Spreading ties over their ranks: %d of %d", done, len(rows))
+        working("Spreading ties over their ranks: %d of %d", done, len(rows))
         own, which = np.unique(spans[:, row] if ordered else np.sort(spans[:, row]), axis=0, return_inverse=True)
         mass = totals(which.ravel(), share, len(own))
         for at in range(0, len(own), batch):

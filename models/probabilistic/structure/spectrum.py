@@ -13,7 +13,7 @@ from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.distribution import Distribution
 from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.structure.arguments import Analysed, analysed
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 from rankopt.solvers.permutations import fourier
 from rankopt.solvers.permutations.completions import total_spread
 from rankopt.solvers.permutations.listing import all_orders
@@ -81,7 +81,7 @@ def fourier_transform(data: Analysed | Spectrum) -> Spectrum:
     tiers, weight, _ = observed.distinct()
     values = np.zeros(math.factorial(len(observed.items)))
     for start in range(0, len(tiers), SPREAD_AT_ONCE):
-        progress.info("Counting the orders of distinct ballots: %d of %d", start, len(tiers))
+        working("Counting the orders of distinct ballots: %d of %d", start, len(tiers))
         values += total_spread(tiers[start : start + SPREAD_AT_ONCE], weight[start : start + SPREAD_AT_ONCE])
     notes = [*data.notes, *observed.notes(data)]
     if partial := observed.weight[~observed.is_full].sum():

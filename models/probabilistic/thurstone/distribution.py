@@ -18,7 +18,7 @@ from rankopt.models.probabilistic.observations import Observations
 from rankopt.models.probabilistic.paired.links import Probit
 from rankopt.models.probabilistic.paired.model import PairedDistribution
 from rankopt.models.probabilistic.thurstone.ballots import Group, filled, grouped
-from rankopt.progress import progress
+from rankopt.solvers.deadline import working
 from rankopt.solvers.likelihoods.order_integral import (
     GAUSSIAN,
     GUMBEL,
@@ -75,7 +75,7 @@ class ThurstoneDistribution(DistributionWithMode):
         sampled = sum(len(group.item) for group in groups if not group.shape.is_exact)
         orders = max(LEAST_ORDERS, sampling.samples // SAMPLES_PER_ORDER // max(sampled, 1))
         for done, group in enumerate(groups):
-            progress.info("Integrating the chances of ballots: kind %d of %d", done, len(groups))
+            working("Integrating the chances of ballots: kind %d of %d", done, len(groups))
             if group.shape.is_exact:
                 found = log_chances(self._centred, group.item, group.shape, self._noise)
             else:

@@ -25,6 +25,7 @@ from rankopt.models.probabilistic.thurstone.ballots import Group, filled
 from rankopt.models.probabilistic.thurstone.distribution import MAX_SPREAD, CaseVDistribution, ThurstoneDistribution
 from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
+from rankopt.solvers.deadline import OutOfTimeError, working
 from rankopt.solvers.likelihoods import latent_gibbs, pseudo_games
 from rankopt.solvers.likelihoods.maximum import Nearness
 from rankopt.solvers.likelihoods.newton import Expansion
@@ -95,7 +96,7 @@ class OrderStatistics(ScoreModel):
         for shape, item, ballot, row in self.groups:
             weight, size = np.bincount(row, self.ballots.weight[ballot]), 1 + BATCH_CELLS // item.shape[1] ** 2
             for first in range(0, len(item), size):
-                progress.info("Integrating: list %d of %d", first, len(item))
+                working("Integrating: list %d of %d", first, len(item))
                 yield item[first : first + size], weight[first : first + size].astype(float), shape
 
     def posterior(self, x: Floats) -> Expansion:
@@ -107,6 +108,13 @@ class OrderStatistics(ScoreModel):
             )
         self._has_begun = True
         return here
+
+    def _data_loglik(self, x: Floats, expansion: Expansion) -> float:
+        try:
+            return super()._data_loglik(x, expansion)
+        except OutOfTimeError:  # taking the prior out again costs some digits, but no integral
+            nothing = Expansion(0.0, 0 * x, lambda change: change, 0 * x)
+            return expansion.value - pseudo_games.added_to(nothing, x, self.prior * self.is_score).value
 
     def wins(self) -> tuple[Codes, Codes]:
         return wins_in(self.ballots)
@@ -130,7 +138,10 @@ class _OtherEstimate(OrderStatistics):
 
     def _fit(self, request: Request) -> Fit:
         found = self._estimate(request)
-        loglik = found.distribution.log_likelihood(self.data)
+        try:
+            loglik = found.distribution.log_likelihood(self.data)
+        except OutOfTimeError:
+            return replace(found, loglik=math.nan).with_notes("The time ran out before the log-likelihood was found.")
         ranking = replace(found.ranking, details={**found.ranking.details, "loglik": loglik.value})
         found = replace(found, ranking=ranking, loglik=loglik.value, loglik_error=loglik.error)
         if loglik.is_exact:

@@ -74,23 +74,23 @@ def slow_solves(monkeypatch):
 def test_the_judges_share_one_time_limit(slow_solves, tmp_path):
     limits = slow_solves(judging, 20)
     found = rankopt.judges(BALLOTS, top=2, time_limit=70)
-    assert limits == [70, 70 / 7, 50 / 6, 30 / 5, 10 / 4]
+    assert limits == pytest.approx([70 / 3, 70 / 7, 50 / 6, 30 / 5, 10 / 4], rel=0.2)
     assert found.table["top_changes"].isna().sum() == 3
     assert "For 3 judges, the change of the top 2 is missing" in found.notes[-2]
     assert "For 4 judges, the change of the top 2 rests on rankings that are not proven" in found.notes[-1]
 
     limits.clear()
-    rankopt.report(BALLOTS, tmp_path / "page.html", top=2, time_limit=70)
+    rankopt.report(BALLOTS, tmp_path / "page.html", top=2, time_limit=140)  # the judges get half of what is left
     assert "For 3 judges" in (tmp_path / "page.html").read_text("utf-8")
 
 
-def test_resampling_passes_its_limit_a_little_rather_than_give_nothing(slow_solves):
-    limits = slow_solves(uncertainty, 0.2)
-    note = rankopt.intervals(BALLOTS, time_limit=5).notes[-1]
+def test_resampling_passes_only_its_default_limit_rather_than_give_nothing(slow_solves):
+    limits = slow_solves(uncertainty, 2)
+    note = rankopt.intervals(BALLOTS).notes[-1]
     assert "from 40 resamples" in note
     assert "For 40 resamples, the ranking is not proven" in note
 
     limits.clear()
-    slow_solves(uncertainty, 2)
-    with pytest.raises(SolverError, match=r"only 10 could be ranked in time\. Raise --time-limit to about 80\."):
-        rankopt.intervals(BALLOTS, time_limit=5)
+    slow_solves(uncertainty, 200)
+    with pytest.raises(SolverError, match=r"only 3 could be ranked in time\. Raise --time-limit to about 16000\."):
+        rankopt.intervals(BALLOTS, time_limit=500)

@@ -49,3 +49,18 @@ def test_a_search_that_anneals_repeats_itself(monkeypatch):
     one, other = (solve_ordering(random_problem(4, 7, False), TimeBudget()) for _ in range(2))
     assert one.is_proven
     assert (one.position.tolist(), one.nodes) == (other.position.tolist(), other.nodes)
+
+
+def test_the_search_goes_on_if_annealing_cannot_be_loaded(monkeypatch):
+    tried = []
+
+    def broken(name):
+        tried.append(name)
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(heuristics.Heuristics, "first_annealing", 0)
+    monkeypatch.setattr(heuristics, "import_module", broken)
+    outcome = solve_ordering(problem := random_problem(4, 7, False), TimeBudget())
+    assert tried
+    assert outcome.is_proven
+    assert problem.cost(outcome.position) == pytest.approx(costs_by_brute_force(problem).min())
