@@ -43,6 +43,8 @@ def smallest_change(
     ``pair`` is the item and the rival that it must pass, who with ``top`` is the last one in. Raises
     ``OutOfTimeError`` if the budget ends first.
     """
+    if budget.spent:
+        raise OutOfTimeError
     model, levels = CloseRankings(data, **options), _levels(data)
     is_linear = options.get("lock_to") is None and not any(options.get(name) for name in NONLINEAR)
     is_linear &= model.has_plain_objective and ranking.groups is None and bool(model.tally.is_judged.all())

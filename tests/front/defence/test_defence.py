@@ -15,6 +15,7 @@ from rankopt.errors import InputError
 from rankopt.instances.examples import contest
 from rankopt.instances.generators import noisy_ballots, rating_panel, tournament
 from rankopt.models.votes.tally import Tally
+from rankopt.solvers.budget import TimeBudget
 
 
 def votes_of(*judges, **options):
@@ -39,7 +40,7 @@ def test_intervals_hold_the_reported_rank_and_mostly_the_true_one(made):
 
 def test_the_sampler_agrees_with_the_exact_posterior_where_the_variances_are_well_known():
     votes = rating_panel(150, 150, 12, seed=2).data
-    effects = sample_effects(Tally(votes), 1500, np.random.default_rng(0))
+    effects = sample_effects(Tally(votes), 1500, np.random.default_rng(0), TimeBudget())
     design = np.zeros((len(votes), 300))
     design[np.arange(len(votes)), votes.item] = design[np.arange(len(votes)), 150 + votes.judge] = 1
     noise = 1 + 1 / 12  # with that of rounding
@@ -191,7 +192,7 @@ def games():
 def test_a_diagnosis_without_a_top_ranks_nothing(monkeypatch):
     monkeypatch.delattr("rankopt.defence.diagnosis.ranking_and_effects")
     assert rankopt.diagnose(games()).reviews is None
-    for unused in ({"method": "borda"}, {"direction": 0.5}, {"seed": 1}, {"time_limit": 5}):
+    for unused in ({"method": "borda"}, {"direction": 0.5}, {"seed": 1}):
         with pytest.raises(InputError, match="Give --top"):
             rankopt.diagnose(contest(), **unused)
 
