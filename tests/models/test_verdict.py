@@ -59,6 +59,11 @@ def test_weights_so_large_that_all_are_whole_numbers():
     assert soak.kemeny(5746) == "optimal"
 
 
+@pytest.mark.parametrize("seed", [667, 1908])
+def test_a_slight_error_on_a_heavy_term_does_not_spoil_the_objective(seed):
+    assert soak.close_rankings(seed) == "optimal"
+
+
 def test_only_the_verdict_calls_a_ranking_optimal():
     def sets_status(node):
         return isinstance(node, ast.keyword) and node.arg == "status" and "optimal" in ast.unparse(node.value)

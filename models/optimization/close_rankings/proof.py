@@ -54,10 +54,11 @@ class Prover:
         checked = self._bounded(solution, budget, MANY_STEPS)
         if ACCURACY < checked.error < np.inf and not self.has_few_terms:
             checked = self._bounded(self._by_gradients(solution.x, 1e-3, budget), budget, MANY_STEPS)
-        if checked.error <= (AIM if self.has_few_terms else ACCURACY):
+        if self._is_exact(checked) if self.has_few_terms else checked.error <= ACCURACY:
             return checked
         with suppress(InputError):
-            checked = min(self.eliminated(checked.x, budget), checked, key=lambda each: each.error)
+            if (exact := self.eliminated(checked.x, budget)).error <= max(checked.error, AIM):
+                checked = exact
         if checked.error == np.inf and solution.prices is not None and not self.has_few_terms:
             return self._bounded(self._by_gradients(solution.x, 1e-3, budget), budget, None)
         return checked
@@ -109,6 +110,11 @@ class Prover:
     @cached_property
     def _plain(self) -> Quadratic:
         return self.objective.rest if isinstance(self.objective, HuberSum) else self.objective
+
+    def _is_exact(self, checked: Checked) -> bool:
+        """Whether the error can neither split a tie nor, on heavy terms, show in the objective."""
+        weight = self.objective.near(checked.x).term_sizes.sum()
+        return checked.error <= AIM and weight * (checked.error * self._reach(checked.x)) ** 2 <= AIM * checked.value
 
     def _reach(self, x: Floats) -> float:
         return max(self.unit, float(np.abs(x).max()))
