@@ -16,7 +16,7 @@ from scipy.sparse.linalg import cg
 from rankopt.arrays import Codes, Floats
 from rankopt.certifying.exact_scores import ExactScores, over_one_denominator
 from rankopt.certifying.stating import written
-from rankopt.checker.close_rankings import CloseRankingsChecker
+from rankopt.checker.close_rankings import ACCURACY, CloseRankingsChecker
 from rankopt.models import Ranking
 from rankopt.progress import progress
 from rankopt.solvers import graphs
@@ -47,13 +47,23 @@ def close_rankings_proof(
         scores.repair(scores.rows)
     denominator = over_one_denominator(checker.weight_denominator * scores.unit, rows)
     tree = [[child, parent] for child, parent, _ in refinement.tree(np.arange(len(start)))]
-    found = {"scores": scores.written(), "proof": {"denominator": denominator, "rows": rows, "tree": tree}}
-
-    # The ranking lists items by name where it takes their scores for equal.
-    along = np.array([scores.x[item] for item in scores.order[: len(checker.placed)]], dtype=object)
-    disorder = Fraction((along - np.minimum.accumulate(along)).max(), scores.unit)
+    disorder = _disorder(scores, len(checker.placed))
+    if 2 * disorder > ACCURACY * checker.width:  # far from 0, the ranking takes more for a tie than the checker does
+        scores.order[: len(checker.placed)] = sorted(scores.order[: len(checker.placed)], key=lambda i: -scores.x[i])
+        disorder = Fraction(0)
+    found = {
+        "order": [certificate["items"][item] for item in scores.order],
+        "scores": scores.written(),
+        "proof": {"denominator": denominator, "rows": rows, "tree": tree},
+    }
     squared = max(checker.measured(certificate | found, disorder)[2], disorder**2)
     return found | {"error": written(_root_above(squared))}
+
+
+def _disorder(scores: ExactScores, placed: int) -> Fraction:
+    """The most by which a score passes an earlier one. The ranking lists items by name where it takes them for tied."""
+    along = np.array([scores.x[item] for item in scores.order[:placed]], dtype=object)
+    return Fraction((along - np.minimum.accumulate(along)).max(), scores.unit)
 
 
 def _root_above(square: Fraction) -> Fraction:

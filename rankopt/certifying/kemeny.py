@@ -33,8 +33,6 @@ def kemeny_proof(checker: KemenyChecker, certificate: dict[str, Any], gap: float
     ranks, regret = checker.ranks(certificate), _regrets(checker)
     rank = np.array([ranks[thing] for thing in range(checker.things)])
     parts = [_Part(checker, members, regret, rank) for members in _parts(checker, regret[0])]
-    if budget.time_limit is not None:  # the checker's own pass over all pairs is still to come, and is no quicker
-        budget.time_limit = max(budget.time_limit - budget.seconds_used, budget.seconds_used + 1)
     total = sum(part.regret for part in parts)
     allowed = Fraction(gap) * checker.denominator
     parts = [part for part in parts if part.regret]
@@ -49,13 +47,14 @@ def kemeny_proof(checker: KemenyChecker, certificate: dict[str, Any], gap: float
 
 def _regrets(checker: KemenyChecker) -> np.ndarray:
     """In the checker's whole numbers: [0, i, j] for i before j, and [1, i, j] for a tie."""
-    regret = np.zeros((2, checker.things, checker.things), dtype=object)
-    for i in range(1, checker.size):
-        costs = np.array([checker.costs(i, j) for j in range(i)], dtype=object).T
-        costs -= costs.min(axis=0)
-        regret[0, i, :i], regret[0, :i, i] = costs[:2]
-        if checker.ties:
-            regret[1, i, :i] = regret[1, :i, i] = costs[2]
+    size, largest = checker.size, max(map(max, checker.wins + checker.level))
+    # Machine integers are far quicker, where no sum of costs can overflow them.
+    kind = np.int64 if 8 * (largest + 1) * checker.denominator * size**2 < 2**63 else object
+    wins, level = np.array(checker.wins, dtype=kind), np.array(checker.level, dtype=kind)
+    costs = np.array(checker.costs_of(wins, wins.T, level + level.T))
+    costs -= costs.min(axis=0)
+    regret = np.zeros((2, checker.things, checker.things), dtype=kind)
+    regret[0, :size, :size], regret[1, :size, :size] = costs[0], costs[2] if checker.ties else 0
     return regret
 
 
@@ -83,9 +82,16 @@ class _Part:
         self.position = np.unique(rank[members], return_inverse=True)[1]
         self._before, self._tied = (each[np.ix_(members, members)] for each in regret)
         lead = self.position[:, np.newaxis] - self.position
-        self.regret: int = self._before[lead < 0].sum() + self._tied[lead == 0].sum() // 2
-        self.step = math.gcd(*set(self._before.ravel().tolist()), *set(self._tied.ravel().tolist()))
+        self.regret = int(self._before[lead < 0].sum() + self._tied[lead == 0].sum() // 2)
+        self.step = int(np.gcd.reduce(np.append(self._before, self._tied)))
         self.search: ProvingSearch | None = None
+        #: The rows in the search: each one's number among the rules', and what it was divided by.
+        self._rows: list[tuple[int, int]] = []
+
+    @property
+    def _room(self) -> float:
+        """What the rounding of prices may take from a bound that has met its goal."""
+        return max(self.step / self.regret, TINY_GAP) * (1 - SHORT_OF_STEP)
 
     def steps(self, gap: Fraction, budget: TimeBudget) -> Iterator[None]:
         # Any one pair that costs twice the whole order is ruled out no better for costing more.
@@ -95,7 +101,6 @@ class _Part:
         size, lines = len(self.members), int((self.members >= self.checker.size).sum())
         forced = np.zeros((size, size), dtype=bool)
         problem = OrderingProblem(before - tied, forced, self._side(), tied.sum() / 2, self.checker.ties)
-        self._room = max(self.step / self.regret, TINY_GAP) * (1 - SHORT_OF_STEP)
         goal = 1 - max(SHORT_OF_STEP * (self.step / self.regret), TINY_GAP, float(gap / self.regret))
         self.search = ProvingSearch(problem, self.position, goal, lines, MAX_DEPTH, budget)
         yield from self.search.steps()
@@ -109,7 +114,6 @@ class _Part:
     def _side(self) -> SideRows | None:
         """The rules' rows within this part, each scaled to entries of at most 1."""
         size, place = len(self.members), {thing: place for place, thing in enumerate(self.members.tolist())}
-        self._rows: list[tuple[int, int]] = []
         entries, columns, starts, low = list[float](), list[int](), [0], []
         for number, row in enumerate(self.checker.rules.rows):
             can_fail = sum(min(a, 0) for a in row.entries.values()) < row.least

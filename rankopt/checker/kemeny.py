@@ -43,17 +43,20 @@ class KemenyChecker:
         self._per_tie, self._per_reversal = tie_cost.as_integer_ratio()
         #: Costs are whole numbers over this.
         self.denominator = statement.votes.pair_denominator * self._per_reversal
-        self._wins, self._level = self._preferences()
+        self.wins, self.level = self._preferences()
         self._work = 0
 
     def costs(self, i: int, j: int) -> tuple[int, ...]:
         """The cost of i before j, of j before i, and of a tie if there may be one. Lines cost nothing."""
         if max(i, j) >= self.size:
             return (0,) * (2 + self.ties)
-        won, lost = self._wins[i][j], self._wins[j][i]
+        return self.costs_of(self.wins[i][j], self.wins[j][i], self.level[i][j] + self.level[j][i])
+
+    def costs_of(self, won: Any, lost: Any, tied: Any) -> tuple[Any, ...]:
+        """The same from the weights for, against and on a tie: three numbers, or three arrays."""
         if not self.ties:
             return lost, won
-        split = self._per_tie * (self._level[i][j] + self._level[j][i])
+        split = self._per_tie * tied
         return self._per_reversal * lost + split, self._per_reversal * won + split, self._per_tie * (won + lost)
 
     def proven(self, certificate: dict[str, Any]) -> Proven:
@@ -63,10 +66,12 @@ class KemenyChecker:
             require(kept, f"The order breaks rule {row.rule + 1}, a {self.statement.rules[row.rule]['rule']} rule.")
         for i in range(self.size):
             for j in range(i):
+                if not (self.wins[i][j] or self.wins[j][i] or self.ties):
+                    continue
                 costs = self.costs(i, j)
                 cost += costs[0 if rank[i] < rank[j] else 1 if rank[j] < rank[i] else 2]
                 floor += min(costs)
-                total += self._per_reversal * (self._wins[i][j] + self._wins[j][i])
+                total += self._per_reversal * (self.wins[i][j] + self.wins[j][i])
         bound = floor + self._regret(record(certificate["proof"], '"proof"', ["trees"])["trees"])
 
         data, last = self.statement.data, len(self.statement.labels) - self.size

@@ -95,10 +95,7 @@ class ProvingSearch(TreeSearch):
             elif self._is_alive(node) and column is not None and len(node.fixed) < self._deepest:
                 case.pair, case.yes, case.no = self.precedence(column), Case(), Case()
                 case.prices = case.prices if node.is_root else None
-                halves = [
-                    (replace(node, bound=-np.inf).fixing(np.array([column]), np.array([value])), half)
-                    for value, half in ((0, case.no), (1, case.yes))
-                ]
+                halves = [(self._child(node, column, 0), case.no), (self._child(node, column, 1), case.yes)]
                 waiting += halves if self.lp.z[column] > 0.5 else halves[::-1]
             self._is_complete = not waiting
             yield
@@ -112,6 +109,13 @@ class ProvingSearch(TreeSearch):
     def precedence(self, column: int) -> tuple[int, int]:
         earlier, later = self.precedences(np.array([column]))
         return int(earlier[0]), int(later[0])
+
+    def _child(self, node: Node, column: int, value: int) -> Node:
+        """It inherits no bound, since only its own prices will count."""
+        columns, values = np.array([column]), np.array([value])
+        if value and self.problem.allows_ties:  # the LP may not yet know that a pair cannot go both ways
+            columns, values = np.r_[columns, self.lp.columns(*self.precedences(columns)[::-1])], np.array([1, 0])
+        return replace(node, bound=-np.inf).fixing(columns, values)
 
     def _on_solved(self, node: Node) -> None:
         lp = self.lp

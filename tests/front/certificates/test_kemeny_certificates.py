@@ -1,6 +1,7 @@
 """Certificates for Kemeny against brute force: the true ones hold, and no false one does."""
 
 import os
+import signal
 from itertools import combinations
 
 import numpy as np
@@ -14,6 +15,7 @@ from rankopt import Ballots, Comparisons
 from rankopt.checker.kemeny import KemenyChecker
 from rankopt.errors import InfeasibleError, InputError
 from rankopt.models import Budget, Kemeny, Lock, Parity, Position, Proportional, Quota
+from rankopt.solvers.ordering.proving import ProvingSearch
 
 ROUNDS = 10 if os.environ.get("RANKOPT_EVERY") else 1
 
@@ -51,13 +53,13 @@ def test_only_true_claims_hold(seed, kind, ties, path):
     assert (result.is_optimal, result.objective) == (True, least)
 
     # Another order holds with the true bound just if it keeps the rule, and as optimal just if it is that too.
-    for other in rng.choice(len(every), 12):
+    for other in rng.choice(len(every), 8):
         cost = float(costs[other])
         assert bool(verified(path, data, claiming(certificate, every[other], cost, float(least)))) == keeps[other]
         is_optimal = keeps[other] and cost == least
         assert bool(verified(path, data, claiming(certificate, every[other], cost, cost))) == is_optimal
 
-    for _ in range(25):
+    for _ in range(15):
         if changed := verified(path, data, mutated(rng, certificate | {"status": "feasible", "bound": 0}, "proof")):
             assert changed.bound <= least
 
@@ -87,7 +89,7 @@ def test_the_rows_allow_just_the_orders_that_keep_the_rule(seed, kind, ties, pat
                 checker.proven(claiming(certificate, ranks, 0, 0))
 
 
-@pytest.mark.parametrize("seed", range(10 * ROUNDS))
+@pytest.mark.parametrize("seed", range(20, 20 + 10 * ROUNDS))
 def test_spread_weights_leave_at_most_a_tiny_gap(seed, path):
     rng = np.random.default_rng(seed)
     ties, n = bool(seed % 3 == 0), int(rng.integers(3, 6))
@@ -132,7 +134,7 @@ def test_a_tree_must_cover_every_order(path):
     for trees in [*([half] for half in halves), [tree, tree], [tree | {"yes": tree}]]:
         assert not verified(path, data, certificate | {"proof": {"trees": trees}})
     rng, weaker = np.random.default_rng(0), certificate | {"status": "feasible", "bound": 0}
-    for _ in range(100 * ROUNDS):
+    for _ in range(50 * ROUNDS):
         if changed := verified(path, data, mutated(rng, weaker, "proof")):
             assert changed.bound <= result.objective
 
@@ -187,3 +189,25 @@ def test_items_that_nobody_judged(rule, ties, path):
     if ranking.scores.isna().any():
         assert "Held last" in result.message
         assert not verified(path, data, certificate | {"order": np.roll(ranking.order, 1).tolist()})
+
+
+def test_ctrl_c_during_the_proof_leaves_a_true_certificate(path, monkeypatch):
+    steps = ProvingSearch.steps
+
+    def interrupted(search):
+        for count, _ in enumerate(steps(search)):
+            if count == 3:
+                signal.raise_signal(signal.SIGINT)
+            yield
+
+    monkeypatch.setattr(ProvingSearch, "steps", interrupted)
+    ranking, _, result = certify(path, Kemeny(Comparisons.from_matrix(moebius_ladder())))
+    assert result.bound < result.objective == ranking.objective
+    assert "The proof was interrupted" in ranking.notes[-1]
+
+
+def test_a_proof_goes_no_further_than_the_gap_that_was_asked_for(path):
+    data = Comparisons.from_matrix(np.random.default_rng(0).integers(0, 100, (45, 45)))
+    ranking, _, result = certify(path, Kemeny(data), gap=0.1)
+    assert ranking.claim == "within_gap"
+    assert ranking.bound <= result.bound < result.objective

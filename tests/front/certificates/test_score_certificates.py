@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import soak
 from certificates import certify, mutated, verified
@@ -144,3 +145,10 @@ def test_many_items_are_refined_by_conjugate_gradients(path, monkeypatch):
     monkeypatch.setattr("rankopt.certifying.close_rankings.MANY_BLOCKS", 0)
     monkeypatch.delattr("rankopt.certifying.close_rankings.eliminated")
     assert certify(path, CloseRankings(rating_panel(40, 30, 6).data, bounds=(4, 7)))[2].is_optimal
+
+
+def test_scores_far_from_zero_are_listed_by_their_exact_values(path):
+    frame = pd.DataFrame({"judge": 1, "item": list("ABC"), "score": [1e6, 1e6 + 0.001, 1e6 + 1]})
+    ranking, certificate, result = certify(path, CloseRankings(rankopt.Ratings.from_frame(frame), direction=0))
+    assert ranking.ranks["A"] == ranking.ranks["B"]
+    assert (result.is_optimal, certificate["order"]) == (True, list("CBA"))
