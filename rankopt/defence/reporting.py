@@ -31,6 +31,8 @@ from rankopt.solvers.deadline import OutOfTimeError, share
 MAX_ITEMS = 50_000
 #: Each method set beside the chosen one gets this many seconds.
 OTHERS_TIME_LIMIT = 5.0
+#: The pictures cannot be stopped, so they are begun only with this much time left.
+PLOTTING_SECONDS = 1.0
 
 
 def report(
@@ -122,7 +124,7 @@ def section(
     rows = ranking.to_frame().assign(standing="in" if line is None else standings(ranking, line).to_numpy())
     others, other_notes = _other_methods(data, ranking, options, TimeBudget(share(budget, 2)))
     verdict = None if line is None else standing_in_words(ranking, line)
-    has_plots = not budget.spent
+    has_plots = budget.seconds_left >= PLOTTING_SECONDS
     if not has_plots:
         other_notes.append("The pictures are left out for lack of time.")
     return {

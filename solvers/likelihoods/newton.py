@@ -144,7 +144,10 @@ def shortfall(here: Expansion, x: Floats, flat_group: Codes, locks: Differences)
     if not len(locks):
         f = here.quadratic(flat_group)
         return f.error(f.without_drift(here.gradient)), np.zeros(0)
-    if (prices := _maximum_within(locks, here, x, flat_group).prices) is None:
+    prices = None
+    with suppress(OutOfTimeError):
+        prices = _maximum_within(locks, here, x, flat_group).prices
+    if prices is None:
         return np.inf, np.full(len(locks), np.nan)
     return optimality_error(here.quadratic(flat_group, x), locks, x, prices), prices / 2
 
@@ -169,4 +172,5 @@ def _gain(here: Expansion, there: Expansion, step: Floats) -> float:
 
 
 def _maximum_within(locks: Differences, here: Expansion, x: Floats, flat_group: Codes) -> Solution:
-    return minimise_subject_to(here.quadratic(flat_group, x), locks, x, conjugate_gradients, TimeBudget())
+    budget = TimeBudget(on_step=lambda _: keep_time("solving under the locks"))
+    return minimise_subject_to(here.quadratic(flat_group, x), locks, x, conjugate_gradients, budget)

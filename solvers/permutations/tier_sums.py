@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from scipy.special import exprel
 
 from rankopt.arrays import Codes, Floats, Sparse, totals
+from rankopt.solvers.deadline import keep_time
 from rankopt.solvers.permutations.completions import tier_sizes
 from rankopt.solvers.permutations.distances import precedence_chances
 
@@ -122,6 +123,8 @@ def _leanings(tiers: Codes) -> Iterator[tuple[Codes, Codes, Floats, Floats]]:
     for length in np.unique(lengths[lengths > 0]).tolist():
         alike = np.flatnonzero(lengths == length)
         for batch in batches(len(alike), length**2):
+            if batch.start:
+                keep_time("summing the ballots' pairs")
             rows = alike[batch]
             things = np.nonzero(tiers[rows] >= 0)[1].reshape(-1, length)
             with_one_unlisted = np.c_[np.take_along_axis(tiers[rows], things, axis=1), np.full(len(rows), -1)]

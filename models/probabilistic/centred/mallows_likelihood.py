@@ -15,6 +15,7 @@ from rankopt.models.probabilistic.centred.mallows_distribution import MAX_THETA,
 from rankopt.models.probabilistic.observations import agrees
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.deadline import OutOfTimeError
 from rankopt.solvers.permutations.centres import Centre, CentreSearch
 from rankopt.solvers.permutations.completions import tier_sizes
 from rankopt.solvers.permutations.distances import between
@@ -51,7 +52,12 @@ class MallowsLikelihood:
         if self.distance != "kendall" or (start is not None and self._search.is_quick):
             return self._search.best(weight, budget, start)
         ballots = replace(Ballots.from_ranks(pd.RangeIndex(self.size), self.tiers + 1.0), count=weight)
-        found = Kemeny(ballots, top=0).solve(time_limit=min(budget.seconds_left, 1e9))
+        try:
+            found = Kemeny(ballots, top=0).solve(time_limit=min(budget.seconds_left, 1e9))
+        except OutOfTimeError:  # before the pairs were counted
+            borda = inverse(np.argsort(weight @ self.tiers, kind="stable"))
+            total = float(weight @ between("kendall", self.tiers, borda))
+            return Centre(borda, total, False, "the mean ranks", False)
         ranking = found.ranks.sort_index().to_numpy() - 1
         total = float(weight @ between("kendall", self.tiers, ranking))
         # Two neighbours can swap at no cost if as much weight puts them one way as the other.

@@ -14,7 +14,7 @@ from rankopt.models.probabilistic.kernels.smoother import KernelDistribution, Sm
 from rankopt.models.probabilistic.mode import Mode
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.deadline import keep_time, working
+from rankopt.solvers.deadline import OutOfTimeError, keep_time, working
 from rankopt.solvers.permutations.completions import draw_completions, log_shares, tier_sizes
 from rankopt.solvers.permutations.decompositions import compose, from_v
 from rankopt.solvers.permutations.listing import inverse
@@ -30,7 +30,8 @@ def _lifts(events: Codes, votes: Votes) -> Iterator[tuple[slice, MallowsLifts]]:
     most_ties = max(int((tier_sizes(events) > 1).sum(axis=1).max(initial=0)), 1)
     their_ties = int((tier_sizes(votes.tiers) > 1).sum())
     for rows in batches(len(events), len(votes.tiers) + most_ties * their_ties):
-        working("Summing the kernels: ballot %d of %d", rows.start, len(events))
+        if rows.start:
+            working("Summing the kernels: ballot %d of %d", rows.start, len(events))
         yield rows, MallowsLifts(events[rows], votes.tiers)
 
 
@@ -80,7 +81,10 @@ class MallowsKernelDistribution(KernelDistribution):
         tiers = self.votes.tiers
         borda = np.argsort(-_net_wins(tiers, self.votes.shares).sum(axis=1), kind="stable")
         starts = np.vstack([borda, borda[np.argsort(tiers[:, borda], axis=1, kind="stable")]])
-        orders = starts[np.argsort(-self.log_orders(starts), kind="stable")[:STARTS]]
+        try:
+            orders = starts[np.argsort(-self.log_orders(starts), kind="stable")[:STARTS]]
+        except OutOfTimeError:
+            return Mode(borda, is_exact=False)
         for number, order in enumerate(orders):
             progress.info("Climbing to the most likely order: start %d of %d", number + 1, len(orders))
             while not budget.spent:

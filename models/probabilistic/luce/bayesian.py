@@ -23,7 +23,7 @@ from rankopt.models.probabilistic.observations import Observations, observed_as
 from rankopt.models.probabilistic.score_model import origin_of
 from rankopt.models.probabilistic.unlisted import unlisted_items
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.deadline import OutOfTimeError
+from rankopt.solvers.deadline import OutOfTimeError, keep_time
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import covariance
 from rankopt.solvers.likelihoods.newton import Expansion, newton
@@ -116,8 +116,9 @@ class BayesianPlackettLuce(ProbabilisticModel):
             raise refusal
         size = len(self.items)
         start, no_locks = np.full(size, np.log(self.prior_shape)), Differences.none(size)
-        # The mode is found whatever the time limit: away from it, the first shapes of power EP can be negative.
+        # There is no result without the mode: away from it, the first shapes of power EP can be negative.
         mode = np.exp(newton(self._log_posterior, start, np.full(size, -1), no_locks, TimeBudget())[0])
+        keep_time("finding the posterior's mode")
         with request.budget.ended_by_ctrl_c():
             found = self._by_ep(mode, request) if request.solver == "power-ep" else None
             if found is None:

@@ -85,9 +85,11 @@ def searched_hierarchy(rankings: FullRankings, solver: str, budget: TimeBudget) 
     places, share, n_items = rankings.places, rankings.share, len(rankings.items)
     if solver == "triplets":
         return _structure(rankings, riffles.triplet_hierarchy(places, share), is_exact=n_items <= riffles.SMALL_PART)
+    # Under a limit the heuristic goes first, while there is time for it.
+    fallback = None if budget.time_limit is None else searched_hierarchy(rankings, "triplets", budget)
     if (tree := riffles.exact_hierarchy(places, share, np.arange(n_items), budget)) is not None:
         return _structure(rankings, tree, is_exact=True)
-    return searched_hierarchy(rankings, "triplets", budget)
+    return fallback or searched_hierarchy(rankings, "triplets", budget)
 
 
 def search_for(n_items: int, solver: str | None) -> str:

@@ -13,9 +13,12 @@ from rankopt.errors import TooLargeError
 from rankopt.instances.kinds import MAX_FILLED_CELLS
 from rankopt.models.probabilistic.observations import Block, Observations
 from rankopt.models.probabilistic.unlisted import written_out
+from rankopt.solvers.deadline import waited_for
 from rankopt.solvers.likelihoods.order_integral import Shape
 
 MAX_SUBSETS = 10_000_000
+#: Sorting more cells than this can take seconds.
+MOST_SORTED_AT_ONCE = 500_000
 
 
 class Group(NamedTuple):
@@ -64,6 +67,13 @@ def subsets(blocks: list[Block], size: int) -> Iterator[Block]:
 
 def grouped(blocks: Iterable[Block]) -> list[Group]:
     """Lists that put no item above another are left out."""
+    blocks = list(blocks)
+    if sum(block.item.size for block in blocks) <= MOST_SORTED_AT_ONCE:
+        return _grouped(blocks)
+    return waited_for(lambda: _grouped(blocks), "sorting the ballots")
+
+
+def _grouped(blocks: list[Block]) -> list[Group]:
     groups = []
     for rows, item, tier in blocks:
         if item.shape[1] < 2 or not len(rows):
