@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeAlias, cast
 
@@ -42,6 +42,14 @@ def _by_name(solver_options: Mapping[str, Any] | None) -> dict[str, Any]:
             f'solver_options maps names to values, as in {{"presolve": "off"}}, not {quoted(solver_options)}.'
         )
     return dict(solver_options)
+
+
+def whole_limit(time_limit: float | None) -> AbstractContextManager[TimeBudget]:
+    """Hold all the steps of a call to the time limit that it was given. Each takes its ``share`` of the budget.
+
+    A model's default limit is not held so: it ends a search, and must not cost the result of a long preparation.
+    """
+    return holding(TimeBudget(None if time_limit is None else number(time_limit, "The time limit")))
 
 
 @dataclass(frozen=True)
@@ -131,10 +139,10 @@ class Model(ABC):
             gap: Let a search stop once its bound is within this share of its objective.
             log: Show the solver's log, or the progress of our own method, on stderr.
         """
-        request = self._request(backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log)
-        # A default limit only ends a search. It must not cost the result of a long preparation.
-        with request.logged(), holding(request.budget, keeps_limit=time_limit is not None):
-            return request.timed(self._solve(request))
+        with whole_limit(time_limit):
+            request = self._request(backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log)
+            with request.logged(), holding(request.budget):
+                return request.timed(self._solve(request))
 
     def _request(
         self,

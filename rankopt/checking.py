@@ -20,11 +20,11 @@ from rankopt.methods import (
     notes_by_source,
     options_for,
     reusable,
-    whole_limit,
     with_top,
 )
 from rankopt.models import CloseRankings, Model, Ranking
 from rankopt.models.forms.objective_model import EvaluatedModel
+from rankopt.models.model import whole_limit
 from rankopt.models.probabilistic.score_model import ScoreModel
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget, several_solves

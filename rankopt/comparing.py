@@ -23,9 +23,9 @@ from rankopt.methods import (
     options_for,
     rank,
     reusable,
-    whole_limit,
 )
 from rankopt.models import Model, Ranking
+from rankopt.models.model import whole_limit
 from rankopt.solvers.budget import several_solves
 from rankopt.solvers.deadline import share
 

@@ -19,8 +19,8 @@ from rankopt.methods import (
     notes_by_source,
     options_for,
     reusable,
-    whole_limit,
 )
+from rankopt.models.model import whole_limit
 from rankopt.models.options import whole_number
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel
 from rankopt.models.probabilistic.lone_votes import without_lone_votes

@@ -5,7 +5,6 @@ import os
 import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
 from typing import Any, TypeAlias, TypeGuard, cast, get_args
 
 import numpy as np
@@ -17,11 +16,10 @@ from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import is_dask_frame, not_on_partitions
 from rankopt.instances.readers import ReadOptions, Source, read
 from rankopt.models import Model, Ranking, rules
-from rankopt.models.options import number
+from rankopt.models.model import whole_limit
 from rankopt.models.rules.rule_set import rules_in
 from rankopt.models.starts import Start
-from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.deadline import holding, share
+from rankopt.solvers.deadline import share
 
 Data: TypeAlias = "Instance | Source"
 #: A method's name, a model such as an extended one, or a function that makes a model from the data.
@@ -102,11 +100,6 @@ def rank(
         from rankopt.certifying.certificate import certified
 
         return certified(model, solve, share(budget), certificate)
-
-
-def whole_limit(time_limit: float | None) -> AbstractContextManager[TimeBudget]:
-    """Hold all the steps of a call to one time limit. Each takes its ``share`` of the budget."""
-    return holding(TimeBudget(None if time_limit is None else number(time_limit, "The time limit")))
 
 
 def model_of(data: "Data | Model", method: Method | None, options: Mapping[str, Any]) -> Model:

@@ -55,13 +55,13 @@ _held = ContextVar[tuple[_Held, ...]]("held", default=())
 
 
 @contextmanager
-def holding(budget: TimeBudget, *, keeps_limit: bool = True) -> Iterator[TimeBudget]:
+def holding(budget: TimeBudget) -> Iterator[TimeBudget]:
     """Within this, :func:`working` ends the work at this budget's limit, or once Ctrl-C has spent it.
 
     Only the outermost call's limit is kept so. One within it is a share, and to pass that is better than no result.
     """
     outer = _held.get()
-    token = _held.set((*outer, _Held(budget, keeps_limit and not outer)))
+    token = _held.set((*outer, _Held(budget, not outer)))
     try:
         yield budget
     except OutOfTimeError:

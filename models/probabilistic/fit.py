@@ -14,7 +14,7 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.models.model import Model, Request
+from rankopt.models.model import Model, Request, whole_limit
 from rankopt.models.options import checked_instance
 from rankopt.models.probabilistic.distribution import Distribution, Parameters
 from rankopt.models.ranking import Ranking
@@ -137,10 +137,11 @@ class ProbabilisticModel(Model):
         log: bool = False,
     ) -> Fit:
         """Fit the model. The arguments are those of :meth:`solve`."""
-        request = self._request(backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log)
-        with request.logged(), holding(request.budget, keeps_limit=time_limit is not None):
-            found = self._fit(request)
-            return replace(found, ranking=request.timed(found.ranking))
+        with whole_limit(time_limit):
+            request = self._request(backend, solver, time_limit, start, max_iterations, trace, solver_options, gap, log)
+            with request.logged(), holding(request.budget):
+                found = self._fit(request)
+                return replace(found, ranking=request.timed(found.ranking))
 
     @abstractmethod
     def _fit(self, request: Request) -> Fit:

@@ -16,7 +16,7 @@ from rankopt.cli.table_rules import with_table_rules
 from rankopt.cli.terminal import say, showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.readers.addresses import short_name
-from rankopt.methods import whole_limit
+from rankopt.models.model import whole_limit
 from rankopt.output.defence import diagnosis_output, explanation_output, judges_output
 from rankopt.output.formats import Output
 from rankopt.solvers.deadline import share

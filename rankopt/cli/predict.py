@@ -14,7 +14,7 @@ from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import showing_progress
 from rankopt.errors import InputError
 from rankopt.instances.readers.questions import read_questions
-from rankopt.methods import whole_limit
+from rankopt.models.model import whole_limit
 from rankopt.output.formats import Output
 from rankopt.output.rankings import ranking_output
 from rankopt.output.text import frame_text

@@ -11,7 +11,7 @@ from rankopt.cli.table_rules import with_table_rules
 from rankopt.cli.terminal import showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions, with_words
-from rankopt.methods import whole_limit
+from rankopt.models.model import whole_limit
 from rankopt.output.formats import Output
 
 

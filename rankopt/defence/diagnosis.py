@@ -15,9 +15,10 @@ from rankopt.errors import InputError, counted, listed
 from rankopt.findings import Diagnosis
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.pairs import count_pairs
-from rankopt.methods import Data, instance_of, reusable, whole_limit
+from rankopt.methods import Data, instance_of, reusable
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.groups import group_report
+from rankopt.models.model import whole_limit
 from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget, several_solves

@@ -13,8 +13,9 @@ from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.findings import Explanation
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import locate, positions, with_words
-from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable, whole_limit
+from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
 from rankopt.models import Ranking
+from rankopt.models.model import whole_limit
 from rankopt.models.options import listed_option, whole_number
 from rankopt.models.rules.rule_set import is_rule
 from rankopt.models.votes.say import say_of_judges

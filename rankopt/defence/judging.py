@@ -12,8 +12,9 @@ from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.findings import Judges
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.subsets import without
-from rankopt.methods import Data, instance_of, rank, reusable, whole_limit, with_top
+from rankopt.methods import Data, instance_of, rank, reusable, with_top
 from rankopt.models import CloseRankings, Ranking
+from rankopt.models.model import whole_limit
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget, several_solves

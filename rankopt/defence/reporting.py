@@ -18,8 +18,9 @@ from rankopt.defence.options import age_options, with_seed
 from rankopt.defence.uncertainty import has_intervals, ranking_and_effects, standing_in_words, standings
 from rankopt.errors import InputError, TooLargeError, quoted
 from rankopt.instances import Instance
-from rankopt.methods import METHODS, Data, instance_of, options_for, rank, reusable, whole_limit
+from rankopt.methods import METHODS, Data, instance_of, options_for, rank, reusable
 from rankopt.models import Ranking
+from rankopt.models.model import whole_limit
 from rankopt.output.figures import picture
 from rankopt.output.files import replace_file
 from rankopt.output.pages import template

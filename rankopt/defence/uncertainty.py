@@ -13,8 +13,9 @@ from rankopt.defence.effects import Effects, sample_effects
 from rankopt.defence.options import REPEATS_TIME_LIMIT, by_name_only, plain_tally, with_seed
 from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
-from rankopt.methods import Data, instance_of, rank, reusable, whole_limit, with_top
+from rankopt.methods import Data, instance_of, rank, reusable, with_top
 from rankopt.models import Ranking
+from rankopt.models.model import whole_limit
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget, several_solves

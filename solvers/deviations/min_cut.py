@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from rankopt.arrays import Codes, Floats, Mask, Sparse
 from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.child import OutOfTimeError, in_child
 from rankopt.solvers.deviations.grid import common_step
 from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
 
@@ -20,6 +21,8 @@ from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
 MAX_TOTAL_WEIGHT = 2**29 - 1
 #: A finer grid than this many steps is first solved coarsely, and then halved again and again.
 COARSE_STEPS = 8
+#: Past so many arcs, one maximum flow can take over a second, and nothing interrupts it.
+MOST_ARCS_HERE = 600_000
 
 
 def weight_step(problem: Deviations) -> float | None:
@@ -62,13 +65,24 @@ def _descend(problem: Deviations, x: Floats, budget: TimeBudget) -> tuple[Floats
         met, tight = np.flatnonzero(residual == 0), problem.constraints.slack(x) == 0
         supply = problem.net(flow)
         network = _network(problem, supply, met, tight)
-        result = maximum_flow(network, source, sink)
+        try:
+            value, arcs = _maximum_flow(network, source, sink, budget)
+        except OutOfTimeError:
+            break
         budget.step(x.copy)
-        if result.flow_value == supply[supply > 0].sum():
-            return x, _circulation(problem, flow, met, tight, result.flow)
-        raised = breadth_first_order(network - result.flow > 0, source, return_predecessors=False)
+        if value == supply[supply > 0].sum():
+            return x, _circulation(problem, flow, met, tight, arcs)
+        raised = breadth_first_order(network - arcs > 0, source, return_predecessors=False)
         x[raised[raised != source]] += 1
     return x, None
+
+
+def _maximum_flow(network: Sparse, source: int, sink: int, budget: TimeBudget) -> tuple[int, Sparse]:
+    def flow(_: TimeBudget) -> tuple[int, Sparse]:
+        result = maximum_flow(network, source, sink)
+        return int(result.flow_value), csr_array(result.flow)
+
+    return flow(budget) if network.nnz <= MOST_ARCS_HERE else in_child(flow, budget, "min-cut")
 
 
 def _network(problem: Deviations, supply: Floats, met: Codes, tight: Mask) -> Sparse:

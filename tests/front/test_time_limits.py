@@ -15,11 +15,13 @@ from rankopt.errors import SolverError
 from rankopt.instances.examples import contest
 from rankopt.instances.generators import noisy_ballots, rating_panel, tournament
 from rankopt.models import Kemeny, Model
+from rankopt.models.model import whole_limit
 from rankopt.models.optimization.ali_cook_kress import model as ali_cook_kress
 from rankopt.models.probabilistic.thurstone.fits import OrderStatistics
 from rankopt.solvers import assignment, deadline
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deadline import OutOfTimeError
+from rankopt.solvers.deviations import min_cut
 from rankopt.solvers.ordering import solve
 
 BALLOTS = noisy_ballots(8, 15, noise=3, seed=1).data
@@ -57,7 +59,7 @@ def test_work_with_no_best_so_far_says_where_the_time_ran_out(no_grace, method, 
 
 
 def test_neither_a_default_limit_nor_a_share_ends_a_preparation(no_grace, monkeypatch):
-    with methods.whole_limit(None):
+    with whole_limit(None):
         assert rankopt.rank(BALLOTS, "kemeny", time_limit=0).objective > 0
     monkeypatch.setattr(Kemeny, "default_time_limit", 0.0)
     assert Kemeny(BALLOTS).solve().objective > 0
@@ -65,7 +67,7 @@ def test_neither_a_default_limit_nor_a_share_ends_a_preparation(no_grace, monkey
 
 def test_a_step_that_never_ends_is_left_behind(no_grace):
     never = Event()
-    with pytest.raises(OutOfTimeError), methods.whole_limit(0):
+    with pytest.raises(OutOfTimeError), whole_limit(0):
         deadline.waited_for(never.wait, "waiting")
     assert deadline.unless_spent(never.wait, TimeBudget(0.01)) is None
     with pytest.raises(KeyboardInterrupt), deadline.holding(TimeBudget(interrupted=True)):
@@ -122,12 +124,28 @@ def test_newton_keeps_its_last_step_when_an_integral_is_cut(monkeypatch):
 def test_a_large_problem_gives_a_first_order_and_a_true_bound(method, module, size, monkeypatch):
     best = rankopt.rank(BALLOTS, method)
     monkeypatch.setattr(module, size, 0)
-    with methods.whole_limit(None):
+    with whole_limit(None):
         first = rankopt.rank(BALLOTS, method, time_limit=0)
     assert first.status == "feasible"
     assert first.bound <= best.objective <= first.objective
     assert methods.METHODS[method](BALLOTS).evaluate(first)[:2] == (pytest.approx(first.objective), 0)
     assert rankopt.rank(BALLOTS, method).order == best.order
+
+
+def test_a_large_cut_is_made_apart_and_can_be_given_up(monkeypatch):
+    best = rankopt.rank(contest(), "ali-cook-kress")
+    monkeypatch.setattr(min_cut, "MOST_ARCS_HERE", 0)
+    assert rankopt.rank(contest(), "ali-cook-kress").scores.equals(best.scores)
+    monkeypatch.setattr(min_cut, "in_child", late)
+    stopped = rankopt.rank(contest(), "ali-cook-kress", solver="min-cut")
+    assert stopped.objective >= best.objective - 1e-9
+
+
+def test_mallows_falls_back_on_the_mean_ranks(no_grace):
+    first, best = rankopt.fit(BALLOTS, "mallows", time_limit=0), rankopt.fit(BALLOTS, "mallows")
+    assert (first.ranking.status, first.ranking.details["centre_by"]) == ("feasible", "the mean ranks")
+    assert first.loglik == pytest.approx(first.log_likelihood(BALLOTS).value)
+    assert first.loglik <= best.loglik
 
 
 def test_ali_cook_kress_keeps_its_optimum_without_the_centre(monkeypatch):
@@ -175,7 +193,7 @@ def test_the_defence_says_what_the_time_did_not_allow():
     assert "Left out for lack of time" in rankopt.diagnose(contest(), top=3, time_limit=0).sentences[-1]
     with pytest.raises(SolverError, match="only 0 could be drawn in time"):
         rankopt.intervals(contest(), time_limit=0)
-    with methods.whole_limit(None):
+    with whole_limit(None):
         table = rankopt.compare_fits(BALLOTS, ["plackett-luce"], time_limit=0).table
         last = rankopt.rank(contest(), time_limit=0).order[-1]
         assert "The time ran out" in rankopt.explain(contest(), last, top=1, time_limit=0).sentences[-1]

@@ -37,7 +37,7 @@ from rankopt.models.votes.merged_pairs import merged_pairs
 from rankopt.models.votes.say import EqualSay, say_of_judges
 from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.deadline import OutOfTimeError
+from rankopt.solvers.deadline import OutOfTimeError, waited_for
 from rankopt.solvers.deviations.canonical import centre
 from rankopt.solvers.deviations.problem import PROOF, Circulation, Deviations
 from rankopt.solvers.programs.program import AbsoluteTerms
@@ -46,6 +46,8 @@ from rankopt.solvers.runners.report import wrongly_infeasible
 
 #: The most merged terms for a form, and for solving one as it stands: the textbook LP has a row for each.
 MAX_STATED_TERMS, MAX_SOLVED_TERMS = 2_000_000, 50_000
+#: Past so many, each pass over the terms takes long enough to hold up a time limit.
+MANY_TERMS = 1_000_000
 
 
 class AliCookKress(DifferenceModel):
@@ -105,7 +107,10 @@ class AliCookKress(DifferenceModel):
         pairs, rows = self._pairs, self._constraints
         if np.isfinite(self.bounds).any():
             rows = replace(rows, size=rows.size + 1)
-        return Deviations(pairs.first, pairs.second, pairs.intensity, pairs.confidence, rows)
+        terms = Deviations(pairs.first, pairs.second, pairs.intensity, pairs.confidence, rows)
+        if len(terms) > MANY_TERMS:
+            waited_for(lambda: (terms.step, terms.group), "finding the grid and the groups")
+        return terms
 
     def mathematics(self) -> Mathematics:
         items, terms = len(self.items), len(self.terms)
@@ -264,7 +269,7 @@ class AliCookKress(DifferenceModel):
             solver=solver,
             sense="min",
             objective=objective,
-            bound=objective if is_proven else min(terms.bound_by_pairs(), objective),
+            bound=objective if is_proven else min(self._bound_by_pairs(), objective),
             scale=tally.scale,
             details={"terms": len(terms), "grid_step": terms.step},
             **self.rules.score_fields(scores, PROOF * max(terms.unit, np.abs(scores).max()), prices),
@@ -272,6 +277,12 @@ class AliCookKress(DifferenceModel):
         )
         evidence = replace(Evidence.by_search(is_proven), objection=objection)
         return ranking if found else with_verdict(ranking, evidence, claim or own_claim(solver, evidence))
+
+    def _bound_by_pairs(self) -> float:
+        try:
+            return waited_for(self.terms.bound_by_pairs, "finding a bound")
+        except OutOfTimeError:
+            return 0.0
 
     def _refined(self, ranking: Ranking, budget: TimeBudget) -> Ranking:
         """Order each tier by Close Rankings, if that was asked for, and add the notes that depend on the order."""
