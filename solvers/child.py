@@ -19,7 +19,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
 
-from rankopt.errors import SolverError
+from rankopt.errors import RankoptError, SolverError
 from rankopt.solvers.budget import TimeBudget
 
 Result = TypeVar("Result")
@@ -203,7 +203,8 @@ def serve() -> None:
             result = work(budget)
         except Exception as raised:
             error = raised
-            error.add_note(f"In the child process:\n{''.join(traceback.format_tb(raised.__traceback__))}")
+            if not isinstance(error, RankoptError):
+                error.add_note(f"In the child process:\n{''.join(traceback.format_tb(raised.__traceback__))}")
         pickle.dump(cloudpickle.dumps((error, result, budget.iterations, budget.build_seconds)), answers)
         answers.flush()
 

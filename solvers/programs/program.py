@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Floats, Sparse
+from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.linear import Rows, Variables
 from rankopt.solvers.programs.cones import Cone
 
@@ -30,7 +31,7 @@ class AbsoluteTerms:
     target: Floats
     weight: Floats
     #: Gives values of the first variables that are likely near the optimum. The simplex method sets out from them.
-    guess: Callable[[], Floats] | None = None
+    guess: Callable[[TimeBudget], Floats] | None = None
 
     def __len__(self) -> int:
         return len(self.target)

@@ -79,7 +79,7 @@ class DualLP:
         self._program, self._budget = program, budget
         assert program.absolute is not None
         # The dual simplex method starts where all row duals are 0, so v is measured from the guess.
-        guess = np.zeros(0) if program.absolute.guess is None else program.absolute.guess()
+        guess = np.zeros(0) if program.absolute.guess is None else program.absolute.guess(budget)
         self._origin = np.pad(guess, (0, len(program.variables) - len(guess)))
         self._load()
 

@@ -124,7 +124,8 @@ def refused_option(solver: str, name: str, value: object, known: Iterable[str] =
 def failure(solver: str, error: Exception, budget: TimeBudget) -> RankoptError:
     """An exception from a solver or its interface as one of ours, with the solver's own reason."""
     reason = " ".join(str(error).split()) or type(error).__name__
-    is_named = any(name.lower() in reason.lower() for name in budget.solver_options)
+    # Xpress does not say which of its "controls" it refuses.
+    is_named = any(name.lower() in reason.lower() or "control name" in reason for name in budget.solver_options)
     if is_named or (budget.solver_options and isinstance(error, TypeError | ValueError | LookupError | AttributeError)):
         return InputError(f"The solver {solver} refused its options, {listed(budget.solver_options)} ({reason}).")
     return no_answer(solver, reason)

@@ -69,7 +69,7 @@ def by_glpk(path):
 
 
 @pytest.mark.skipif(not (shutil.which("cbc") and shutil.which("glpsol")), reason="needs CBC and GLPK")
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS if os.environ.get("RANKOPT_EVERY") else ["ties", "whole-numbers"])
 def test_cbc_and_glpk_find_our_optimum(name, tmp_path):
     model = MODELS[name]()
     ours = model.solve()

@@ -47,7 +47,7 @@ ROUTES = [
 ]
 
 
-@pytest.mark.parametrize(("build", "backend", "solver"), ROUTES)
+@pytest.mark.parametrize(("build", "backend", "solver"), ROUTES if os.environ.get("RANKOPT_EVERY") else ROUTES[:4])
 def test_a_small_model_stays_here_and_a_large_one_gets_the_same_answer_from_a_child(
     build, backend, solver, monkeypatch
 ):

@@ -156,9 +156,9 @@ class AliCookKress(DifferenceModel):
         absolute = AbsoluteTerms(terms.first, terms.second, terms.target, terms.weight, guess)
         return lowered.with_objective(absolute=absolute)
 
-    def _guess(self) -> Floats:
+    def _guess(self, budget: TimeBudget) -> Floats:
         """Scores near those of a large extended model: the optimum without the additions, if cuts find it quickly."""
-        return self._anchoring.placed(self._scores_in(self._routes.guess()), self.terms.unit)
+        return self._anchoring.placed(self._scores_in(self._routes.guess(budget)), self.terms.unit)
 
     def _auto_route(self, needs_iterative: bool) -> tuple[str, str]:
         return self._routes.fastest

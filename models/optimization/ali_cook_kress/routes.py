@@ -65,9 +65,13 @@ class Routes:
         distance = float(np.abs(self.terms.optima(dual).repaired(x) - x).max()) / self.terms.unit
         return (optimum, dual, distance) if distance <= POLISH_REACH else (feasible, None, distance)
 
-    def guess(self) -> Floats:
+    def guess(self, budget: TimeBudget) -> Floats:
         """The optimum if cuts find it quickly, or else values on the way to it."""
-        return self._by_cuts(TimeBudget(None, FEW_CUTS))[0] if self.fastest[0] == "native" else self.start
+        if self.fastest[0] != "native":
+            return self.start
+        few = TimeBudget(None if budget.time_limit is None else budget.seconds_left / 2, FEW_CUTS)
+        few.on_step = lambda _: setattr(few, "interrupted", budget.interrupted)  # Ctrl-C is noted on the other
+        return self._by_cuts(few)[0]
 
     def _by_cuts(self, budget: TimeBudget) -> tuple[Floats, Circulation | None]:
         if self.terms.step is None:
