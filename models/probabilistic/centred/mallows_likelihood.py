@@ -56,8 +56,9 @@ class MallowsLikelihood:
             found = Kemeny(ballots, top=0).solve(time_limit=min(budget.seconds_left, 1e9))
         except OutOfTimeError:  # before the pairs were counted
             borda = inverse(np.argsort(weight @ self.tiers, kind="stable"))
-            total = float(weight @ between("kendall", self.tiers, borda))
-            return Centre(borda, total, False, "the mean ranks", False)
+            known = [borda] if start is None else [borda, start]
+            totals = [float(weight @ between("kendall", self.tiers, each)) for each in known]
+            return Centre(known[int(np.argmin(totals))], min(totals), False, "the mean ranks", False)
         ranking = found.ranks.sort_index().to_numpy() - 1
         total = float(weight @ between("kendall", self.tiers, ranking))
         # Two neighbours can swap at no cost if as much weight puts them one way as the other.

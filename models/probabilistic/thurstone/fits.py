@@ -248,7 +248,7 @@ class Gibbs(_OtherEstimate):
                 progress.info("Gibbs sampling: sweep %d of %d", len(chain), total)
                 chain.append(next(drawn))
         if len(chain) < LEAST_SWEEPS:
-            raise SolverError(f"The time ran out after {len(chain)} Gibbs sweeps, too few to use. Allow more time.")
+            raise OutOfTimeError(f"The time ran out after {len(chain)} Gibbs sweeps, too few to use. Allow more time.")
         return np.array(chain[self.sweeps // 4 if len(chain) == total else len(chain) // 5 :])
 
     def _hidden_values(self) -> tuple[Codes, Codes, Codes]:
