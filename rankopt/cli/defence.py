@@ -127,10 +127,7 @@ def report(
         method: By default, the one that suits the data.
         time_limit: In seconds, for the whole command.
     """
-    from rankopt.defence import reporting
-
     refuse_to_overwrite(source, output)
-    reporting.check_path(output)
     options, reading = with_table_rules(model.options(), reading, top)
     seed, flags = options.pop("seed", 0), given(reading)
     if hide_judges:  # a grid's columns may be people, and a query may name some
@@ -142,6 +139,9 @@ def report(
         ]
     )
     with showing_progress(), whole_limit(time_limit) as budget:
+        from rankopt.defence import reporting  # matplotlib is slow to import, and that counts toward the limit
+
+        reporting.check_path(output)
         panels = reading.read(source)
         sections: dict[Hashable, dict[str, Any]] = {}
         for panel, own in options_by_panel(reading.by, panels, options).items():
