@@ -192,7 +192,9 @@ def test_an_extended_models_file_has_its_optimum(model, extension, tmp_path):
     rows = {"2 leads, é": form["é 2"] >= form["é 0"] + lead + twin}
     extended = form.extended(rows, cp.Maximize(5 * lead + twin - form.problem.objective.expr + 7))
     names = rankopt.export(extended, tmp_path / f"model.{extension}")
-    assert optimum_of(tmp_path / f"model.{extension}") == pytest.approx(extended.solve().objective, rel=1e-6)
+    ours = extended.solve()
+    sign = -1 if (extension, ours.sense) == ("mps", "max") else 1  # an MPS file always minimises
+    assert optimum_of(tmp_path / f"model.{extension}") == pytest.approx(sign * ours.objective, rel=1e-6)
     pd.testing.assert_frame_equal(names, pd.read_csv(tmp_path / f"model.{extension}.names.csv"))
     rankopt.export(extended, tmp_path / "model.tex")
     assert r"\max \quad & f(v)" in (tmp_path / "model.tex").read_text()

@@ -184,7 +184,7 @@ def test_highs_and_scip_find_the_optimum_in_a_file(extension, maximise, is_quadr
     program = Program(variables, rows, np.array([0.1, 0, -0.2, 0]), 7.0, quadratic, terms)
     path = tmp_path / f"model{extension}"
     path.write_bytes(program_file(program, ["a", "b", "c", "unused"], ["total", "cap"], extension, maximise))
-    expected = solved(program).objective * (-1 if maximise else 1)
+    expected = solved(program).objective * (-1 if maximise and extension == ".lp" else 1)  # MPS always minimises
     highs, scip = highspy.Highs(), pyscipopt.Model()
     highs.silent()
     highs.readModel(str(path))
