@@ -93,6 +93,11 @@ class Ranking:
             votes=pd.Series(votes[order], index, name="votes"),
             **dict[str, Any](status="feasible") | fields,  # until a verdict says more
         )
+        tied = TIE_TOLERANCE * np.abs(scores[~np.isnan(scores)]).max(initial=0)
+        if ranking.scale is not None and 0 < ranking.scale[1] - ranking.scale[0] < 1000 * tied:
+            ranking = ranking.with_notes(
+                f"These scores lie so far from 0 that any within {tied:.2g} are tied. Take a constant off the votes."
+            )
         if len(unjudged := items[np.isnan(scores)]):
             return ranking.with_notes(
                 f"{counted(len(unjudged), 'item')} that nobody judged, put last: {listed(unjudged)}."

@@ -13,6 +13,8 @@ from typing import Any
 from rankopt.arrays import Floats
 from rankopt.progress import progress
 
+MORE_TIME = "Starting it and stating the model count too. Raise --time-limit, or use the default route."
+
 _is_one_of_several = ContextVar("is_one_of_several", default=False)
 
 

@@ -20,7 +20,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from rankopt.errors import RankoptError, SolverError
-from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.budget import MORE_TIME, TimeBudget
 
 Result = TypeVar("Result")
 
@@ -82,7 +82,7 @@ def in_child(work: Callable[[TimeBudget], Result], budget: TimeBudget, name: str
         return work(budget)
     import cloudpickle
 
-    late = OutOfTimeError(f"The solver {name} stopped without an answer (out of time).")
+    late = OutOfTimeError(f"The solver {name} stopped without an answer (out of time). {MORE_TIME}")
     if not budget.seconds_left:
         raise late
     try:

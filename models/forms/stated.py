@@ -15,7 +15,7 @@ from rankopt.models.model import Request
 from rankopt.models.ranking import Ranking
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.runners.report import Report
+from rankopt.solvers.runners.report import Report, no_answer
 from rankopt.solvers.runners.stopping import size_of, within_limits
 
 
@@ -54,6 +54,8 @@ class StatedModel(EvaluatedModel):
 
         scores, report = within_limits(work, backend, solver, self._stated_size(), request.budget)
         if scores is not None and not np.isfinite(scores).all():
+            if report.claim == "stopped":
+                raise no_answer(solver, "a limit ended it first")
             raise SolverError(f"The solver {solver} returned scores that are not numbers.")
         return scores, report
 

@@ -31,6 +31,8 @@ from rankopt.solvers.quadratic.active_set import PROOF
 from rankopt.solvers.runners.catalog import ProblemClass
 
 NOT_CONVERGED = "the fit did not converge"
+#: Standard errors need only the curvature, which scores with this error give as well as exact ones.
+NEAR_ENOUGH = 1e-3
 
 
 class ScoreOptions(TypedDict, total=False):
@@ -156,7 +158,9 @@ class ScoreModel(ProbabilisticModel):
         near = self._nearness(x, expansion, budget)
         if near.error <= ACCURACY or is_stopped:
             return x, expansion, near
-        if near.error < np.inf:
+        for _ in range(3):
+            if not ACCURACY < near.error < np.inf:
+                break
             x = x + exact_step(expansion, x, self.flat_group, self.lock_rows, budget).clip(-1, 1)
             near = self._nearness(x, expansion := self.posterior(x), budget)
         if near.error > ACCURACY and (found := self._by_elimination(x, budget)) is not None:
@@ -200,7 +204,7 @@ class ScoreModel(ProbabilisticModel):
             **kept | self.group_fields | fields,
         )
         found = Fit(self.distribution(x), ranking, loglik, self.size - 1, self.n_observations, self.observed)
-        if is_binding or not is_optimal:
+        if is_binding or near.error > NEAR_ENOUGH:
             return without_errors(found, "a lock binds" if is_binding else NOT_CONVERGED)
         return replace(
             found,

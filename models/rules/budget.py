@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ class Budget(Rule):
         ``Budget({"A": 70, "B": 40, "C": 50}, top=2, at_most=100)``
     """
 
+    tells_items_apart: ClassVar[bool] = True
     cost: "Mapping[Any, float] | pd.Series"
     top: int
     at_most: float

@@ -93,6 +93,8 @@ class Rule(ABC):
 
     #: Whether the rule speaks of ranks, tops or precedences, which only the models of an order have.
     is_on_positions: ClassVar[bool] = True
+    #: Whether it matters to the rule which of the items that it does not name takes a place.
+    tells_items_apart: ClassVar[bool] = False
     #: What results and errors call the rule. By default, its sentence.
     name: str | None = field(default=None, kw_only=True)
 

@@ -91,7 +91,7 @@ class RuleSet:
 
     def over(self, takes_part: Mask, fewest_places: int = 0) -> "RuleSet":
         """The same rules on these of the data's items, and on as many more as it takes to fill the places."""
-        takes_part = takes_part.copy()
+        takes_part = takes_part | (fewest_places > takes_part.sum() and any(r.tells_items_apart for r in self.rules))
         takes_part[np.flatnonzero(~takes_part)[: max(fewest_places - int(takes_part.sum()), 0)]] = True
         return replace(self, scope=replace(self.scope, items=self.locks.items[takes_part]))
 

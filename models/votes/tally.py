@@ -176,6 +176,15 @@ class Tally:
             return self.casts_defaults * float(len(self.ratings.items))
         return np.where(self.casts_defaults, len(self.ratings.items) - self._passed_over.sum(axis=1), 0.0)
 
+    def spread_notes(self) -> list[str]:
+        """For a model that is proven by its objective alone, a note if that could hide the lightest votes."""
+        judge, vote = self.judge_weight, np.ones(1) if self.relevance is None else self.relevance
+        spread = judge.max() / judge[judge > 0].min() * (vote.max() / vote[vote > 0].min()) ** 2
+        note = (
+            "The weights are spread so widely that the lightest votes may not show in the objective, and so not count."
+        )
+        return [note] if spread > 1e8 else []
+
     def weighted(self, per_vote: Floats) -> Floats:
         """Values by vote, each times the vote's relevance."""
         return per_vote if self.relevance is None else per_vote * self.relevance

@@ -37,7 +37,9 @@ class OrderRules:
             needed.update(statement.item(rule[key]) for key in ("above", "below", "item") if key in rule)
             needed.update(range(self._total) if rule["rule"] == "parity" else statement.items(rule.get("items", [])))
             places = max(places, whole(rule.get("best", 1), "A best rank", 1, self._total))
-        self.size = max(len(needed), places)
+        # If places must be filled, and a budget cares with which items, then all take part.
+        tops = [whole(rule["top"], "A budget's top", 1) for rule in statement.rules if rule["rule"] == "budget"]
+        self.size = self._total if tops and max(places, *tops) > len(needed) else max(len(needed), places)
         require(max(needed) < self.size, '"items" must begin with those that were judged or that a rule names.')
 
         #: By k, the number of the line below the top k. Lines are numbered after the items, as they are first needed.

@@ -60,7 +60,8 @@ def verify(data: "Instance | Source", path: str | os.PathLike[str]) -> Verificat
     try:
         return _checked(votes, _parsed(text))
     except RefusalError as refusal:
-        return Verification(False, f"The certificate does not hold. {refusal}")
+        advice = "Other votes, or other flags for reading them than rank had, have this effect too."
+        return Verification(False, f"The certificate does not hold. {refusal}\nRead: {wording.votes(votes)}. {advice}")
     except RecursionError:
         return Verification(False, "The certificate does not hold. It is nested too deeply to read.")
 
@@ -100,6 +101,6 @@ def _checked(data: Instance, certificate: Any) -> Verification:
     lines = [
         f"The certificate holds. {wording.conclusion(proven, method == 'kemeny')}",
         *proven.remarks,
-        *wording.terms(checker.statement, method, certificate["order"]),
+        *wording.terms(checker.statement, method, certificate),
     ]
     return Verification(True, "\n".join(lines), proven.is_optimal, objective, float(proven.bound))

@@ -7,6 +7,7 @@ from rankopt.cli.model_flags import MODEL, ModelFlags
 from rankopt.cli.output_flags import OUTPUT, OutputFlags
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
+from rankopt.errors import SolverError
 from rankopt.instances import Instance
 from rankopt.output.formats import Output
 
@@ -35,6 +36,8 @@ def check(
 
     def checked(data: Instance, own: dict[str, Any]) -> Output:
         found = checking.check(data, method, **own)
+        if found.table.empty:
+            raise SolverError(f"Every route was skipped, so nothing was checked. {found.skipped['reason'].iloc[0]}")
         verdicts.append(found.agrees)
         return cross_check_output(found)
 

@@ -15,7 +15,7 @@ from rankopt.instances.readers.item_table import ItemTable
 from rankopt.models.rules.budget import Budget
 from rankopt.models.rules.parity import Parity
 from rankopt.models.rules.proportional import Proportional
-from rankopt.models.rules.rule import Rule, RuleRows, Scope
+from rankopt.models.rules.rule import Rule
 
 TABLE_FLAGS = ("budget", "proportional", "parity")
 
@@ -34,15 +34,15 @@ class _ProportionalInTable(Proportional):
 
 @dataclass(frozen=True)
 class _BudgetInTable(Budget):
-    """A cell that is no number matters only if its item takes part."""
+    """A cell that is no number matters only if its item is among the votes."""
 
     faults: tuple[tuple[Hashable, str], ...] = field(default=(), kw_only=True)
 
-    def rows(self, scope: Scope) -> RuleRows:
+    def named(self, items: pd.Index) -> Codes:
         for item, fault in self.faults:
-            if positions(scope.items, [item])[0] >= 0:
+            if positions(items, [item])[0] >= 0:
                 raise InputError(fault)
-        return super().rows(scope)
+        return super().named(items)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """``rankopt verify``."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rankopt.checker import verification
@@ -16,12 +17,18 @@ def verify(source: SourcePath, certificate: Path, /, *, reading: ReadingFlags = 
     """Check a certificate against the votes, in exact arithmetic and with no solver. Exits with 1 if it does not hold.
 
     Args:
-        source: The votes. Give the same flags for reading them as to rank.
+        source: The votes. Give the same flags for reading them as to rank. Options and rules come from the
+            certificate.
         certificate: The file that rank --certificate wrote.
     """
     refuse_several_panels(reading)
     with showing_progress():
-        (data,) = reading.read(source).values()
+        try:
+            (data,) = reading.read(source).values()
+        except InputError:  # the table may have served only for rules, whose costs and groups are in the certificate
+            if reading.item_table is None or reading.owner is not None or reading.categories is not None:
+                raise
+            (data,) = replace(reading, item_table=None).read(source).values()
         result = verification.verify(data, certificate)
     show(f"{result}\n")
     return 0 if result else DOES_NOT_HOLD

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from rankopt.arrays import Codes, Floats, Sparse
+from rankopt.arrays import Codes, Floats, Mask, Sparse
 from rankopt.solvers import graphs
-from rankopt.solvers.deadline import working
+from rankopt.solvers.deadline import keep_time, working
 from rankopt.solvers.differences import Differences
 
 #: The centre takes two searches for each rigid block of a part. A part with more blocks takes two in all.
@@ -42,6 +42,18 @@ def centre(rows: Differences, x: Floats, rounding: float) -> Floats:
     across = arcs.rows(~within)
     parts = Differences(int(part.max()) + 1, part[across.above], part[across.below], -across.slack(move))
     return np.asarray(x + (move + parts.repaired(np.zeros(parts.size))[part])[block])
+
+
+def overtaking(rows: Differences, x: Floats, ahead: Codes, is_behind: Mask, rounding: float) -> tuple[int, int] | None:
+    """One of the variables ``ahead``, and one behind that can pass it by a limited amount within the rows; or None."""
+    arcs = rows.rows(rows.strongest())
+    lengths = _lengths(rows.size, arcs.above, arcs.below, arcs.slack(x).clip(min=0))
+    for one in ahead[np.argsort(x[ahead], kind="stable")].tolist():
+        keep_time("looking for other optima")
+        lead = x - x[one] + dijkstra(lengths, indices=[one]).ravel()  # the most that each can be above this one
+        if len(others := np.flatnonzero(is_behind & (lead > rounding) & np.isfinite(lead))):
+            return one, int(others[lead[others].argmax()])
+    return None
 
 
 def _mean_of_extremes(arcs: Differences, part: Codes, members: Codes) -> Floats:

@@ -79,7 +79,11 @@ class Deviations:
 
     def rounding(self, x: Floats) -> float:
         """A term or a row that x misses by no more than this is met."""
-        return PROOF * self.unit + 1e-14 * float(np.abs(x).max(initial=0))
+        return min(PROOF * self.unit, (self.step or np.inf) / 1000) + 1e-14 * float(np.abs(x).max(initial=0))
+
+    def noise(self, x: Floats) -> float:
+        """Values this near differ by rounding alone."""
+        return min(1e-12 * max(self.unit, float(np.abs(x).max(initial=0))), self.rounding(x))
 
     def complementary(self, x: Floats, dual: Circulation) -> Circulation:
         """The flows that x allows: a term that it misses carries its whole weight, and a slack row carries nothing."""
@@ -109,7 +113,7 @@ class Deviations:
     def proven_value(self, x: Floats, dual: Circulation) -> float:
         """The dual's value, which is exact on whole numbers. Where heavy flows cancel in it, that of x itself."""
         residual = np.abs(self.residual(x))
-        own = float((self.weight * residual)[residual > 1e-12 * self.unit + 1e-14 * np.abs(x).max()].sum())
+        own = float((self.weight * residual)[residual > self.noise(x)].sum())
         of_dual = float((self.target * dual.flow).sum() + self.constraints.gap @ dual.prices)
         return of_dual if abs(of_dual - own) <= 1e-11 * own else own
 

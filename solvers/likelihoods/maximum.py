@@ -15,8 +15,9 @@ from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods.newton import Expansion, shortfall
 from rankopt.solvers.quadratic.active_set import PROOF, minimise_subject_to
-from rankopt.solvers.quadratic.descent import conjugate_gradients
-from rankopt.solvers.quadratic.error_bound import error_bound, hitting_times
+from rankopt.solvers.quadratic.descent import conjugate_gradients, minimise
+from rankopt.solvers.quadratic.error_bound import ROUNDING, error_bound, hitting_times
+from rankopt.solvers.quadratic.function import Quadratic
 from rankopt.solvers.quadratic.network import Network
 
 #: The error in a difference of two scores up to which a fit is optimal.
@@ -34,19 +35,45 @@ class Nearness(NamedTuple):
 def nearness(
     here: Expansion, x: Floats, flat_group: Codes, locks: Differences, n_scores: int, budget: TimeBudget
 ) -> Nearness:
-    """Any further parameters, which follow the scores, count as right once their slopes vanish."""
+    """Any further parameters follow the scores."""
     slope, prices = shortfall(here, x, flat_group, locks)
     if not slope <= PROOF:
         return Nearness(np.inf, prices)
-    scores, further = slice(n_scores), (0, len(x) - n_scores)
-    f = replace(
+    f, on_step = _on_scores(here, flat_group, n_scores), replace(locks, size=n_scores, gap=-locks.slack(x))
+    error = error_bound(f, on_step, np.zeros(n_scores), 2 * prices, lambda: hitting_times(f, budget))
+    return Nearness(error + further_error(here, flat_group, locks.matrix.T @ prices, n_scores, budget), prices)
+
+
+def further_error(here: Expansion, flat_group: Codes, pull: Floats, n_scores: int, budget: TimeBudget) -> float:
+    """What the further parameters add to the error, given the ``pull`` of the locks.
+
+    A move of one of them, with the scores following it at their best, may hardly change the likelihood. The curvature
+    of such moves is the Schur complement.
+    """
+    size, f = len(here.gradient), _on_scores(here, flat_group, n_scores)
+    if size == n_scores:
+        return 0.0
+    moves = np.eye(size - n_scores, size, n_scores)
+    for move in moves:
+        following = replace(f, linear=-here.information(move)[:n_scores])
+        move[:n_scores] = minimise(following, np.zeros(n_scores), conjugate_gradients, budget)[0]
+    curvature = moves @ np.transpose([here.information(move) for move in moves])
+    rounding = ROUNDING * (np.abs(moves) @ here.diagonal)
+    least = np.linalg.eigvalsh(curvature / np.sqrt(np.outer(rounding, rounding))).min() if rounding.all() else 0.0
+    if not least > 10 * np.abs(moves).max():
+        return np.inf
+    step = np.abs(np.linalg.inv(curvature)) @ (np.abs(moves @ (here.gradient + pull)) + rounding)
+    return float(step @ np.ptp(moves, axis=1))
+
+
+def _on_scores(here: Expansion, flat_group: Codes, n_scores: int) -> Quadratic:
+    scores, further = slice(n_scores), (0, len(here.gradient) - n_scores)
+    return replace(
         here.quadratic(flat_group[scores]),
         times=lambda change: here.information(np.pad(change, further))[scores],
         diagonal=here.diagonal[scores],
         linear=here.gradient[scores],
     )
-    on_step = replace(locks, size=n_scores, gap=-locks.slack(x))
-    return Nearness(error_bound(f, on_step, np.zeros(n_scores), 2 * prices, lambda: hitting_times(f, budget)), prices)
 
 
 def exact_step(here: Expansion, x: Floats, flat_group: Codes, locks: Differences, budget: TimeBudget) -> Floats:

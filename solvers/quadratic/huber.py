@@ -37,10 +37,13 @@ class HuberSum:
         force = self.weight * np.clip(self.terms.slack(x), -self.threshold, self.threshold)
         return np.asarray(self.rest.linear - self.rest.times(x) - self.terms.matrix.T @ force)
 
-    def above(self, x: Floats) -> Network:
-        """Squares in place of the terms, which touch them at x and lie above them elsewhere."""
-        terms, size = self.terms, np.maximum(np.abs(self.terms.slack(x)), self.threshold)
-        return Network(terms.size, terms.above, terms.below, self.weight * self.threshold / size, terms.gap)
+    def network(self, x: Floats) -> Network:
+        """Squares in place of the terms, with their slopes at x. Past the threshold they are all but straight."""
+        terms, slack = self.terms, self.terms.slack(x)
+        size = np.maximum(np.abs(slack), self.threshold)
+        damping = np.where(size > self.threshold, LEAST_DAMPING, 1)
+        target = terms.differences(x) - slack / damping
+        return Network(terms.size, terms.above, terms.below, self.weight * damping * self.threshold / size, target)
 
     def near(self, x: Floats, damping: float = 1.0) -> Quadratic:
         """A quadratic with the same value and gradient at x: above the sum at damping 1, and Newton's at 0."""
@@ -57,6 +60,7 @@ class HuberSum:
             matrix=lambda: hessian,
             diagonal=hessian.diagonal(),
             linear=linear,
+            cancelling=abs(incidence).T @ self.weight * (damping < 1),
             constant=constant,
         )
 
@@ -80,6 +84,18 @@ def minimise_huber(
             return Solution(x, None)
         damping = max(damping / 10, LEAST_DAMPING) if step > 0.5 else min(damping * 10, 1.0)
     return Solution(x, aim.prices)
+
+
+def farthest_descent(f: HuberSum, constraints: Differences, x: Floats, move: Floats) -> Floats:
+    """The best point along a feasible move, or beyond it: where the loss is straight, Newton's step is too short."""
+    for _ in range(60):
+        if (
+            constraints.violation(x + 2 * move) > constraints.violation(x + move)
+            or dot(f.residual(x + move), move) <= 0
+        ):
+            break
+        move = 2 * move
+    return x + _line_search(f, x, move) * move
 
 
 def _line_search(f: HuberSum, x: Floats, move: Floats) -> float:

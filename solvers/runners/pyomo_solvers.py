@@ -62,7 +62,7 @@ def as_flags(solver: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """GLPK's switches take no value, and Pyomo wants an empty one for them."""
     if solver != "glpk":
         return dict(options)
-    return {name: "" if value is True else value for name, value in options.items()}
+    return {name: "" if value is True else value for name, value in options.items() if value is not False}
 
 
 def refuse_unknown(solver: str, given: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rankopt.errors import SolverError
+from rankopt.solvers.budget import MORE_TIME
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ def report_of(
 
 def no_answer(solver: str, reason: object) -> SolverError:
     """The error for a run that ended with nothing to check."""
-    return SolverError(f"The solver {solver} stopped without an answer ({' '.join(str(reason).split())}).")
+    advice = f" {MORE_TIME}" * (reason == "out of time")
+    return SolverError(f"The solver {solver} stopped without an answer ({' '.join(str(reason).split())}).{advice}")
 
 
 def wrongly_infeasible(solver: str) -> SolverError:

@@ -52,7 +52,7 @@ def test_a_quota_on_an_iterator_serves_twice():
         (None, {"lock_to": pd.DataFrame({"item": [7, 9]})}, "lock_to takes"),
         (None, {"lock_to": [[7, 1], 9]}, "lock_to takes"),
         (None, {"locks": {7: 9}}, "locks takes a list"),
-        (None, {"start": [1, 2]}, "by item"),
+        (None, {"start": 3}, "by item"),
         (None, {"confidence": np.ones(3)}, "not a function"),
         (None, {"solver": 3}, "These can"),
         ("kemeny", {"quotas": 3}, "quotas takes a list"),

@@ -245,3 +245,23 @@ def test_the_rules_are_told_wherever_the_ranking_is(run, tmp_path):
 def test_a_function_that_does_not_take_an_option_is_told_so():
     with pytest.raises(InputError, match="locks"):
         rankopt.rank(contest(), lambda votes: Kemeny(votes), locks=[(1, 2)])
+
+
+def test_rules_from_a_table_are_certified_and_verified_with_the_same_flags(run, tmp_path):
+    (tmp_path / "costs.csv").write_text("\n".join(["item,cost", *(f"{item},{cost}" for item, cost in COST.items())]))
+    assert run("rank ballots.csv --item-table costs.csv --budget cost 90 --top 2 --certificate proof.json")[0] == 0
+    status, out, _ = run("verify ballots.csv proof.json --item-table costs.csv")
+    assert (status, 'at the costs "A" 70, "B" 40' in out) == (0, True)
+
+
+def test_a_certificate_charges_the_unjudged_items_in_a_budget_s_top_and_shows_ties(tmp_path):
+    path, votes = tmp_path / "proof.json", rankopt.Ballots.from_orders([list("AB")], items=list("CD"))
+    rankopt.rank(votes, constraints=[Budget(dict.fromkeys("ABCD", 1), 3, 3)], certificate=path)
+    assert rankopt.verify(votes, path)
+    certificate = json.loads(path.read_text())
+    certificate["rules"][0] |= {"cost": [1, 1], "at_most": 2}
+    path.write_text(json.dumps(certificate))
+    assert not rankopt.verify(votes, path)
+    votes = rankopt.Ballots.from_orders([[{"A", "B"}, "C"]])
+    rankopt.rank(votes, ties=True, certificate=path)
+    assert '"A" = "B" > "C"' in rankopt.verify(votes, path).message

@@ -11,7 +11,7 @@ import pytest
 import soak
 
 import rankopt
-from rankopt import Ballots, Ratings
+from rankopt import Ballots, Comparisons, Ratings
 from rankopt.cli import main
 from rankopt.errors import SolverError
 from rankopt.instances.examples import contest
@@ -143,6 +143,49 @@ def test_other_likelihoods_are_right_or_unproven_on_a_light_link(heavy):
         assert is_right if ranking.status == "optimal" else heavy > 1e6
 
 
+@pytest.mark.parametrize("heavy", [1e6, 1e9, 1e12])
+def test_a_home_advantage_that_only_light_games_tell_from_the_scores(heavy):
+    rows = [("A", "B", 1, heavy), ("A", "B", -1, heavy), *[(*sides, 1, 3) for sides in ("BC", "CB")]]
+    frame = pd.DataFrame([*rows, *[(*sides, -1, 1) for sides in ("BC", "CB")]], columns=list("abon"))
+    games = Comparisons.from_frame(frame, first="a", second="b", outcome="o", count="n", home=True)
+    ranking = BradleyTerry(games, home_advantage=True).solve()
+    is_right = ranking.scores["B"] - ranking.scores["A"] == pytest.approx(np.log(3), abs=1e-6)
+    assert is_right if ranking.status == "optimal" else heavy > 1e6
+
+
+@pytest.mark.parametrize("start", [None, {"A": 1, "B": 5}])
+def test_huber_s_loss_where_heavy_judges_leave_it_level(start):
+    rows = [(0, "A", 5, 1e8), (0, "B", 1, 1e8), (1, "A", 1, 1e8), (1, "B", 5, 1e8), (2, "A", 5, 1), (2, "B", 1, 1)]
+    ranking = CloseRankings(soak.ratings_of([(*row, 1.0) for row in rows]), loss="huber").solve(start=start)
+    assert (ranking.status, ranking.scores["A"] - ranking.scores["B"]) == ("optimal", pytest.approx(3))
+
+
+def test_ali_cook_kress_beside_one_huge_margin():
+    rows = [("Z", "A", 1e12, 1), ("A", "B", 1, 2), ("A", "B", -5, 1), ("B", "C", 1, 3), ("C", "A", 4, 1)]
+    frame = pd.DataFrame(rows, columns=["winner", "loser", "margin", "count"])
+    model = AliCookKress(Comparisons.from_frame(frame, margin="margin", count="count"))
+    ranking = model.solve()
+    assert (ranking.status, ranking.objective, model.evaluate(ranking).objective) == ("optimal", 12, 12)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_ali_cook_kress_tells_when_another_optimum_has_another_winner(seed):
+    rng = np.random.default_rng(seed)
+    votes = [(judge, item, int(rng.integers(1, 4)), 1.0, 1.0) for judge in range(2) for item in range(3)]
+    ranking, grid = AliCookKress(soak.ratings_of(votes)).solve(), np.indices([1, 9, 9]).reshape(3, -1).T - [0, 4, 4]
+    cost = sum(np.abs(d - grid[:, i] + grid[:, j]) for i, j, d, _ in soak.exact_pairs(votes))
+    optima, wins = grid[cost == cost.min()], ranking.ranks.sort_index().to_numpy() == 1
+    is_open = (optima[:, ~wins].max(axis=1, initial=-9) > optima[:, wins].min(axis=1)).any()
+    assert is_open == any("does not settle the winner" in note for note in ranking.notes)
+
+
+def test_what_rounding_or_a_tolerance_may_hide_is_said():
+    far = pd.DataFrame({"judge": 0, "item": list("AB"), "score": [1e9 + 1, 1e9 + 5]})
+    assert "so far from 0" in " ".join(CloseRankings(Ratings.from_frame(far)).solve().notes)
+    extended = CloseRankings(rankopt.read(FAULTS / "light_link.csv")).to_cvxpy().extended()
+    assert "lightest votes" in " ".join(extended.solve().notes)
+
+
 def test_flows_are_balanced_exactly():
     first, second = np.array([0, 1, 2, 2]), np.array([1, 2, 0, 3])
     flow = np.array([1e20, 1e20, 1e20, 1e-20])
@@ -187,6 +230,7 @@ def test_a_perfect_cycle_has_no_settled_winner(capsys):
     assert "does not settle the winner" in ranked(capsys, "kemeny_cycle_no_note.csv")["said"]
     said = ranked(capsys, "kemeny_cycle_no_note.csv", "--top", "2")["said"]
     assert "does not settle the top 2" in said
+    assert "does not settle the winner" in said
     assert "--optima" in said
     assert "--ties" in ranked(capsys, "kemeny_identical_items.csv", "--cells", "ranks")["said"]
 
@@ -200,7 +244,9 @@ def test_another_top_is_reported_exactly_when_there_is_one(seed):
     ranking = Kemeny(orders.ballots_of(votes), ties=ties, top=top, constraints=rules).solve()
     optima = ranks[orders.keeps(rules, ranks) & (orders.kemeny_costs(votes, ranks) == ranking.objective)] <= top
     own = ranking.ranks.sort_index().to_numpy() <= top
-    is_said = any(note.startswith("The data does not settle the") for note in ranking.notes)
+    is_said = any(
+        note.startswith(f"The data does not settle the {'winner' if top == 1 else 'top'}") for note in ranking.notes
+    )
     assert (optima > own).any() <= is_said <= (optima != own).any()
 
 

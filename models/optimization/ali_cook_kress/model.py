@@ -20,11 +20,12 @@ from rankopt.models.forms.score_forms import ScoreCvxpyForm, ScorePyomoForm
 from rankopt.models.groups import Anchoring
 from rankopt.models.model import Request
 from rankopt.models.optimization.ali_cook_kress import textbook
+from rankopt.models.optimization.ali_cook_kress.optima import other_top_notes
 from rankopt.models.optimization.ali_cook_kress.routes import NO_GRID, Routes
 from rankopt.models.optimization.close_rankings.model import CloseRankings
 from rankopt.models.optimization.close_rankings.routes import POLISH_REACH
 from rankopt.models.optimization.difference_model import DifferenceModel
-from rankopt.models.options import switch
+from rankopt.models.options import switch, whole_number
 from rankopt.models.ranking import Claim, Ranking
 from rankopt.models.results import newcomer_notes, tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
@@ -61,6 +62,7 @@ class AliCookKress(DifferenceModel):
         data: The votes.
         refine: Rank the items of each tier by Close Rankings. Their scores stay equal.
         integer: Return an optimum on the grid of the data: whole numbers, if its differences and gaps are whole.
+        top: Say if another optimum has another winner, or other items in so many first places. 0 skips that.
         confidence: A further factor on R: ``"intensity"`` (|D| / c), ``"categories"`` (how many the two items share),
             a function from a table of pairs to one factor each, or a list of these.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
@@ -86,6 +88,7 @@ class AliCookKress(DifferenceModel):
         *,
         refine: bool = False,
         integer: bool = False,
+        top: int = 1,
         confidence: Confidence | None = None,
         equal_say: EqualSay | None = None,
         constraints: Iterable[Rule] = (),
@@ -96,6 +99,7 @@ class AliCookKress(DifferenceModel):
     ) -> None:
         super().__init__(Tally(data, **options), constraints, locks, lock_to, bounds)
         self.refine, self.integer = switch(refine, "refine"), switch(integer, "integer")
+        self.top = whole_number(top, "The number of top items")
         self._pair_rules = pair_rules(confidence, self.tally.ratings)
         self._say = say_of_judges(self.tally, equal_say)
         self._close_options: dict[str, Any] = {"confidence": confidence, "equal_say": equal_say, **options}
@@ -181,10 +185,10 @@ class AliCookKress(DifferenceModel):
             with budget.ended_by_ctrl_c():
                 x, dual, backend, solver = routes.solve(backend, request.is_auto, budget)
             iterations = budget.iterations
-        notes = []
-        if dual is not None:
+        notes, optima = [], None if dual is None else self.terms.optima(dual)
+        if optima is not None:
             try:
-                x = centre(self.terms.optima(dual), x, 1e-12 * max(self.terms.unit, np.abs(x).max()))
+                x = centre(optima, x, self.terms.noise(x))
             except OutOfTimeError:
                 notes.append("There was no time to find the central optimum, so another route may give other scores.")
         scores = self._anchoring.placed(self._scores_in(x), self.terms.unit)
@@ -194,6 +198,9 @@ class AliCookKress(DifferenceModel):
             scores = np.floor(scores / grid + 0.5 + np.pi * 1e-7) * grid
         objection = None if dual is not None or distance is None else f"a score is off by {distance:.2g} of the scale"
         ranking = self._ranking(scores, dual, backend, solver, claim=claim, objection=objection, iterations=iterations)
+        if optima is not None and ranking.status == "optimal":
+            x = self._with_zero(scores)
+            notes += other_top_notes(optima, x, self.terms.rounding(x), ranking, self.items, self.top)
         ranking = ranking.with_notes(*notes)
         if distance is not None:
             ranking = replace(ranking, details={**ranking.details, "solver_error": distance})
@@ -236,7 +243,7 @@ class AliCookKress(DifferenceModel):
         self._refuse_integer()
         scores = self._constraints.repaired(found.values)
         ranking = self._ranking(scores, None, found.backend, found.solver, found)
-        return self._refined(ranking, TimeBudget())
+        return self._refined(ranking.with_notes(*self.tally.spread_notes()), TimeBudget())
 
     def _ranking(
         self,
@@ -252,7 +259,7 @@ class AliCookKress(DifferenceModel):
     ) -> Ranking:
         """The result for feasible scores, which is optimal only if the circulation proves these very scores so."""
         terms, tally = self.terms, self.tally
-        scores = with_exact_ties(scores, 1e-12 * terms.unit + 1e-15 * np.abs(scores).max())
+        scores = with_exact_ties(scores, min(1e-12 * terms.unit + 1e-15 * np.abs(scores).max(), terms.noise(scores)))
         objective, prices = terms.value(scores), None if found is None else found.prices
         if is_proven := dual is not None and terms.is_proven(self._with_zero(scores), dual):
             assert dual is not None

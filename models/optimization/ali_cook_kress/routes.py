@@ -38,6 +38,8 @@ class Routes:
                 x = min(x, self.terms.constraints.repaired(self.start), key=self.terms.value)
             if dual is not None or budget.spent:
                 return x, dual, "native", "min-cut"
+        if not budget.seconds_left:
+            return self.terms.constraints.repaired(self.start), None, "highspy", "highs"
         from rankopt.solvers.deviations.dual_lp import solve_dual
 
         progress.info("Solving with highs")

@@ -276,7 +276,7 @@ class CloseRankings(DifferenceModel):
 
     def _ranking_at(self, found: Found) -> Ranking:
         checked = self._prover.unproven(self._constraints.repaired(found.values))
-        return self._ranking(checked, found.backend, found.solver, found)
+        return self._ranking(checked, found.backend, found.solver, found).with_notes(*self.tally.spread_notes())
 
     def _checked(
         self,

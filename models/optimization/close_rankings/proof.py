@@ -16,7 +16,7 @@ from rankopt.solvers.quadratic.active_set import Solution, minimise_subject_to, 
 from rankopt.solvers.quadratic.descent import conjugate_gradients
 from rankopt.solvers.quadratic.error_bound import error_bound, hitting_times
 from rankopt.solvers.quadratic.function import Quadratic
-from rankopt.solvers.quadratic.huber import MOST_STEPS, HuberSum, minimise_huber
+from rankopt.solvers.quadratic.huber import LEAST_DAMPING, MOST_STEPS, HuberSum, farthest_descent, minimise_huber
 from rankopt.solvers.quadratic.network import Network
 
 #: The proven error, as a share of the scale or of the largest score, up to which scores are optimal.
@@ -66,7 +66,7 @@ class Prover:
     def eliminated(self, start: Floats, budget: TimeBudget) -> Checked:
         """The optimum by elimination; or, if that is out of reach, the start made feasible.
 
-        Under Huber's loss, it is that of a quadratic above the loss, again and again until the scores stay put.
+        Under Huber's loss, that gives a step of Newton's method, which goes on until the scores stay put.
         """
         from rankopt.solvers.quadratic.dual_active_set import minimise_network
         from rankopt.solvers.quadratic.elimination import OutOfReachError
@@ -75,11 +75,12 @@ class Prover:
         with suppress(OutOfReachError):
             network = Network.merged(len(x), self._terms_within(budget))
             for _ in range(MOST_STEPS):
-                near = Network.merged(len(x), [network, f.above(x)]) if isinstance(f, HuberSum) else network
+                near = Network.merged(len(x), [network, f.network(x)]) if isinstance(f, HuberSum) else network
                 solution, error = minimise_network(near, self.constraints, x, self.unit, budget)
-                step, x = self.distance(solution.x, x) if isinstance(f, HuberSum) else 0.0, solution.x
-                if step <= AIM / 1000:
+                if not isinstance(f, HuberSum) or self.distance(solution.x, x) <= AIM / 10:
+                    step, x = 0.0, solution.x
                     break
+                step, x = self.distance(solution.x, x), farthest_descent(f, self.constraints, x, solution.x - x)
             return Checked(x, self.value(x, by_terms=True), solution.prices, step + error / self._reach(x), True)
         return self.unproven(x)
 
@@ -131,7 +132,8 @@ class Prover:
         x, prices = solution.x, solution.prices
         if prices is None:
             return self.unproven(x)
-        f, value = self.objective.near(x), self.value(x)
+        objective, value = self.objective, self.value(x)
+        f = objective.near(x, LEAST_DAMPING) if isinstance(objective, HuberSum) else objective
         error = error_bound(f, self.constraints, x, prices, lambda: hitting_times(f, budget, most_steps))
         return Checked(x, value, prices, error / self._reach(x))
 

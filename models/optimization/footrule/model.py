@@ -245,7 +245,7 @@ class Footrule(StatedModel):
         evidence = Evidence(objective - bound, PROOF * self.cost.max())
         scores = np.full(len(self.items), np.nan)
         scores[self.placed] = len(self.items) - 1 - position
-        notes = [*self._notes, *self.rules.unjudged_notes(self._is_compared)]
+        notes = [*self._notes, *self.rules.unjudged_notes(self._is_compared), *tally.spread_notes()]
         if len(alone := self.items[tally.is_judged & np.isnan(scores)]):
             notes.append(f"An item that is only ever listed alone counts as not judged: {listed(alone)}.")
         ranking = tally_ranking(

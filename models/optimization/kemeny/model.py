@@ -46,6 +46,7 @@ from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 from rankopt.solvers.ordering.side import number_ahead
 from rankopt.solvers.runners.catalog import ProblemClass
 from rankopt.solvers.runners.options import STARTS
+from rankopt.solvers.runners.report import Report
 
 #: The most items for the textbook model, whose rows grow as n³, without and with ties.
 MAX_TEXTBOOK_ITEMS = {False: 120, True: 80}
@@ -65,7 +66,7 @@ class Kemeny(StatedModel):
         ties: Let the consensus have ties.
         tie_cost: With ties, the cost of a pair that is tied by the judge or the consensus, but not both; ½ by default.
         optima: List up to this many optima, say whether there is only one, and give each item's range among them.
-        top: Say if another optimum has other items in so many first places. By default 1, the winner; 0 skips that.
+        top: Say if another optimum has another winner, or other items in so many first places. 0 skips that.
         equal_say: Give each ``"vote"`` or each ``"judge"`` the same say. By default each pair has the same.
         constraints: Any rules: :class:`Lock`, :class:`Position`, :class:`Quota`, :class:`Budget`,
             :class:`Proportional` and :class:`Parity`. The next four are shorthand for some of them.
@@ -231,7 +232,12 @@ class Kemeny(StatedModel):
             self._refuse_if_large()
         start = self._start(request)
         before = None if start is None or request.start is None else 1.0 * (start[:, np.newaxis] < start)
-        scores, report = self._run_stated(request, before) if is_stated else (None, None)
+        try:
+            scores, report = self._run_stated(request, before) if is_stated else (None, None)
+        except SolverError:
+            if start is None or before is None or not budget.spent or not self.problem.admits(start):
+                raise
+            scores, report = len(start) - 1.0 - number_ahead(start), Report("stopped")  # the user's start still stands
         with budget.ended_by_ctrl_c():
             if report is None:
                 outcome, objection, claim = self._search(budget, start), None, None
@@ -253,9 +259,10 @@ class Kemeny(StatedModel):
             if not outcome.is_proven:
                 ranking = ranking.with_notes(*stopped_notes(gap, claim, objection, budget))
             elif not self.optima:
-                ranking = ranking.with_notes(
-                    *other_top_notes(self.problem, outcome.position, self.items, self.top, budget)
-                )
+                for top in sorted({min(self.top, 1), self.top}):
+                    ranking = ranking.with_notes(
+                        *other_top_notes(self.problem, outcome.position, self.items, top, budget)
+                    )
             return with_optima(ranking, self.problem, outcome, self.items, self.optima, budget)
 
     def _start(self, request: Request) -> Codes | None:

@@ -21,9 +21,8 @@ from rankopt.models.probabilistic.paired.links import Link, Tally, weighted_sum
 from rankopt.models.probabilistic.score_model import ScoreModel, ScoreOptions
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.likelihoods import pseudo_games
-from rankopt.solvers.likelihoods.maximum import Nearness, exact_step, newton_by_elimination
+from rankopt.solvers.likelihoods.maximum import ACCURACY, Nearness, exact_step, further_error, newton_by_elimination
 from rankopt.solvers.likelihoods.newton import Expansion
-from rankopt.solvers.quadratic.active_set import PROOF
 from rankopt.solvers.quadratic.network import Network
 from rankopt.threads import on_threads, slices
 
@@ -158,8 +157,9 @@ class PairedModel(ScoreModel):
                 break
             x = np.r_[found[0], x[size:]]
             here = self.posterior(x)
-            if (np.abs(here.gradient) <= PROOF * here.diagonal)[size:].all():
-                return x, found[1]
+            error = further_error(here, self.flat_group, self.lock_rows.matrix.T @ found[1].prices, size, budget)
+            if error <= ACCURACY / 2:
+                return x, found[1]._replace(error=found[1].error + error)
             x = x + exact_step(here, x, self.flat_group, self.lock_rows, budget).clip(-1, 1)
         return None
 

@@ -42,6 +42,13 @@ def test_budgets_at_their_limit(build):
         build(WITH_UNJUDGED, constraints=[Budget({"A": 1, "B": 1, "C": 1, "U": 100}, 4, 10)]).solve()
 
 
+@pytest.mark.parametrize("build", [Kemeny, Footrule])
+@pytest.mark.parametrize("dear", "CD")
+def test_a_budget_chooses_among_the_unjudged_items_that_fill_its_top(build, dear):
+    budget = Budget(dict.fromkeys("ABCD", 1) | {dear: 100}, 3, 3)
+    assert build(Ballots.from_orders([list("AB")], items=list("CD")), constraints=[budget]).solve().order[-1] == dear
+
+
 def test_a_proportional_rule_can_have_room():
     assert Kemeny(FOUR, constraints=[Proportional(["A", "B"])]).solve().constraints["slack"].tolist() == [1]
 
