@@ -194,7 +194,7 @@ def test_flows_are_balanced_exactly():
 
 def test_a_textbook_solver_s_bound_is_not_believed(monkeypatch):
     model = Kemeny(contest())
-    monkeypatch.setattr(Kemeny, "_search", lambda *_: Outcome(None, 40.0, False))
+    monkeypatch.setattr("rankopt.models.optimization.kemeny.search.Search.run", lambda *_: Outcome(None, 40.0, False))
     ranking = model.solve("cvxpy", "highs")
     assert (ranking.status, ranking.claim, ranking.objective, ranking.bound) == ("feasible", "optimal", 50, 40)
     assert "highs reports an optimum, which could not be confirmed." in ranking.notes

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 
 from rankopt.arrays import Floats, Mask
-from rankopt.errors import InputError, SolverError, TooLargeError, counted
+from rankopt.errors import InputError, SolverError, TooLargeError
 from rankopt.instances import Instance
 from rankopt.models.forms.cvxpy_form import CvxpyForm
 from rankopt.models.forms.extended import ExtendedModel
@@ -30,7 +30,7 @@ from rankopt.models.ranking import Claim, Ranking
 from rankopt.models.results import newcomer_notes, tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.rule import Rule
-from rankopt.models.tiers import tiers_ordered_by, with_exact_ties
+from rankopt.models.tiers import with_exact_ties, with_tiers_told
 from rankopt.models.verdict import Evidence, own_claim, with_verdict
 from rankopt.models.votes.confidence import Confidence, Pairs, pair_rules
 from rankopt.models.votes.judged_pairs import JudgedPairs
@@ -293,18 +293,12 @@ class AliCookKress(DifferenceModel):
 
     def _refined(self, ranking: Ranking, budget: TimeBudget) -> Ranking:
         """Order each tier by Close Rankings, if that was asked for, and add the notes that depend on the order."""
-        tiers, scored = ranking.ranks[ranking.scores.notna()].nunique(), int(ranking.scores.count())
-        summary = f"The {counted(scored, 'item')} fall into {counted(tiers, 'tier')} of equal score"
-        if not self.refine:
-            if 2 * tiers <= scored:
-                ranking = ranking.with_notes(f"{summary}. --refine orders each tier by Close Rankings.")
-        elif tiers < scored:
+
+        def close() -> Ranking:
             limit = None if budget.time_limit is None else budget.seconds_left
-            close = CloseRankings(self.tally.data, **self._close_options).solve(time_limit=limit)
-            caveat = "" if close.status == "optimal" else ", which stopped short of its optimum"
-            ranking = tiers_ordered_by(ranking, close).with_notes(f"{summary}, ordered by Close Rankings{caveat}.")
-        else:
-            ranking = ranking.with_notes("No two scores are equal, so there is nothing to refine.")
+            return CloseRankings(self.tally.data, **self._close_options).solve(time_limit=limit)
+
+        ranking = with_tiers_told(ranking, close if self.refine else None)
         return ranking.with_notes(*newcomer_notes(self.tally, ranking))
 
     @cached_property

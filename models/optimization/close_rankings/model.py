@@ -1,9 +1,8 @@
 """Close Rankings: the scores whose differences are closest, in least squares, to those of the judges."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Unpack, get_args
 
 import numpy as np
@@ -23,12 +22,13 @@ from rankopt.models.forms.score_forms import ScoreCvxpyForm, ScorePyomoForm
 from rankopt.models.groups import Anchoring
 from rankopt.models.model import Request
 from rankopt.models.optimization.close_rankings import objective, partitioned, textbook
-from rankopt.models.optimization.close_rankings.proof import ACCURACY, MANY_STEPS, Checked, Prover
+from rankopt.models.optimization.close_rankings.proof import ACCURACY, Checked, Prover
 from rankopt.models.optimization.close_rankings.route_choice import auto_route, refuse_if_large
 from rankopt.models.optimization.close_rankings.routes import (
     NATIVE_SOLVERS,
     POLISH_REACH,
     harmless_box,
+    iterated,
     run_highs_qp,
     run_native,
     trace_of,
@@ -228,22 +228,8 @@ class CloseRankings(DifferenceModel):
             return self._checked(self._prover.eliminated(start, budget), None, "native", request.solver)
         path = [start]
         budget.on_step = path.append if request.trace else None
-        is_free = request.is_auto and not request.trace and budget.max_iterations is None
-        if may_switch := is_free and self.has_plain_objective and not len(self._constraints):
-            budget.max_iterations = MANY_STEPS
-        with budget.ended_by_ctrl_c():
-            solution = run_native(request.solver, f, self.locks.rows, self.bounds, start, budget)
-        if may_switch:
-            budget.max_iterations = None
-        if may_switch and solution.prices is None and not budget.spent:
-            with suppress(InputError):
-                if (optimum := self._prover.eliminated(solution.x, budget)).error <= ACCURACY:
-                    return self._checked(optimum, None, "native", "elimination")
-            solution = run_native(request.solver, f, self.locks.rows, self.bounds, solution.x, budget)
-        if solution.prices is not None or (request.is_auto and not budget.spent):
-            optimum = self._prover.finished(solution, budget.for_check())
-        else:
-            optimum = self._prover.unproven(solution.x)
+        run = partial(run_native, request.solver, f, self.locks.rows, self.bounds, budget=budget)
+        solution, optimum = iterated(run, start, self._prover, request)
         claim: Claim = "stopped" if solution.prices is None else "optimal"
         ranking = self._judged(solution.x, optimum, claim, request, iterations=budget.iterations)
         return replace(ranking, trace=trace_of(f, path, self.items)) if request.trace else ranking
@@ -253,7 +239,7 @@ class CloseRankings(DifferenceModel):
         backend, solver, distance = request.backend, request.solver, self._prover.distance(optimum.x, x)
         if backend != "native" or distance > ACCURACY:
             fields["details"] = {"solver_error": distance}
-        if request.is_auto and optimum.is_eliminated and distance > ACCURACY:
+        if request.is_auto and optimum.is_eliminated and (distance > ACCURACY or claim == "stopped"):
             return self._checked(optimum, None, "native", "elimination")
         if request.is_auto or distance <= POLISH_REACH:
             return self._checked(optimum, claim, backend, solver, **fields)

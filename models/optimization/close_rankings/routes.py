@@ -1,5 +1,7 @@
 """The routes to the minimum of a quadratic under locks and bounds that need no modeling language."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,9 @@ import pandas as pd
 from scipy.sparse import csr_array, vstack
 
 from rankopt.arrays import Floats, Sparse
+from rankopt.errors import InputError
+from rankopt.models.model import Request
+from rankopt.models.optimization.close_rankings.proof import ACCURACY, MANY_STEPS, Checked, Prover
 from rankopt.models.ranking import Trace
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.differences import Differences
@@ -44,6 +49,27 @@ def run_native(
             tier = np.full(locks.size, -1)
         start, solver = descend_on_tiers(f, tier, bounds, start, budget), "cg"
     return minimise_subject_to(f, locks.with_bounds(*bounds), start, METHODS[solver], budget)
+
+
+def iterated(
+    run: Callable[[Floats], Solution], start: Floats, prover: Prover, request: Request
+) -> tuple[Solution, Checked]:
+    """An iterative method's own answer, and the optimum found from that. ``auto`` eliminates if it is slow to come."""
+    budget, is_free = request.budget, request.is_auto and not request.trace and request.budget.max_iterations is None
+    if may_switch := is_free and isinstance(prover.objective, Quadratic) and not len(prover.constraints):
+        budget.max_iterations = MANY_STEPS
+    with budget.ended_by_ctrl_c():
+        solution = run(start)
+        if may_switch:
+            budget.max_iterations = None
+        if may_switch and solution.prices is None and not budget.spent:
+            with suppress(InputError):
+                if (optimum := prover.eliminated(solution.x, budget)).error <= ACCURACY:
+                    return solution, optimum
+            solution = run(solution.x)
+    if solution.prices is not None or (request.is_auto and not budget.spent):
+        return solution, prover.finished(solution, budget.for_check())
+    return solution, prover.unproven(solution.x)
 
 
 def trace_of(f: Quadratic | HuberSum, path: list[Floats], items: pd.Index) -> Trace:

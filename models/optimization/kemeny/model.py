@@ -24,12 +24,13 @@ from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
 from rankopt.models.optimization.kemeny import feasibility, textbook
 from rankopt.models.optimization.kemeny.added_rows import AddedRows, FormColumns
-from rankopt.models.optimization.kemeny.check import checked_outcome, percent, stopped_notes
+from rankopt.models.optimization.kemeny.check import checked_outcome, stopped_notes
 from rankopt.models.optimization.kemeny.costs import Costs, readable
 from rankopt.models.optimization.kemeny.forms import KemenyCvxpyForm, KemenyPyomoForm, LazyKemenyPyomoForm
 from rankopt.models.optimization.kemeny.lowering import last_places, ordering_problem, with_the_rest_last
 from rankopt.models.optimization.kemeny.optima import free_swap_notes, other_top_notes, tied_notes, with_optima
 from rankopt.models.optimization.kemeny.program import order_program
+from rankopt.models.optimization.kemeny.search import Search, ahead_by
 from rankopt.models.options import number, switch, whole_number
 from rankopt.models.ranking import Claim, Ranking
 from rankopt.models.results import tally_ranking
@@ -40,7 +41,6 @@ from rankopt.models.rules.rule_set import RuleSet
 from rankopt.models.verdict import Evidence, own_claim, with_verdict
 from rankopt.models.votes.say import EqualSay
 from rankopt.models.votes.tally import Tally, TallyOptions
-from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 from rankopt.solvers.ordering.side import number_ahead
@@ -199,7 +199,7 @@ class Kemeny(StatedModel):
         program, owner = order_program(problem, self.rules, self._added_rows, known)
 
         def ranking_at(found: Found) -> Ranking:
-            position = self._positions(known.scores(found.values))
+            position = self._search.positions(known.scores(found.values))
             return self._ranking(Outcome(position, -np.inf, False), found.backend, found.solver, may_swap=False)
 
         return Lowered(
@@ -207,7 +207,7 @@ class Kemeny(StatedModel):
             len(known),
             self.rules,
             owner,
-            lambda scores: known.values(self._ahead_among_all(_ahead_by(scores))),
+            lambda scores: known.values(self._ahead_among_all(ahead_by(scores))),
             ranking_at,
             list,
             is_maximised=self._costs.is_maximised,
@@ -215,7 +215,7 @@ class Kemeny(StatedModel):
 
     def _evaluate(self, scores: Floats) -> Evaluation:
         """Only the order of the scores counts. The violation is 1 if any constraint fails."""
-        position = _ahead_by(scores)
+        position = ahead_by(scores)
         is_feasible = self.problem.admits(position) and not np.isnan(scores).any()
         return Evaluation(self._reported(self.problem.cost(position)), float(not is_feasible), self._sense)
 
@@ -230,7 +230,7 @@ class Kemeny(StatedModel):
         budget, is_stated = request.budget, request.backend in ("cvxpy", "pyomo")
         if is_stated:
             self._refuse_if_large()
-        start = self._start(request)
+        start = self._search.start(request.start_scores(self.items), budget)
         before = None if start is None or request.start is None else 1.0 * (start[:, np.newaxis] < start)
         try:
             scores, report = self._run_stated(request, before) if is_stated else (None, None)
@@ -240,17 +240,19 @@ class Kemeny(StatedModel):
             scores, report = len(start) - 1.0 - number_ahead(start), Report("stopped")  # the user's start still stands
         with budget.ended_by_ctrl_c():
             if report is None:
-                outcome, objection, claim = self._search(budget, start), None, None
+                outcome, objection, claim = self._search.run(budget, start), None, None
             else:
-                position = None if scores is None else self._positions(scores)
-                own = self._search(replace(budget.for_check(), gap=budget.gap), start if position is None else position)
+                position = None if scores is None else self._search.positions(scores)
+                own = self._search.run(
+                    replace(budget.for_check(), gap=budget.gap), start if position is None else position
+                )
                 outcome, objection = checked_outcome(self.problem, request.solver, position, own, self._objective_at)
                 outcome, claim = replace(outcome, nodes=report.iterations or 0), cast(Claim, report.claim)
             if outcome.position is None:
                 if outcome.is_proven:
                     raise feasibility.conflict(self.rules, self._added, budget)
                 raise SolverError("No order that meets the constraints was found in time. Raise --time-limit.")
-            gap = self._gap(self.problem.cost(outcome.position), outcome.bound)
+            gap = self._search.gap(self.problem.cost(outcome.position), outcome.bound)
             if report is None and not outcome.is_proven and gap <= budget.gap:
                 claim = "within_gap"
             evidence = replace(Evidence.by_search(outcome.is_proven), objection=objection)
@@ -265,36 +267,9 @@ class Kemeny(StatedModel):
                     )
             return with_optima(ranking, self.problem, outcome, self.items, self.optima, budget)
 
-    def _start(self, request: Request) -> Codes | None:
-        """Positions to begin from. Raises if the constraints are seen to contradict each other."""
-        problem, given = self.problem, request.start_scores(self.items)
-        if given is not None:
-            given = np.where(np.isnan(given), -np.inf, given)
-            for position in _ahead_by(given), np.argsort(problem.sorted_by(given)):
-                if problem.admits(position):
-                    return position
-        if not problem.has_side:
-            return None
-        start = feasibility.starting_order(problem, self.rules, self._added_rows, request.budget)
-        if feasibility.locks_defy_ranks(self.rules) or (start is None and not self.ties):
-            raise feasibility.conflict(self.rules, self._added, request.budget)
-        return None if start is None else np.argsort(start)
-
-    def _search(self, budget: TimeBudget, start: Codes | None) -> Outcome:
-        """Our branch and cut. Its answer is never worse than positions to ``start`` from that keep the constraints."""
-        from rankopt.solvers.ordering.solve import solve_ordering
-
-        def is_near_enough(cost: float, bound: float) -> bool:
-            gap = self._gap(cost, bound)
-            progress.info("Best %.10g, bound %.10g, gap %s", *map(self._reported, (cost, bound)), percent(gap))
-            return 0 < gap <= budget.gap
-
-        problem, order = self.problem, None if start is None else np.argsort(start, kind="stable")
-        outcome = solve_ordering(problem, budget, order, is_near_enough)
-        if start is None or outcome.is_proven or not problem.admits(start):
-            return outcome
-        is_better = outcome.position is not None and problem.cost(outcome.position) <= problem.cost(start)
-        return outcome if is_better else replace(outcome, position=start)
+    @property
+    def _search(self) -> Search:
+        return Search(self.problem, self.rules, self._added, self._added_rows, self._reported)
 
     def _form_for(self, request: Request) -> CvxpyForm | PyomoForm:
         """The cost to minimise, among the items that take part."""
@@ -307,26 +282,14 @@ class Kemeny(StatedModel):
 
     def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
         budget.time_limit = CHECK_TIME_LIMIT if budget.time_limit is None else budget.time_limit
-        position = self._positions(scores)
+        position = self._search.positions(scores)
         with budget.ended_by_ctrl_c():
-            own = self._search(budget, position)
+            own = self._search.run(budget, position)
         outcome, _ = checked_outcome(self.problem, "user", position, own, self._objective_at)
         is_optimal = outcome.is_proven
         ranking = with_verdict(self._ranking(outcome, backend, "user"), Evidence.by_search(is_optimal), None)
         note = "The order keeps this model's constraints. The bound is for the model without your changes."
         return ranking if is_optimal else ranking.with_notes(note)
-
-    def _positions(self, scores: Floats) -> Codes:
-        """A solver's scores, for all items or for those that take part, as positions that keep every constraint."""
-        ahead = len(scores) - 1 - (scores if len(scores) == len(self.items) else scores[self.rules.codes])
-        position = np.round(ahead).astype(np.int64)
-        is_order = (number_ahead(position) == position).all() and np.abs(ahead - position).max() <= 1e-3
-        if not is_order or not self.problem.admits(position):
-            raise SolverError(
-                "The solver's answer is not an order that meets the constraints. "
-                "If the form is lazy, solve it through form.extended()."
-            )
-        return position
 
     def _ranking(self, outcome: Outcome, backend: str, solver: str, *, may_swap: bool = True) -> Ranking:
         assert outcome.position is not None
@@ -382,9 +345,6 @@ class Kemeny(StatedModel):
             return self._costs.of(self.rules.codes, position)
         return self._reported(self.problem.cost(position))
 
-    def _gap(self, cost: float, bound: float) -> float:
-        return (cost - bound) / (abs(self._reported(cost)) or 1) if cost - bound < np.inf else np.inf
-
     @cached_property
     def _added_rows(self) -> list[RuleRows]:
         return [added.constraints(self.rules) for added in self._added]
@@ -409,8 +369,3 @@ class Kemeny(StatedModel):
                 f"not {size:,}. The default route (--backend auto) adds only the rows that it needs, and so does a "
                 "form with lazy=True once it is extended."
             )
-
-
-def _ahead_by(scores: Floats) -> Codes:
-    """How many items have a higher score than each."""
-    return np.searchsorted(np.sort(-scores), -scores)
