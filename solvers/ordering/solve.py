@@ -106,7 +106,7 @@ def _by_parts(problem: OrderingProblem, budget: TimeBudget, start: Codes | None,
         if next(running[0], "done") == "done":
             running.popleft()
         running.rotate(-1)
-        if on_gap is not None and budget.seconds_used > reported + 0.05:
+        if on_gap is not None and (budget.gap or budget.seconds_used > reported + 0.1):
             reported, each = budget.seconds_used, searches.values()
             if on_gap(between + sum(s.cost for s in each), between + sum(s.bound for s in each)):
                 break

@@ -101,7 +101,7 @@ def options_for(
         raise InputError(f"The gap is given twice: leave out the option {quoted(dialect.gap)}.")
     options |= given
     if dialect.time is not None and math.isfinite(left := budget.seconds_left):
-        limit = max(left - reserve, left / 2, 1e-3)  # to some solvers 0 means no limit
+        limit = max(left - reserve, left / 2, 0.0 if solver == "highs" else 1e-3)  # to some, 0 means no limit
         limit = limit if dialect.ticks is None else max(int(min(limit * dialect.ticks, 2**31 - 1)), 1)
         own = given.get(dialect.time, limit)
         options[dialect.time] = min(own, limit) if isinstance(own, int | float) else own

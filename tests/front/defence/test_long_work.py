@@ -11,7 +11,7 @@ from rankopt.cli import main
 from rankopt.defence import judging, uncertainty
 from rankopt.errors import SolverError
 from rankopt.instances.generators import noisy_ballots
-from rankopt.models import Kemeny
+from rankopt.models.optimization.kemeny.search import Search
 from rankopt.solvers.budget import TimeBudget
 
 BALLOTS = noisy_ballots(6, 7, seed=1).data
@@ -32,14 +32,14 @@ BALLOTS = noisy_ballots(6, 7, seed=1).data
     ],
 )
 def test_ctrl_c_ends_one_search_with_its_best_and_several_at_once(words, code, tmp_path, monkeypatch):
-    search, searches = Kemeny._search, []
+    search, searches = Search.run, []
 
     def interrupted(*arguments):
         searches.append(os.kill(os.getpid(), signal.SIGINT))
         return search(*arguments)
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Kemeny, "_search", interrupted)
+    monkeypatch.setattr(Search, "run", interrupted)
     BALLOTS.to_frame()[["judge", "item", "rank"]].assign(panel="one").to_csv("ballots.csv", index=False)
     command, *rest = words.split()
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
