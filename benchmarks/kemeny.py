@@ -19,7 +19,7 @@ from scipy.sparse import csr_array
 import rankopt
 from rankopt.models import Kemeny
 from rankopt.models.votes.preferences import preferences
-from rankopt.models.votes.tally import Panel
+from rankopt.models.votes.tally import Tally
 
 TARGET = 10
 #: Past these sizes a peer's n³ rows do not fit in memory, or take minutes merely to state.
@@ -88,11 +88,11 @@ def closed_instances(folder, table, options):
     for row in table.dropna(subset="optimum").itertuples():
         data = load(folder, row)
         seconds, ranking = best_of(
-            options.repeats if row.trial_seconds < 1 else 1, row.file, lambda data=data: Kemeny(data).solve()
+            options.repeats if row.trial_seconds < 1 else 1, row.file, lambda data=data: Kemeny(data, top=0).solve()
         )
         if (ranking.status, ranking.objective) != ("optimal", row.optimum):
             sys.exit(f"{row.file}: {ranking.status} at {ranking.objective}, where the optimum is {row.optimum}.")
-        wins = preferences(Panel(data)).wins
+        wins = preferences(Tally(data)).wins
         least = wins.sum() - row.optimum if row.sense == "max" else row.optimum
         limit, times = max(1.05 * TARGET * seconds, options.patience), {}
         for name in options.peers:

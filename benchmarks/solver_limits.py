@@ -29,8 +29,8 @@ def panel(items, judges):
 
 
 @cache
-def close_rankings():
-    return CloseRankings(panel(20_000, 20_000))
+def close_rankings(items=20_000):
+    return CloseRankings(panel(items, items))
 
 
 def extended_close_rankings():
@@ -59,7 +59,9 @@ def footrule(items, is_fair=False):
 
 
 ROUTES = [
-    ("Close Rankings, 20,000 items", close_rankings, "native/newton highspy/highs cvxpy/clarabel pyomo/highs"),
+    ("Close Rankings, 20,000 items", close_rankings, "native/newton cvxpy/clarabel"),
+    # HiGHS gives up at once on a QP with over 4,000 free directions.
+    ("Close Rankings, 3,900", lambda: close_rankings(3_900), "highspy/highs pyomo/highs"),
     ("Extended Close Rankings, 20,000", extended_close_rankings, "cvxpy/clarabel"),
     ("Ali-Cook-Kress, 20,000", lambda: ali_cook_kress(20_000), "highspy/highs"),
     ("Ali-Cook-Kress, 4,900", lambda: ali_cook_kress(4_900), "cvxpy/highs pyomo/highs"),
@@ -67,7 +69,7 @@ ROUTES = [
     ("Kemeny, 120", lambda: kemeny(120), "cvxpy/highs pyomo/highs"),
     ("Kemeny, 35", lambda: kemeny(35), "cvxpy/highs cvxpy/scip pyomo/cbc pyomo/glpk"),
     ("Footrule, 500", lambda: footrule(500), "cvxpy/highs pyomo/highs"),
-    ("Footrule with parity, 100", lambda: footrule(100, is_fair=True), "highspy/highs"),
+    ("Footrule with parity, 300", lambda: footrule(300, is_fair=True), "highspy/highs"),
     ("Bradley-Terry, 10,000", lambda: BradleyTerry(tournament(10_000, 100_000)[0], prior=1), "cvxpy/clarabel"),
 ]
 

@@ -1,5 +1,6 @@
 """A program written against a release keeps working, and what it stored keeps opening."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -70,3 +71,11 @@ def test_benchmark_results_stored_in_format_1_open(extension):
     assert results.runs["solver"].tolist() == ["cg", "newton"]
     assert results.runs["objective"].tolist() == pytest.approx([90.01804848] * 2)
     assert results.summary()["solved"].tolist() == [1, 1]
+
+
+def test_the_benchmarks_import_only_what_exists():
+    """They are too slow to run here, and a moved module would break one unseen."""
+    for script in surface.ROOT.glob("benchmarks/*.py"):
+        for node in ast.walk(ast.parse(script.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("rankopt"):
+                exec(ast.unparse(node), {})
