@@ -29,7 +29,7 @@ class Encoded:
 def encode(column: pd.Series, also: Iterable[Hashable] = ()) -> Encoded:
     """Encode a column, together with further labels that need not occur in it."""
     raw, slots, distinct = _distinct(column)
-    further = pd.Index(label_list(also), tupleize_cols=False)
+    further = pd.Index([label for label in label_list(also) if label is not None], tupleize_cols=False)
     if len(further):
         distinct = distinct.append(further[positions(distinct, further) < 0].unique())
     distinct = _one_type(distinct)

@@ -1,5 +1,6 @@
 from .model import Model
 from .optimization.ali_cook_kress.model import AliCookKress
+from .optimization.calibrated.model import Calibrated
 from .optimization.chandran_golden_wasil import ChandranGoldenWasil
 from .optimization.close_rankings.model import CloseRankings
 from .optimization.footrule.model import Footrule
@@ -45,6 +46,7 @@ __all__ = [
     "Borda",
     "BradleyTerry",
     "Budget",
+    "Calibrated",
     "ChandranGoldenWasil",
     "CloseRankings",
     "Copeland",

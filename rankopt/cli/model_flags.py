@@ -106,6 +106,12 @@ class ModelFlags:
     """Close Rankings: how much the direction of a preference counts beside its size, from 0 to 1. By default 0.25."""
     deviation: Annotated[float | None, METHOD] = None
     """Close Rankings: the weight that draws scores toward the votes themselves. By default 0."""
+    alpha: Annotated[float | None, METHOD] = None
+    """Calibrated: draw each judge's leniency toward 0, as so many neutral votes would. By default it is learnt."""
+    beta: Annotated[float | None, METHOD] = None
+    """Calibrated: draw each item toward the mean, as so many votes would. By default it is learnt."""
+    gamma: Annotated[float | None, METHOD] = None
+    """Calibrated: draw what a judge's pile has in common toward 0. By default it is learnt."""
     loss: Annotated[Literal["squared", "huber"] | None, METHOD] = None
     """Close Rankings: huber charges a large miss linearly, so that a wild vote moves less. By default squared."""
     huber_threshold: Annotated[float | None, METHOD] = None

@@ -55,8 +55,10 @@ KINDS = {
 #: A value, other than the default, for every option of every method.
 OPTIONS = {
     "age_discount": False,
+    "alpha": 7.0,
     "as_of": "1975-01-01",
     "bandwidth": 7.0,
+    "beta": 7.0,
     "big_brother": 0.2,
     "bounds": (0.0, 0.1),
     "confidence": "intensity",
@@ -70,6 +72,7 @@ OPTIONS = {
     "draw_probability": 0.3,
     "drift": 2.0,
     "equal_say": "judge",
+    "gamma": 0.5,
     "groups": 2,
     "hierarchy": (("a", "d"), ("b", "c")),
     "home_advantage": True,

@@ -110,6 +110,12 @@ def test_a_constructor_names_what_it_takes(build, message):
         build()
 
 
+def test_none_names_no_further_item():
+    games = pd.DataFrame({"winner": [1], "loser": [2]})
+    assert Comparisons.from_frame(games, items=None).items.tolist() == [1, 2]
+    assert Ballots.from_orders([[1, 2]], items=None).items.tolist() == [1, 2]
+
+
 def test_one_further_item_may_be_given_bare():
     games = pd.DataFrame({"winner": ["a"], "loser": ["b"]})
     for data in (Ballots.from_orders([["a", "b"]], items="cd"), Comparisons.from_frame(games, items="cd")):

@@ -182,10 +182,10 @@ def result_lines():
     games = rankopt.Comparisons.from_frame(pd.DataFrame({"winner": list("abca"), "loser": list("bcac")}))
 
     def first_ranking(method, **options):
-        for data in (ballots, ratios):
+        for data in (ballots, ratios, games):
             with contextlib.suppress(InputError):
                 return rankopt.rank(data, method, **options)
-        return rankopt.rank(games, method, **options)
+        return rankopt.rank(rankopt.instances.examples.contest(), method, **options)
 
     for method, model in METHODS.items():
         quick = {"groups": 1, "starts": 1} if "groups" in options_of(method) else {}

@@ -1,0 +1,1 @@
+"""The calibrated model. The model as a textbook states it is in ``textbook.py``."""

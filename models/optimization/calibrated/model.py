@@ -1,0 +1,227 @@
+"""The calibrated model: scores that trust each judge's leniency, and each item's votes, as far as the data warrants."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rankopt.arrays import Floats
+from rankopt.errors import InputError, SolverError, TooLargeError
+from rankopt.instances import Instance, Ratings
+from rankopt.models.forms.cvxpy_form import CvxpyForm
+from rankopt.models.forms.extended import ExtendedModel
+from rankopt.models.forms.lowered import Found, Lowered, scores_lowered
+from rankopt.models.forms.mathematics import Mathematics, Size, with_rules
+from rankopt.models.forms.objective_model import Evaluation
+from rankopt.models.forms.pyomo_form import PyomoForm
+from rankopt.models.forms.stated import StatedModel
+from rankopt.models.model import Request
+from rankopt.models.optimization.calibrated import textbook
+from rankopt.models.optimization.calibrated.routes import Routes
+from rankopt.models.optimization.close_rankings.proof import ACCURACY, Checked
+from rankopt.models.optimization.close_rankings.routes import POLISH_REACH
+from rankopt.models.options import checked_instance, number, score_bounds
+from rankopt.models.ranking import Claim, Ranking
+from rankopt.models.results import tally_ranking
+from rankopt.models.rules.locks import EarlierRanking, LockLike
+from rankopt.models.rules.rule import Rule
+from rankopt.models.rules.rule_set import RuleSet
+from rankopt.models.rules.score_rows import ScoreRows
+from rankopt.models.verdict import Evidence, with_verdict
+from rankopt.models.votes.ages import Date
+from rankopt.models.votes.tally import Tally
+from rankopt.solvers.budget import TimeBudget
+from rankopt.solvers.effects.crossed import Table
+from rankopt.solvers.effects.variances import Learnt, learnt
+from rankopt.solvers.quadratic.active_set import PROOF
+from rankopt.solvers.runners.catalog import ProblemClass
+from rankopt.solvers.runners.report import wrongly_infeasible
+
+MAX_STATED_VOTES = 1_000_000
+
+
+class Calibrated(StatedModel):
+    r"""Ratings as quality plus leniency plus noise, each trusted as far as its variance warrants.
+
+    .. math:: \min \sum r_{ui} (w_{ui} - \mu - x_i - b_u)^2 + \alpha \sum b_u^2 + \beta \sum e_i^2 + \gamma \sum p_u^2
+
+    Here :math:`x_i = e_i + \sum_{u \text{ saw } i} p_u / \sqrt{n_i}`. An item's score is μ + x_i, on the votes' scale.
+
+    Args:
+        data: Ratings.
+        alpha: Draws each judge's leniency b toward 0, as so many neutral votes would. By default it is learnt.
+        beta: Draws each item's own quality e toward the mean, likewise.
+        gamma: Draws p, the quality that a judge's pile has in common, toward 0, likewise.
+        constraints: Rules on the scores, such as :class:`Lock`.
+        bounds: The lowest and highest score allowed; ``None`` leaves a side open.
+        locks: Pairs (above, below), or triples with the least gap between their scores.
+        lock_to: An earlier ranking to keep, while other items find their places.
+        age_discount, as_of: As for :class:`~rankopt.models.votes.tally.Tally`.
+    """
+
+    method = "calibrated"
+    routes: ClassVar[Mapping[str, tuple[str, ...] | ProblemClass]] = {"native": ("cg",), "cvxpy": "QP", "pyomo": "QP"}
+    has_plain_objective = False
+
+    def __init__(
+        self,
+        data: Instance,
+        *,
+        alpha: float | None = None,
+        beta: float | None = None,
+        gamma: float | None = None,
+        constraints: Iterable[Rule] = (),
+        bounds: tuple[float | None, float | None] | None = None,
+        locks: Iterable[LockLike] = (),
+        lock_to: "EarlierRanking | None" = None,
+        age_discount: bool | None = None,
+        as_of: Date | None = None,
+    ) -> None:
+        if not isinstance(checked_instance(data), Ratings):
+            raise InputError("calibrated needs scores on a scale. For ballots or games, use plackett-luce or kemeny.")
+        named = {"alpha": alpha, "beta": beta, "gamma": gamma}
+        self._given = tuple(None if k is None else number(k, name, most=1e9) for name, k in named.items())
+        if any(k is not None and k < 1e-6 for k in self._given):
+            raise InputError(
+                "alpha, beta and gamma must be at least 1e-6. With alpha and beta at 0, the model is close-rankings "
+                "with --direction 0 --equal-say vote."
+            )
+        self.data, self.tally, self.items = data, Tally(data, age_discount=age_discount, as_of=as_of), data.items
+        self.bounds = score_bounds(bounds)
+        self.rules = RuleSet.on_scores(self.items, self.method, constraints, locks, lock_to, self.bounds)
+        self._notes = [*self.rules.locks.notes, *self.rules.locks.check(self.bounds[1] - self.bounds[0])]
+
+    def mathematics(self) -> Mathematics:
+        items, locks = len(self.items), len(self.rules.locks)
+        size = Size(items, self._votes.size + items, items + locks)
+        plain = textbook.mathematics(size, self._learnt.penalties, bool(locks), self.bounds)
+        return with_rules(plain, self.rules.general_rows)
+
+    def prepare(self) -> None:
+        _ = self._learnt
+
+    def to_cvxpy(self) -> CvxpyForm:
+        """State the model in cvxpy, with α, β and γ as they were learnt."""
+        problem, score, quality = textbook.in_cvxpy(self._stated_votes(), self._learnt.penalties, self._rows())
+        return CvxpyForm(self, self.items, problem, score, definitions=[quality])
+
+    def to_pyomo(self) -> PyomoForm:
+        """State the model in Pyomo, with α, β and γ as they were learnt."""
+        model = textbook.in_pyomo(self.items.tolist(), self._stated_votes(), self._learnt.penalties, self._rows())
+        return PyomoForm(self, self.items, model, model.score)
+
+    def lowered(self) -> Lowered:
+        def ranking_at(found: Found) -> Ranking:
+            return self._ranking(self._routes.unproven(found.values), found.backend, found.solver, found)
+
+        return replace(scores_lowered(self.rules, None, self._votes.unit, ranking_at), values_at=self._with_unjudged)
+
+    def _evaluate(self, scores: Floats) -> Evaluation:
+        x, routes = self._with_unjudged(scores), self._routes
+        return Evaluation(routes.value(x), max(routes.rows.violation(x), self.rules.violation(x)) / self._votes.unit)
+
+    def _solve(self, request: Request) -> Ranking:
+        if self.rules.general_rows:
+            return ExtendedModel(self, self.to_cvxpy()._addition({}, None), method=self.method).solve_for(request)
+        routes, budget = self._routes, request.budget
+        if request.backend == "native":
+            with budget.ended_by_ctrl_c():
+                found = routes.optimum(self._with_unjudged(self.tally.average), budget)
+            claim: Claim = "stopped" if found.prices is None else "optimal"
+            return self._judged(found, claim, request, None, iterations=budget.iterations)
+        x, report = self._run_stated(request)
+        if x is None or report.claim == "infeasible":
+            raise wrongly_infeasible(request.solver)
+        found = routes.optimum(x, budget.for_check())
+        distance, objection = float(np.abs(found.x - x).max()) / self._votes.unit, None
+        if distance > POLISH_REACH:
+            objection = f"a score is off by {distance:.2g} of the scale" if found.error <= ACCURACY else None
+            found = routes.unproven(x)
+        ranking = self._judged(found, report.claim, request, objection, iterations=report.iterations)
+        return replace(ranking, details={**ranking.details, "solver_error": distance})
+
+    def _judged(self, found: Checked, claim: Claim, request: Request, objection: str | None, **fields: Any) -> Ranking:
+        ranking = self._ranking(found, request.backend, request.solver, **fields)
+        ranking = with_verdict(ranking, Evidence(found.error, ACCURACY, objection), claim)
+        note = f"{request.solver} did not converge: these scores keep the locks and bounds, but are not proven optimal."
+        return ranking if "optimal" in (ranking.status, claim) else ranking.with_notes(note)
+
+    def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
+        routes, unit = self._routes, self._votes.unit
+        if (violation := routes.rows.violation(scores)) > POLISH_REACH * unit:
+            raise SolverError(f"These scores break a lock or a bound by {violation:.3g}.")
+        found = routes.optimum(scores, budget)
+        if np.abs(found.x - scores).max() <= 1e-6 * unit:
+            return with_verdict(self._ranking(found, backend, "user"), Evidence(found.error, ACCURACY), None)
+        note = "The scores keep this model's locks and bounds. The bound is its optimum without your changes."
+        ranking = self._ranking(routes.unproven(scores), backend, "user").with_notes(note)
+        return replace(ranking, bound=found.value if found.error <= ACCURACY else None)
+
+    def _ranking(
+        self, checked: Checked, backend: str, solver: str, found: Found | None = None, **fields: Any
+    ) -> Ranking:
+        (penalties, noise), scores = self._learnt, np.clip(checked.x, *self.bounds)
+        prices = None if found is None else found.prices
+        if checked.prices is not None and checked.error <= ACCURACY:
+            prices = self.rules.prices_of(checked.prices)
+        pull = 1 / (1 / penalties.beta + 1 / penalties.gamma)
+        note = (
+            f"Typically, items differ from the mean by {np.sqrt(noise / pull):.2g}, a judge is harsh or lenient by "
+            f"{np.sqrt(noise / penalties.alpha):.2g}, and one vote errs by {np.sqrt(noise):.2g}. So an item is drawn "
+            f"toward the mean as if by {pull:.2g} more votes."
+        )
+        is_scored = self.tally.is_judged | self.rules.is_named | (found is not None and found.is_named)
+        return tally_ranking(
+            self.tally,
+            np.where(is_scored, scores, np.nan),
+            *self._notes,
+            note,
+            method=self.method,
+            backend=backend,
+            solver=solver,
+            sense="min",
+            objective=checked.value,
+            bound=0.0,
+            scale=self.tally.scale,
+            details={**penalties._asdict(), "noise": float(np.sqrt(noise))},
+            **self.rules.score_fields(scores, PROOF * max(self._votes.unit, np.abs(scores).max()), prices),
+            **fields,
+        )
+
+    @cached_property
+    def _votes(self) -> Table:
+        """The weights have a mean of 1, so that α, β and γ count in votes."""
+        tally, ratings, (low, high) = self.tally, self.tally.ratings, self.tally.ratings.scale
+        weight = tally.real_relevances.entries
+        if tally.relevance is not None or ratings.judge_weight is not None or ratings.count is not None:
+            each = tally.weighted(ratings.per_vote(tally.judge_weight))
+            weight = ratings.matrix(each / each[each > 0].mean())
+        return Table(weight, ratings.score, high - low or 1.0, tally.compiled)
+
+    @cached_property
+    def _learnt(self) -> Learnt:
+        return learnt(self._votes, self._given)
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self._votes, self._learnt.penalties, self.rules.locks.rows.with_bounds(*self.bounds))
+
+    def _with_unjudged(self, scores: Floats) -> Floats:
+        """An item that nobody judged costs nothing at the mean."""
+        return self._routes.completed(scores)[: len(scores)] if np.isnan(scores).any() else scores
+
+    def _rows(self) -> ScoreRows:
+        return ScoreRows.of(self.rules, None)
+
+    def _stated_size(self) -> int:
+        return self._votes.size + 4 * len(self._votes.value)
+
+    def _stated_votes(self) -> Table:
+        if (count := len(self._votes.value)) > MAX_STATED_VOTES:
+            raise TooLargeError(
+                f"The textbook model has a term for each of {count:,} votes, past its limit of {MAX_STATED_VOTES:,}. "
+                "The default route (--backend auto) solves the same model."
+            )
+        return self._votes

@@ -1,0 +1,1 @@
+"""Crossed random effects of rows and columns: the penalised least squares, and the learning of the penalties."""
