@@ -6,9 +6,13 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import counted, listed
+from rankopt.instances import Ratings
 from rankopt.models.groups import group_report
 from rankopt.models.ranking import Ranking
 from rankopt.models.votes.tally import Tally
+
+#: Below this many votes a judge, a note names the calibrated model, if there are enough judges for it to learn from.
+FEW_VOTES, MANY_JUDGES = 6, 20
 
 
 def tally_ranking(tally: Tally, scores: Floats, *notes: str, group: Codes | None = None, **fields: Any) -> Ranking:
@@ -31,3 +35,18 @@ def newcomer_notes(tally: Tally, ranking: Ranking, remedy: str | None = None) ->
     who = f"{len(few)} of the top {len(top)} items have" if len(few) > 1 else "An item at the top has"
     found = f"{who} at most {counted(few.max(), 'vote')}: {listed(few.index, 3)}."
     return [f"{found} {remedy} draw such items toward the mean."]
+
+
+def few_votes_notes(tally: Tally, ranking: Ranking) -> list[str]:
+    """Close Rankings trusts every leniency and every vote fully. Where they are thin, name the model that does not."""
+    data = tally.data
+    if not isinstance(data, Ratings):
+        return newcomer_notes(tally, ranking)
+    if newcomers := newcomer_notes(tally, ranking):
+        return [f"{note} So does --method calibrated, by as much as the data warrants." for note in newcomers]
+    if len(data.judges) >= MANY_JUDGES and (each := len(data) / len(data.judges)) < FEW_VOTES:
+        return [
+            f"A judge cast {each:.2g} votes on average, too few to tell their leniency from their items' merit. "
+            "--method calibrated allows for that."
+        ]
+    return []

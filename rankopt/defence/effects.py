@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankopt.arrays import Floats
+from rankopt.models.optimization.calibrated.fit import Fit
 from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
@@ -26,6 +27,16 @@ LEAST_BURN_IN = 50
 class Effects:
     quality: Floats  #: one row a sample, one column an item; NaN for an item that nobody judged
     noise: float  #: the standard deviation of a typical vote, in the same units
+
+
+def sample_fit(fit: Fit, samples: int, rng: np.random.Generator, budget: TimeBudget) -> Effects:
+    """The calibrated model has its own such model, and is sampled from that."""
+    kept, done, draws = np.empty((samples, len(fit.tally.is_judged))), 0, fit.qualities(rng)
+    while done < samples and not budget.spent:
+        progress.info("Drawing rankings that the votes allow: %d of %d", done, samples)
+        kept[done] = next(draws)
+        done += 1
+    return Effects(kept[:done], float(np.sqrt(fit.learnt.noise)))
 
 
 def sample_effects(tally: Tally, samples: int, rng: np.random.Generator, budget: TimeBudget) -> Effects:

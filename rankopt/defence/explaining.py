@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankopt.defence.judging import fitted_scores, leniency
+from rankopt.defence.item_votes import record_of, votes_on
 from rankopt.defence.one_vote import smallest_change
-from rankopt.defence.options import by_name_only, plain_tally
+from rankopt.defence.options import by_name_only
 from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.findings import Explanation
-from rankopt.instances import Comparisons, Instance, Ratings
+from rankopt.instances import Instance, Ratings
 from rankopt.instances.labels import locate, positions, with_words
 from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
 from rankopt.models import Ranking
 from rankopt.models.model import whole_limit
 from rankopt.models.options import listed_option, whole_number
 from rankopt.models.rules.rule_set import is_rule
-from rankopt.models.votes.say import say_of_judges
 from rankopt.solvers.budget import TimeBudget, several_solves
 from rankopt.solvers.deadline import OutOfTimeError, share
 
@@ -70,9 +69,9 @@ def _explained(
     ]
     said += _without_rules(data, item, ranking, share(budget, 2), options)
     votes = (
-        _votes_on(data, code, ranking.method, options, said, budget)
+        votes_on(data, code, ranking, options, said, budget)
         if isinstance(data, Ratings)
-        else _record_of(data, code, ranking, said)
+        else record_of(data, code, ranking, said)
     )
     if top is None and not rival:
         return Explanation(item, ranking, votes, tuple(said))
@@ -136,71 +135,6 @@ def _meant(items: pd.Index, name: Hashable) -> int:
     if isinstance(name, str) and positions(items, [name])[0] < 0 and len(holding := with_words(items, name)) == 1:
         return int(holding[0])
     return int(locate(items, [name], noun="item", named_by="The question")[0])
-
-
-def _votes_on(
-    data: Ratings, code: int, method: str, options: Mapping[str, Any], said: list[str], budget: TimeBudget
-) -> pd.DataFrame:
-    """An item's votes. Where a method compares pairs, a vote weighs by how many others its judge set against it."""
-    tally, own = plain_tally(data, options), np.flatnonzero(data.item == code)
-    judge, relevance = data.judge[own], tally.weighted(np.ones(len(data)))
-    weight = tally.judge_weight[judge] * relevance[own]
-    if "equal_say" in options_of(method):
-        others = np.bincount(data.judge, relevance)[judge] - relevance[own]
-        weight = say_of_judges(tally, options.get("equal_say"))[judge] * relevance[own] * others
-    weight = weight if weight.any() else np.ones(len(own))
-    is_known = np.diff(data.starts)[judge] > 1  # from one vote, leniency cannot be told from the item's merit
-    try:
-        fit = fitted_scores(data, options, TimeBudget(share(budget, 2)).for_check())
-        lenient = np.where(is_known, leniency(data, fit, options)[judge], np.nan)
-    except OutOfTimeError:
-        said.append("The time ran out before its judges' leniency was found.")
-        is_known, lenient = np.zeros(len(own), dtype=bool), np.full(len(own), np.nan)
-    votes = pd.DataFrame({"judge": data.judges[judge], "score": data.score[own], "leniency": lenient})
-    votes = votes.assign(adjusted=votes["score"] - np.nan_to_num(lenient), share=weight / weight.sum())
-    votes = votes.sort_values("share", ascending=False, kind="stable", ignore_index=True)
-    mean, adjusted = (float(np.average(votes[name], weights=votes["share"])) for name in ("score", "adjusted"))
-    said.append(f"Its votes average {mean:.2f}.")
-    if is_known.any():
-        kind, by = "generous" if mean > adjusted else "harsh", abs(mean - adjusted)
-        said[-1] += (
-            f" Its judges are {kind} by {by:.2f} on average; allowing for that, it is {adjusted:.2f}."
-            if round(by, 2)
-            else " On average its judges are neither harsh nor generous."
-        )
-    first = votes.iloc[0]
-    if len(votes) > 1 and first["share"] > 1.001 * votes["share"].iloc[-1]:
-        said.append(
-            f"The vote of {quoted(votes['judge'].iloc[0])}, a {first['score']:g}, weighs most: {first['share']:.0%}."
-        )
-    elif len(votes) > 1:
-        said.append("All its votes weigh the same.")
-    return votes
-
-
-def _record_of(data: Instance, code: int, ranking: Ranking, said: list[str]) -> pd.DataFrame:
-    """How an item fared against each rival that it met."""
-    ratings = data.to_ratings()
-    own = np.full(len(ratings.judges), np.nan)
-    own[ratings.judge[ratings.item == code]] = ratings.score[ratings.item == code]
-    lead, weight = (
-        ratings.per_vote(own) - ratings.score,
-        ratings.per_vote(plain_tally(data, {}).judge_weight) * (ratings.item != code),
-    )
-    outcomes = {"wins": lead > 0, "draws": lead == 0, "losses": lead < 0}
-    record = pd.DataFrame(
-        {name: np.bincount(ratings.item, weight * held, len(data.items)) for name, held in outcomes.items()}, data.items
-    )
-    record = record.reindex(ranking.ranks.index).rename_axis("rival")
-    record = record[record.sum(axis=1) > 0]
-    noun = "comparisons" if isinstance(data, Comparisons) else "pairs on the ballots"
-    said.append("Of its {}, it won {:,.10g}, drew {:,.10g} and lost {:,.10g}.".format(noun, *record.sum()))
-    if len(record) and (deficit := record["losses"] - record["wins"]).max() > 0:
-        worst = record.iloc[int(deficit.argmax())]
-        said.append(
-            f"Its record against {quoted(worst.name)} weighs most against it: {worst['wins']:g} to {worst['losses']:g}."
-        )
-    return record.reset_index()
 
 
 def _forced(

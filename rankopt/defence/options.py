@@ -5,7 +5,9 @@ from typing import Any
 
 from rankopt.errors import InputError
 from rankopt.instances import Instance
-from rankopt.methods import is_own
+from rankopt.methods import is_own, options_for
+from rankopt.models.optimization.calibrated.fit import Fit
+from rankopt.models.optimization.calibrated.model import Calibrated, fit_of
 from rankopt.models.votes.tally import Tally, draws_judges
 
 #: The default seconds for all the rankings of resampled judges together, and for all those without one judge.
@@ -15,6 +17,11 @@ REPEATS_TIME_LIMIT = 60.0
 def plain_tally(data: Instance, options: Mapping[str, Any]) -> Tally:
     """The votes with their weights and ages, but without the remedies that would change or add to them."""
     return Tally(data, **age_options(options))
+
+
+def calibrated_fit(data: Instance, method: str, options: Mapping[str, Any]) -> Fit | None:
+    """The fit behind a calibrated ranking, from which its intervals and explanations come too."""
+    return fit_of(Calibrated(data, **options_for(method, options))) if method == Calibrated.method else None
 
 
 def with_seed(options: Mapping[str, Any], seed: int) -> dict[str, Any]:

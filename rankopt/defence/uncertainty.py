@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Floats
-from rankopt.defence.effects import Effects, sample_effects
-from rankopt.defence.options import REPEATS_TIME_LIMIT, by_name_only, plain_tally, with_seed
+from rankopt.defence.effects import Effects, sample_effects, sample_fit
+from rankopt.defence.options import REPEATS_TIME_LIMIT, by_name_only, calibrated_fit, plain_tally, with_seed
 from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
 from rankopt.methods import Data, instance_of, rank, reusable, with_top
@@ -103,18 +103,23 @@ def _with_intervals(
     effects = None
     if isinstance(data, Ratings):
         # Ranking each sample takes about as long as drawing it.
-        effects = sample_effects(plain_tally(data, options), samples, rng, TimeBudget(share(budget, 2)))
+        half, fit = TimeBudget(share(budget, 2)), calibrated_fit(data, ranking.method, options)
+        if fit is None:
+            effects = sample_effects(plain_tally(data, options), samples, rng, half)
+        else:
+            effects = sample_fit(fit, samples, rng, half)
         if len(scores := effects.quality) < FEWEST_RESAMPLES:
             raise OutOfTimeError(
                 f"Intervals need {FEWEST_RESAMPLES} samples, and only {len(scores)} could be drawn in time. "
                 "Raise --time-limit."
             )
-        notes = ["Intervals and chances are for the true quality, under a model of item and judge effects."]
+        model = "a model of item and judge effects" if fit is None else "the same fit as the scores"
+        notes = [f"Intervals and chances are for the true quality, under {model}."]
         if len(scores) < samples:
             notes.append(f"The time limit cut the samples short, at {len(scores):,}.")
         if {"constraints", "locks", "lock_to", "positions", "quotas"} & set(options):
             notes.append("They follow the votes alone, not the constraints.")
-        elif _orders_differ(ranking, pd.Series(scores.mean(axis=0), data.items)):
+        elif fit is None and _orders_differ(ranking, pd.Series(scores.mean(axis=0), data.items)):
             notes.append(
                 "That model orders the items rather differently from this ranking. It assumes that items were dealt "
                 "to judges at random; if judges saw items of similar quality, the intervals are wider than need be."

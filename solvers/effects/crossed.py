@@ -71,6 +71,13 @@ class Table:
         b, e, p = on
         return np.concatenate([e, p - self._pattern.times(self._shares * e), b, [-e.sum()]])
 
+    def totals_of(self, entries: Floats) -> Floats:
+        """For each variable, the sum of the entries whose fit it is part of."""
+        (rows, columns), matrix = self.weight.shape, self._with(entries)
+        return np.concatenate(
+            [matrix.transposed_times(np.ones(rows)), np.zeros(rows), matrix.times(np.ones(columns)), [0]]
+        )
+
     def sharing(self) -> Sparse:
         """K, written out."""
         return csr_array(self._pattern.entries.multiply(self._shares).T)
@@ -144,10 +151,7 @@ class Table:
 
     @cached_property
     def _linear(self) -> Floats:
-        (rows, columns), weighted = self.weight.shape, self._with(self.weight.data * self.value)
-        return np.concatenate(
-            [weighted.transposed_times(np.ones(rows)), np.zeros(rows), weighted.times(np.ones(columns)), [0]]
-        )
+        return self.totals_of(self.weight.data * self.value)
 
     def _with(self, entries: Floats) -> FilledMatrix:
         matrix = csr_array((entries, self.weight.indices, self.weight.indptr), self.weight.shape)

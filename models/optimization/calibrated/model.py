@@ -19,7 +19,8 @@ from rankopt.models.forms.pyomo_form import PyomoForm
 from rankopt.models.forms.stated import StatedModel
 from rankopt.models.model import Request
 from rankopt.models.optimization.calibrated import textbook
-from rankopt.models.optimization.calibrated.routes import Routes
+from rankopt.models.optimization.calibrated.fit import Fit
+from rankopt.models.optimization.calibrated.routes import Routes, completed
 from rankopt.models.optimization.close_rankings.proof import ACCURACY, Checked
 from rankopt.models.optimization.close_rankings.routes import POLISH_REACH
 from rankopt.models.options import checked_instance, number, score_bounds
@@ -34,7 +35,6 @@ from rankopt.models.votes.ages import Date
 from rankopt.models.votes.tally import Tally
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.effects.crossed import Table
-from rankopt.solvers.effects.variances import Learnt, learnt
 from rankopt.solvers.quadratic.active_set import PROOF
 from rankopt.solvers.runners.catalog import ProblemClass
 from rankopt.solvers.runners.report import wrongly_infeasible
@@ -82,45 +82,50 @@ class Calibrated(StatedModel):
         if not isinstance(checked_instance(data), Ratings):
             raise InputError("calibrated needs scores on a scale. For ballots or games, use plackett-luce or kemeny.")
         named = {"alpha": alpha, "beta": beta, "gamma": gamma}
-        self._given = tuple(None if k is None else number(k, name, most=1e9) for name, k in named.items())
-        if any(k is not None and k < 1e-6 for k in self._given):
+        given = tuple(None if k is None else number(k, name, most=1e9) for name, k in named.items())
+        if any(k is not None and k < 1e-6 for k in given):
             raise InputError(
                 "alpha, beta and gamma must be at least 1e-6. With alpha and beta at 0, the model is close-rankings "
                 "with --direction 0 --equal-say vote."
             )
         self.data, self.tally, self.items = data, Tally(data, age_discount=age_discount, as_of=as_of), data.items
+        self._fit = Fit(self.tally, given)
         self.bounds = score_bounds(bounds)
         self.rules = RuleSet.on_scores(self.items, self.method, constraints, locks, lock_to, self.bounds)
         self._notes = [*self.rules.locks.notes, *self.rules.locks.check(self.bounds[1] - self.bounds[0])]
 
     def mathematics(self) -> Mathematics:
         items, locks = len(self.items), len(self.rules.locks)
-        size = Size(items, self._votes.size + items, items + locks)
-        plain = textbook.mathematics(size, self._learnt.penalties, bool(locks), self.bounds)
+        size = Size(items, self._fit.votes.size + items, items + locks)
+        plain = textbook.mathematics(size, self._fit.learnt.penalties, bool(locks), self.bounds)
         return with_rules(plain, self.rules.general_rows)
 
     def prepare(self) -> None:
-        _ = self._learnt
+        _ = self._fit.learnt
 
     def to_cvxpy(self) -> CvxpyForm:
         """State the model in cvxpy, with α, β and γ as they were learnt."""
-        problem, score, quality = textbook.in_cvxpy(self._stated_votes(), self._learnt.penalties, self._rows())
+        problem, score, quality = textbook.in_cvxpy(self._stated_votes(), self._fit.learnt.penalties, self._rows())
         return CvxpyForm(self, self.items, problem, score, definitions=[quality])
 
     def to_pyomo(self) -> PyomoForm:
         """State the model in Pyomo, with α, β and γ as they were learnt."""
-        model = textbook.in_pyomo(self.items.tolist(), self._stated_votes(), self._learnt.penalties, self._rows())
+        model = textbook.in_pyomo(self.items.tolist(), self._stated_votes(), self._fit.learnt.penalties, self._rows())
         return PyomoForm(self, self.items, model, model.score)
 
     def lowered(self) -> Lowered:
         def ranking_at(found: Found) -> Ranking:
             return self._ranking(self._routes.unproven(found.values), found.backend, found.solver, found)
 
-        return replace(scores_lowered(self.rules, None, self._votes.unit, ranking_at), values_at=self._with_unjudged)
+        return replace(
+            scores_lowered(self.rules, None, self._fit.votes.unit, ranking_at), values_at=self._with_unjudged
+        )
 
     def _evaluate(self, scores: Floats) -> Evaluation:
         x, routes = self._with_unjudged(scores), self._routes
-        return Evaluation(routes.value(x), max(routes.rows.violation(x), self.rules.violation(x)) / self._votes.unit)
+        return Evaluation(
+            routes.value(x), max(routes.rows.violation(x), self.rules.violation(x)) / self._fit.votes.unit
+        )
 
     def _solve(self, request: Request) -> Ranking:
         if self.rules.general_rows:
@@ -135,7 +140,7 @@ class Calibrated(StatedModel):
         if x is None or report.claim == "infeasible":
             raise wrongly_infeasible(request.solver)
         found = routes.optimum(x, budget.for_check())
-        distance, objection = float(np.abs(found.x - x).max()) / self._votes.unit, None
+        distance, objection = float(np.abs(found.x - x).max()) / self._fit.votes.unit, None
         if distance > POLISH_REACH:
             objection = f"a score is off by {distance:.2g} of the scale" if found.error <= ACCURACY else None
             found = routes.unproven(x)
@@ -149,7 +154,7 @@ class Calibrated(StatedModel):
         return ranking if "optimal" in (ranking.status, claim) else ranking.with_notes(note)
 
     def _ranking_of(self, scores: Floats, backend: str, budget: TimeBudget) -> Ranking:
-        routes, unit = self._routes, self._votes.unit
+        routes, unit = self._routes, self._fit.votes.unit
         if (violation := routes.rows.violation(scores)) > POLISH_REACH * unit:
             raise SolverError(f"These scores break a lock or a bound by {violation:.3g}.")
         found = routes.optimum(scores, budget)
@@ -162,22 +167,16 @@ class Calibrated(StatedModel):
     def _ranking(
         self, checked: Checked, backend: str, solver: str, found: Found | None = None, **fields: Any
     ) -> Ranking:
-        (penalties, noise), scores = self._learnt, np.clip(checked.x, *self.bounds)
+        (penalties, noise), scores = self._fit.learnt, np.clip(checked.x, *self.bounds)
         prices = None if found is None else found.prices
         if checked.prices is not None and checked.error <= ACCURACY:
             prices = self.rules.prices_of(checked.prices)
-        pull = 1 / (1 / penalties.beta + 1 / penalties.gamma)
-        note = (
-            f"Typically, items differ from the mean by {np.sqrt(noise / pull):.2g}, a judge is harsh or lenient by "
-            f"{np.sqrt(noise / penalties.alpha):.2g}, and one vote errs by {np.sqrt(noise):.2g}. So an item is drawn "
-            f"toward the mean as if by {pull:.2g} more votes."
-        )
         is_scored = self.tally.is_judged | self.rules.is_named | (found is not None and found.is_named)
         return tally_ranking(
             self.tally,
             np.where(is_scored, scores, np.nan),
             *self._notes,
-            note,
+            self._fit.in_words(),
             method=self.method,
             backend=backend,
             solver=solver,
@@ -186,42 +185,35 @@ class Calibrated(StatedModel):
             bound=0.0,
             scale=self.tally.scale,
             details={**penalties._asdict(), "noise": float(np.sqrt(noise))},
-            **self.rules.score_fields(scores, PROOF * max(self._votes.unit, np.abs(scores).max()), prices),
+            **self.rules.score_fields(scores, PROOF * max(self._fit.votes.unit, np.abs(scores).max()), prices),
             **fields,
         )
 
     @cached_property
-    def _votes(self) -> Table:
-        """The weights have a mean of 1, so that α, β and γ count in votes."""
-        tally, ratings, (low, high) = self.tally, self.tally.ratings, self.tally.ratings.scale
-        weight = tally.real_relevances.entries
-        if tally.relevance is not None or ratings.judge_weight is not None or ratings.count is not None:
-            each = tally.weighted(ratings.per_vote(tally.judge_weight))
-            weight = ratings.matrix(each / each[each > 0].mean())
-        return Table(weight, ratings.score, high - low or 1.0, tally.compiled)
-
-    @cached_property
-    def _learnt(self) -> Learnt:
-        return learnt(self._votes, self._given)
-
-    @cached_property
     def _routes(self) -> Routes:
-        return Routes(self._votes, self._learnt.penalties, self.rules.locks.rows.with_bounds(*self.bounds))
+        return Routes(self._fit.votes, self._fit.learnt.penalties, self.rules.locks.rows.with_bounds(*self.bounds))
 
     def _with_unjudged(self, scores: Floats) -> Floats:
         """An item that nobody judged costs nothing at the mean."""
-        return self._routes.completed(scores)[: len(scores)] if np.isnan(scores).any() else scores
+        if not np.isnan(scores).any():
+            return scores
+        return completed(self._fit.votes, self._fit.learnt.penalties, scores)[: len(scores)]
 
     def _rows(self) -> ScoreRows:
         return ScoreRows.of(self.rules, None)
 
     def _stated_size(self) -> int:
-        return self._votes.size + 4 * len(self._votes.value)
+        return self._fit.votes.size + 4 * len(self._fit.votes.value)
 
     def _stated_votes(self) -> Table:
-        if (count := len(self._votes.value)) > MAX_STATED_VOTES:
+        if (count := len(self._fit.votes.value)) > MAX_STATED_VOTES:
             raise TooLargeError(
                 f"The textbook model has a term for each of {count:,} votes, past its limit of {MAX_STATED_VOTES:,}. "
                 "The default route (--backend auto) solves the same model."
             )
-        return self._votes
+        return self._fit.votes
+
+
+def fit_of(model: Calibrated) -> Fit:
+    """For intervals and explanations. It is no member, since every public member is promised for good."""
+    return model._fit

@@ -43,14 +43,7 @@ class Routes:
 
     def value(self, scores: Floats) -> float:
         """The objective at these scores, with all else at its best."""
-        return self.votes.objective(self.completed(scores), self.penalties)
-
-    def completed(self, scores: Floats) -> Floats:
-        """All the variables: the scores that are not NaN as they are, and the rest at their best."""
-        f, v = self._quadratic, np.pad(scores, (0, self.votes.size - len(scores)), constant_values=np.nan)
-        is_free, held = np.isnan(v), np.nan_to_num(v)
-        rest = replace(f, times=lambda move: is_free * f.times(move), linear=is_free * f.residual(held))
-        return held + minimise(rest, np.zeros(len(v)), conjugate_gradients, TimeBudget())[0]
+        return self.votes.objective(completed(self.votes, self.penalties, scores), self.penalties)
 
     @cached_property
     def _quadratic(self) -> Quadratic:
@@ -61,3 +54,11 @@ class Routes:
         """The same rows among all the variables, after which comes the ground."""
         rows, size = self.rows, self.votes.size
         return Differences(size, *(np.where(end == rows.size, size, end) for end in (rows.above, rows.below)), rows.gap)
+
+
+def completed(votes: Table, penalties: Penalties, scores: Floats) -> Floats:
+    """All the variables: the scores that are not NaN as they are, and the rest at their best."""
+    f, v = votes.quadratic(penalties), np.pad(scores, (0, votes.size - len(scores)), constant_values=np.nan)
+    is_free, held = np.isnan(v), np.nan_to_num(v)
+    rest = replace(f, times=lambda move: is_free * f.times(move), linear=is_free * f.residual(held))
+    return held + minimise(rest, np.zeros(len(v)), conjugate_gradients, TimeBudget())[0]

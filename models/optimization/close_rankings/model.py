@@ -36,7 +36,7 @@ from rankopt.models.optimization.close_rankings.routes import (
 from rankopt.models.optimization.difference_model import DifferenceModel
 from rankopt.models.options import number, one_of, switch
 from rankopt.models.ranking import Claim, Ranking
-from rankopt.models.results import newcomer_notes, tally_ranking
+from rankopt.models.results import few_votes_notes, tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.rule import Rule
 from rankopt.models.verdict import Evidence, own_claim, with_verdict
@@ -310,7 +310,7 @@ class CloseRankings(DifferenceModel):
             **kept,
             **fields,
         )
-        return ranking.with_notes(*newcomer_notes(tally, ranking))
+        return ranking.with_notes(*few_votes_notes(tally, ranking))
 
     @property
     def _unit(self) -> float:

@@ -1,5 +1,8 @@
 """The calibrated model against its normal model, written out as dense covariance matrices."""
 
+import re
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +14,8 @@ from rankopt.errors import InputError
 from rankopt.instances.examples import contest
 from rankopt.instances.generators import rating_panel
 from rankopt.models import Calibrated, CloseRankings, Lock
-from rankopt.solvers.effects import variances
+from rankopt.models.optimization.calibrated.model import fit_of
+from rankopt.solvers.effects import draws, variances
 
 GIVEN = {"alpha": 1.5, "beta": 0.7, "gamma": 4.0}
 ROUTES = [("cvxpy", "clarabel"), ("pyomo", "highs")]
@@ -164,3 +168,62 @@ def test_what_it_cannot_take_is_refused():
         Calibrated(rankopt.Ballots.from_orders([list("abc")]))
     with pytest.raises(InputError, match="at least 1e-6"):
         Calibrated(contest(), alpha=0)
+
+
+@pytest.mark.parametrize("few_variables", [0, 1500])
+def test_the_draws_have_the_covariance_of_the_prediction_errors(monkeypatch, few_variables):
+    monkeypatch.setattr(draws, "FEW_VARIABLES", few_variables)
+    votes = panel(8, 5, 4, 3)
+    covariance, with_votes, items = normal_model(votes, **GIVEN)
+    precision, on_items = np.linalg.inv(covariance), pd.get_dummies(votes["item"].astype(object)).to_numpy(float)
+    of_mean = 1 - with_votes @ precision.sum(axis=1)
+    expected = with_votes @ np.linalg.pinv(on_items.T) - with_votes @ precision @ with_votes.T
+    expected += np.outer(of_mean, of_mean) / precision.sum()
+    fit = fit_of(Calibrated(Ratings.from_frame(votes), **GIVEN))
+    found = np.array(list(islice(fit.qualities(np.random.default_rng(0)), 1000)))
+    assert np.cov(found.T) / fit.learnt.noise == pytest.approx(expected, abs=0.15 * expected.max())
+    assert found.mean(axis=0) == pytest.approx(predicted(votes, **GIVEN)[0][items], abs=0.15 * found.std(axis=0).max())
+
+
+def test_the_chances_follow_the_given_penalties():
+    """With leniency ruled out, the harsh judge's items lose; with it free, the piles cannot be told apart."""
+    rows = [(u, f"{u}{i}", base + i / 10) for u, base in (("kind", 8), ("harsh", 2)) for i in range(5)]
+    votes = pd.DataFrame(rows, columns=["judge", "item", "score"])
+    strict, free = (
+        rankopt.intervals(votes, "calibrated", top=5, alpha=alpha, beta=0.01, gamma=1e6).extra["p_top"]["kind2"]
+        for alpha in (1e6, 1e-6)
+    )
+    assert strict > 0.95
+    assert 0.3 < free < 0.7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_explanation_adds_up_to_the_score(seed):
+    votes = panel(seed).assign(weight=lambda frame: np.random.default_rng(seed).choice([1, 3], len(frame)))
+    why = rankopt.explain(Ratings.from_frame(votes, vote_weight="weight"), 3, "calibrated")
+    trust, expected, total = re.search(
+        r"for (\d+)% .* goes to ([\d.]+),.* gives ([\d.]+)\.$", why.sentences[-1]
+    ).groups()
+    adjusted, trust = why.votes["adjusted"] @ why.votes["share"], int(trust) / 100
+    assert total == f"{why.ranking.scores[3]:.4g}"
+    assert trust * adjusted + (1 - trust) * float(expected) == pytest.approx(float(total), abs=0.03)
+
+
+def test_an_explanation_names_what_a_rule_adds():
+    data = Ratings.from_frame(panel(3))
+    low, *_, high = Calibrated(data).solve().scores.sort_values().index
+    why = rankopt.explain(data, low, "calibrated", locks=[(low, high)])
+    total, rest = re.search(r"gives ([\d.]+)\. The rules move it by \+([\d.]+)\.$", why.sentences[-1]).groups()
+    assert float(total) + float(rest) == pytest.approx(why.ranking.scores[low], abs=2e-3)
+
+
+@pytest.mark.parametrize(("judges", "each", "is_named"), [(40, 3, True), (20, 12, False)])
+def test_close_rankings_names_it_where_judges_have_few_votes(judges, each, is_named):
+    notes = rankopt.rank(panel(0, 30, judges, each)).notes
+    assert any("--method calibrated" in note for note in notes) == is_named
+
+
+def test_close_rankings_names_it_where_a_leader_has_few_votes():
+    votes = panel(5, 20, 30, 8)
+    votes.loc[len(votes)] = [votes["judge"].iloc[0], 99, 30]
+    assert any('"99"' in note and "--method calibrated" in note for note in rankopt.rank(votes).notes)
