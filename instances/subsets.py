@@ -1,11 +1,12 @@
 """Data without some of its judges."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from rankopt.arrays import Floats, Mask
 from rankopt.errors import InputError, listed
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import label_list, locate
@@ -19,10 +20,43 @@ def without(data: Instance, judges: Iterable[Hashable]) -> Instance:
         raise InputError("These comparisons do not say who judged them. Name the judges' column with --judge.")
     stays = np.ones(len(data.judges), dtype=bool)
     stays[locate(data.judges, label_list(judges), noun="judge", named_by="--without")] = False
+    return _only(data, stays, (*data.notes, f"Left out: the votes of {listed(data.judges[~stays])}."))
+
+
+def copies_of_judges(data: Instance) -> Floats:
+    """How many judges each one stands for. Where comparisons name no judge, each record is one."""
+    if isinstance(data, Comparisons):
+        return data.count if data.judges is None else np.ones(len(data.judges))
+    return np.ones(len(data.judges)) if data.count is None else data.count
+
+
+def with_copies(data: Instance, copies: Floats) -> Instance:
+    """The same data with fewer :func:`copies_of_judges`."""
+    stays = copies > 0
+    if isinstance(data, Comparisons) and data.judges is None:
+        home = None if data.home is None else data.home[stays]
+        first, second, margin = data.first[stays], data.second[stays], data.margin[stays]
+        return replace(data, first=first, second=second, margin=margin, count=copies[stays], home=home)
+    if not isinstance(data, Comparisons) and data.count is not None:
+        data = replace(data, count=copies)
+    return _only(data, stays, data.notes)
+
+
+def dealt(count: Floats, folds: int, rng: np.random.Generator) -> Iterator[Floats]:
+    """For each fold, how much of each row's count it holds."""
+    # A row that stands for many votes is dealt out vote by vote. Single ones are dealt in turn, so no part is empty.
+    is_many = (count > 1) & (count % 1 == 0) & (count < 2**62)
+    part, left = rng.permutation(len(count)) % folds, np.where(is_many, count, 0).astype(np.int64)
+    for fold in range(folds):
+        drawn = rng.binomial(left, 1 / (folds - fold))
+        left -= drawn
+        yield np.where(is_many, drawn, count * (part == fold))
+
+
+def _only(data: Instance, stays: Mask, notes: tuple[str, ...]) -> Instance:
     is_kept = stays[data.judge]
     if not is_kept.any():
         raise InputError("Without these judges there are no votes.")
-    notes = (*data.notes, f"Left out: the votes of {listed(data.judges[~stays])}.")
     if isinstance(data, Ratings) and data.owner is not None:  # an owner is still there, though silent
         stays[data.owner[data.owner >= 0]] = True
     code = np.cumsum(stays) - 1

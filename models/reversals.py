@@ -7,7 +7,7 @@ import pandas as pd
 
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import InputError
-from rankopt.instances import Instance
+from rankopt.instances import Instance, Ratings
 from rankopt.instances.labels import positions
 from rankopt.models.options import checked_instance
 
@@ -23,19 +23,25 @@ class Reversals(NamedTuple):
 def count_reversals(ranks: pd.Series, instance: Instance, *, weighted: bool) -> Reversals:
     """Compare ranks by label with each judge's votes."""
     data = checked_instance(instance).to_ratings()
-    place = positions(ranks.index, data.items)
-    if (place < 0).all():
+    if (positions(ranks.index, data.items) < 0).all():
         raise InputError("The ranking and the data have no item in common.")
-    rank_of_item = ranks.to_numpy()[place]
+    per_judge = reversals_by_judge(ranks, data)
+    for factor in (data.count, data.judge_weight if weighted else None):
+        per_judge *= 1 if factor is None else factor
+    return Reversals(*(int(total) if total.is_integer() else total for total in per_judge.sum(axis=1).tolist()))
+
+
+def reversals_by_judge(ranks: pd.Series, data: Ratings) -> Floats:
+    """A row for each of the three counts, over the items that have a rank."""
+    place = positions(ranks.index, data.items)
+    rank_of_item = np.append(ranks.to_numpy(), 0)[place]
     per_judge = np.zeros((3, len(data.judges)))
     for judges, votes in data.blocks():
         ranked = place[data.item[votes]] >= 0
         judge = data.judge[votes][ranked].astype(np.int64) - judges.start
         level = np.unique(data.score[votes][ranked], return_inverse=True)[1]
         per_judge[:, judges] = _count(judge, rank_of_item[data.item[votes][ranked]], level, judges.stop - judges.start)
-    for factor in (data.count, data.judge_weight if weighted else None):
-        per_judge *= 1 if factor is None else factor
-    return Reversals(*(int(total) if total.is_integer() else total for total in per_judge.sum(axis=1).tolist()))
+    return per_judge
 
 
 def _count(judge: Codes, rank: Codes, level: Codes, n_judges: int) -> Floats:

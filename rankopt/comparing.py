@@ -8,7 +8,8 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from rankopt.errors import InputError
+from rankopt.errors import InfeasibleError, InputError
+from rankopt.held_out import FOLDS, held_out_table
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.methods import (
     Data,
@@ -23,6 +24,7 @@ from rankopt.methods import (
     options_for,
     rank,
     reusable,
+    with_top,
 )
 from rankopt.models import Model, Ranking
 from rankopt.models.model import whole_limit
@@ -39,9 +41,11 @@ class SideBySide:
     reversals: pd.DataFrame  #: by method: reversals, split_ties, made_ties
     agreement: pd.DataFrame  #: Kendall's tau-b between methods; NaN where one ties every item
     notes: tuple[str, ...]
+    held_out: pd.DataFrame | None = None  #: by method: in_order, error, behind, behind_error, is_worse
 
     def __repr__(self) -> str:
-        tables = self.ranks.to_string(max_rows=20), self.reversals.to_string(), self.agreement.round(3).to_string()
+        tables = [self.ranks.to_string(max_rows=20), self.reversals.to_string(), self.agreement.round(3).to_string()]
+        tables += [] if self.held_out is None else [self.held_out.round(4).to_string()]
         return "\n".join(["\n\n".join(tables), *(f"Note: {note}" for note in self.notes)])
 
 
@@ -50,6 +54,7 @@ def compare(
     data: Data,
     methods: Iterable[Method] | Mapping[str, Method] | None = None,
     *,
+    held_out: bool = False,
     time_limit: float | None = None,
     **options: Any,
 ) -> SideBySide:
@@ -59,22 +64,37 @@ def compare(
         data: As for ``rankopt.rank``.
         methods: Names of methods, models of these votes, or functions that make one; or a dict of those, by the names
             to show. By default a few that suit the kind of data.
+        held_out: Also rank from some judges, and test each method on the others.
         time_limit: In seconds, for all methods together.
         options: Each goes to the named methods that take it. A note names those that do not.
     """
     with whole_limit(time_limit) as budget:
         instance = instance_of(data)
-        given = by_name(instance, usual_methods(instance) if methods is None else methods)
+        if methods is None:
+            methods = usual_methods(instance) + ["calibrated"] * (held_out and isinstance(instance, Ratings))
+        given, makers = _by_name(instance, methods)
+        if held_out and any(isinstance(maker, Model) for maker in makers.values()):
+            raise InputError("held_out ranks other votes than a model's own. Give a function from votes to a model.")
         named, options = named_methods(given, options), reusable(options)
-        rankings: dict[str, Ranking] = {}
-        for name, method in given.items():
-            own = options_for(named[name], options, named.values()) if name in named else {}
-            rankings[name] = rank(instance, method, time_limit=share(budget, len(given) - len(rankings)), **own)
+        own = {name: options_for(named[name], options, named.values()) if name in named else {} for name in given}
+        limits = (share(budget, left) for left in range(len(given) * (1 + FOLDS * bool(held_out)), 0, -1))
+        rankings = {name: rank(instance, given[name], time_limit=next(limits), **own[name]) for name in given}
+
+        def rank_part(part: Instance, name: str) -> Ranking:
+            quick = with_top(part, named[name], own[name], 0) if name in named else {}
+            try:
+                return rank(part, makers[name], time_limit=next(limits), **quick)
+            except (InputError, InfeasibleError) as error:
+                raise InputError(f"With some votes held out, {name} cannot rank the rest: {error}") from None
+
+        tested, verdict = None, list[str]()
+        if held_out:
+            tested, verdict = held_out_table(instance, lambda part: {name: rank_part(part, name) for name in given})
     order = next(iter(rankings.values())).ranks.index
     ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
     reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)
     notes = notes_by_source({name: (named.get(name, ""), ranking.notes) for name, ranking in rankings.items()}, options)
-    return SideBySide(rankings, ranks, reversals, agreement(ranks), tuple(notes))
+    return SideBySide(rankings, ranks, reversals, agreement(ranks), (*notes, *verdict), tested)
 
 
 def named_methods(given: Mapping[str, str | Model], options: Mapping[str, Any]) -> dict[str, str]:
@@ -88,11 +108,18 @@ def named_methods(given: Mapping[str, str | Model], options: Mapping[str, Any]) 
 
 def by_name(instance: Instance, methods: Iterable[Method] | Mapping[str, Method]) -> dict[str, str | Model]:
     """Each method's name or model, under a name of its own."""
+    return _by_name(instance, methods)[0]
+
+
+def _by_name(
+    instance: Instance, methods: Iterable[Method] | Mapping[str, Method]
+) -> tuple[dict[str, str | Model], dict[str, Method]]:
+    """And each method as it was given."""
     if isinstance(methods, Mapping):
         labelled: list[tuple[Any, Method]] = list(methods.items())
     else:
         labelled = [(None, each) for each in ([methods] if isinstance(methods, str) or is_own(methods) else methods)]
-    found: dict[str, str | Model] = {}
+    found, makers = dict[str, str | Model](), dict[str, Method]()
     for label, method in labelled:
         model = model_of(instance, method, {}) if is_own(method) else None
         name = stem = name_of(method, model) if label is None else str(label)
@@ -100,10 +127,10 @@ def by_name(instance: Instance, methods: Iterable[Method] | Mapping[str, Method]
             if name not in found or (model is None and found[name] == method):
                 break
             name = f"{stem} {number}"
-        found[name] = cast(str, method) if model is None else model
+        found[name], makers[name] = cast(str, method) if model is None else model, method
     if not found:
         raise InputError("Name at least one method to compare.")
-    return found
+    return found, makers
 
 
 def usual_methods(instance: Instance) -> list[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from rankopt.arrays import Floats
 from rankopt.errors import InputError, RankoptError, counted, quoted
 from rankopt.instances import Ballots, Comparisons, Instance
+from rankopt.instances.subsets import dealt
 from rankopt.methods import (
     METHODS,
     Data,
@@ -205,13 +206,7 @@ def _splits(
     """The votes to fit and those to predict, by their counts; and how many of the latter name an unseen item."""
     whole = data if isinstance(data, Comparisons) else data.to_ballots()
     count = whole.count
-    # A row that stands for many votes is dealt out vote by vote. Single ones are dealt in turn, so no part is empty.
-    is_many = (count > 1) & (count % 1 == 0) & (count < 2**62)
-    part, left = rng.permutation(len(count)) % folds, np.where(is_many, count, 0).astype(np.int64)
-    for fold in range(folds):
-        dealt = rng.binomial(left, 1 / (folds - fold))
-        left -= dealt
-        held = np.where(is_many, dealt, count * (part == fold))
+    for held in dealt(count, folds, rng):
         known = replace(whole, count=count - held)
         is_seen = (known if isinstance(known, Comparisons) else without_lone_votes(known)).votes_per_item > 0
         if isinstance(whole, Comparisons):

@@ -19,6 +19,7 @@ def compare(
     /,
     *,
     method: list[str] | None = None,
+    held_out: bool = False,
     time_limit: float | None = None,
     reading: ReadingFlags = READING,
     model: ModelFlags = MODEL,
@@ -29,11 +30,12 @@ def compare(
     Args:
         source: A file of votes, - for standard input, or a database's URL.
         method: A method to include. May be repeated. By default a few that suit the data.
+        held_out: Also rank from some judges, and test each method on the others.
         time_limit: In seconds, for the whole command.
     """
 
     def compared(data: Instance, own: dict[str, Any]) -> Output:
-        found = comparing.compare(data, method, **own)
+        found = comparing.compare(data, method, held_out=held_out, **own)
         ties = [f"{name}: {note}" for name, ranking in found.rankings.items() for note in out.tie_notes(ranking)]
         return side_by_side_output(replace(found, notes=(*found.notes, *ties)), out.top)
 

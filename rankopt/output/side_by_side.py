@@ -4,6 +4,8 @@ import math
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from rankopt.comparing import SideBySide
 from rankopt.output.formats import Output, labelled
 from rankopt.output.rankings import PLAIN_FIELDS, with_cut
@@ -23,7 +25,10 @@ def _document(found: SideBySide) -> dict[str, Any]:
         for name, ranking in found.rankings.items()
     ]
     ranks = labelled(found.ranks.reset_index())
-    return {"notes": found.notes, "methods": methods, "agreement": found.agreement.to_dict(), "ranks": ranks}
+    document = {"notes": found.notes, "methods": methods, "agreement": found.agreement.to_dict(), "ranks": ranks}
+    if found.held_out is not None:
+        document["held_out"] = found.held_out.reset_index(names="method").to_dict("records")
+    return document
 
 
 def _table(found: SideBySide, top: int | None) -> str:
@@ -41,4 +46,18 @@ def _table(found: SideBySide, top: int | None) -> str:
         aligned({"against the votes": reversals.index, **counts}, left=["against the votes"]),
         aligned({"Kendall tau-b": agreement.index, **taus}, left=["Kendall tau-b"]),
     ]
+    tables += [] if found.held_out is None else [_held_out(found.held_out)]
     return "\n\n".join("\n".join(table) for table in tables) + "\n"
+
+
+def _held_out(table: pd.DataFrame) -> list[str]:
+    def with_error(name: str, error: str) -> list[str]:
+        return [f"{value:.2%} ± {spread:.2%}" for value, spread in zip(table[name], table[error], strict=True)]
+
+    columns = {
+        "held out": table.index.tolist(),
+        "pairs in order": with_error("in_order", "error"),
+        "behind the best": with_error("behind", "behind_error"),
+        "beyond chance": ["yes" if each else "no" for each in table["is_worse"]],
+    }
+    return aligned(columns, left=["held out"])

@@ -220,7 +220,7 @@ def json_lines():
             ["rank", votes, "--method", "pagerank"],
             ["rank", votes, "--by", "panel"],
             ["rank", games],
-            ["compare", votes],
+            ["compare", votes, "--held-out"],
             ["check", votes, "--method", "pagerank", "--method", "borda"],
             ["explain", votes, "item 1", "--top", "2"],
             ["explain", votes, "item 1", "--above", "item 2"],

@@ -60,8 +60,8 @@ class Fit:
         pull = 1 / (1 / beta + 1 / gamma)
         return (
             f"Typically, items differ from the mean by {_rounded(np.sqrt(noise / pull))}, a judge is harsh or lenient "
-            f"by {_rounded(np.sqrt(noise / alpha))}, and one vote errs by {_rounded(np.sqrt(noise))}. So an item is "
-            f"drawn toward the mean as if by {_rounded(pull)} more votes."
+            f"by {_rounded(np.sqrt(noise / alpha))}, and one vote errs by {_rounded(np.sqrt(noise))}. So the mean "
+            f"draws on each item with {_rounded(pull)} times the weight of one vote."
         )
 
 
