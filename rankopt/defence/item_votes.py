@@ -23,9 +23,12 @@ def votes_on(
     data: Ratings, code: int, ranking: Ranking, options: Mapping[str, Any], said: list[str], budget: TimeBudget
 ) -> pd.DataFrame:
     """An item's votes. Where a method compares pairs, a vote weighs by how many others its judge set against it."""
+    tally, own = plain_tally(data, options), np.flatnonzero(data.item == code)
+    if not tally.is_judged[code]:
+        said.append("No vote on it counts, so its score does not come from votes of its own.")
+        return pd.DataFrame(columns=["judge", "score", "leniency", "adjusted", "share"])
     if (calibrated := calibrated_fit(data, ranking.method, options)) is not None:
         return _calibrated_votes(data, code, ranking, calibrated, said)
-    tally, own = plain_tally(data, options), np.flatnonzero(data.item == code)
     judge, relevance = data.judge[own], tally.weighted(np.ones(len(data)))
     weight = tally.judge_weight[judge] * relevance[own]
     if "equal_say" in options_of(ranking.method):
@@ -46,7 +49,7 @@ def _calibrated_votes(data: Ratings, code: int, ranking: Ranking, fit: Fit, said
     scores, own = ranking.scores.reindex(data.items).to_numpy(), np.flatnonzero(data.item == code)
     account, weight, beta = fit.account(scores), fit.votes.weight.data[own], fit.learnt.penalties.beta
     lenient, expected = account.leniency[data.judge[own]], account.expected[code]
-    votes = _told(data, own, lenient, weight if weight.any() else np.ones(len(own)), said)
+    votes = _told(data, own, lenient, weight, said)
     total = (weight @ (data.score[own] - lenient) + beta * expected) / (weight.sum() + beta)
     trust = weight.sum() / (weight.sum() + beta)
     said.append(

@@ -99,7 +99,7 @@ class Table:
 
         def times(v: Floats) -> Floats:
             (y, p, b, _), own = self.split(v), self.effects(v).of_columns
-            fit = [by_column * y + weights.transposed_times(b), 0 * p, by_row * b + weights.times(y), [0]]
+            fit = [by_column * y + weights.transposed_times(b), 0 * p, by_row * b + weights.times(y), np.zeros(1)]
             return np.asarray(np.concatenate(fit) + self.pull(Effects(alpha * b, beta * own, gamma * p)))
 
         def matrix() -> Sparse:

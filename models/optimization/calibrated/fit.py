@@ -37,7 +37,10 @@ class Fit:
         if tally.relevance is not None or ratings.judge_weight is not None or ratings.count is not None:
             each = tally.weighted(ratings.per_vote(tally.judge_weight))
             weight = ratings.matrix(each / each[each > 0].mean())
-        return Table(weight, ratings.score, high - low or 1.0, tally.compiled)
+        # The votes may fill a sliver of the scale, and accuracy must be measured by them.
+        least, most = float(ratings.score.min()), float(ratings.score.max())
+        unit = max(most - least, 1e-6 * max(most, -least)) if most > least else high - low or 1.0
+        return Table(weight, ratings.score, unit, tally.compiled)
 
     @cached_property
     def learnt(self) -> Learnt:
@@ -57,6 +60,8 @@ class Fit:
 
     def in_words(self) -> str:
         (alpha, beta, gamma), noise = self.learnt
+        if any(self.given):  # the variances then follow from the options, and are no facts about the votes
+            return f"Some penalties were given. The fit has alpha {alpha:.3g}, beta {beta:.3g} and gamma {gamma:.3g}."
         pull = 1 / (1 / beta + 1 / gamma)
         return (
             f"Typically, items differ from the mean by {_rounded(np.sqrt(noise / pull))}, a judge is harsh or lenient "

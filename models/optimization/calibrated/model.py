@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -40,6 +41,7 @@ from rankopt.solvers.runners.catalog import ProblemClass
 from rankopt.solvers.runners.report import wrongly_infeasible
 
 MAX_STATED_VOTES = 1_000_000
+LEAST_PENALTY, MOST_PENALTY = 1e-6, 1e6
 
 
 class Calibrated(StatedModel):
@@ -82,12 +84,7 @@ class Calibrated(StatedModel):
         if not isinstance(checked_instance(data), Ratings):
             raise InputError("calibrated needs scores on a scale. For ballots or games, use plackett-luce or kemeny.")
         named = {"alpha": alpha, "beta": beta, "gamma": gamma}
-        given = tuple(None if k is None else number(k, name, most=1e9) for name, k in named.items())
-        if any(k is not None and k < 1e-6 for k in given):
-            raise InputError(
-                "alpha, beta and gamma must be at least 1e-6. With alpha and beta at 0, the model is close-rankings "
-                "with --direction 0 --equal-say vote."
-            )
+        given = tuple(None if k is None else _penalty(k, name) for name, k in named.items())
         self.data, self.tally, self.items = data, Tally(data, age_discount=age_discount, as_of=as_of), data.items
         self._fit = Fit(self.tally, given)
         self.bounds = score_bounds(bounds)
@@ -96,7 +93,7 @@ class Calibrated(StatedModel):
 
     def mathematics(self) -> Mathematics:
         items, locks = len(self.items), len(self.rules.locks)
-        size = Size(items, self._fit.votes.size + items, items + locks)
+        size = Size(items, self._fit.votes.size + 2 * items, 2 * items + locks)
         plain = textbook.mathematics(size, self._fit.learnt.penalties, bool(locks), self.bounds)
         return with_rules(plain, self.rules.general_rows)
 
@@ -106,7 +103,7 @@ class Calibrated(StatedModel):
     def to_cvxpy(self) -> CvxpyForm:
         """State the model in cvxpy, with α, β and γ as they were learnt."""
         problem, score, quality = textbook.in_cvxpy(self._stated_votes(), self._fit.learnt.penalties, self._rows())
-        return CvxpyForm(self, self.items, problem, score, definitions=[quality])
+        return CvxpyForm(self, self.items, problem, score, definitions=quality)
 
     def to_pyomo(self) -> PyomoForm:
         """State the model in Pyomo, with α, β and γ as they were learnt."""
@@ -212,6 +209,15 @@ class Calibrated(StatedModel):
                 "The default route (--backend auto) solves the same model."
             )
         return self._fit.votes
+
+
+def _penalty(value: float, name: str) -> float:
+    if isinstance(value, Real) and not LEAST_PENALTY <= float(value) <= MOST_PENALTY:
+        raise InputError(
+            f"{name} must lie from 1e-6 to 1e6, not {value}. With alpha and beta at 0, the model is close-rankings "
+            "with --direction 0 --equal-say vote."
+        )
+    return number(value, name)
 
 
 def fit_of(model: Calibrated) -> Fit:

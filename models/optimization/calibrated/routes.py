@@ -53,7 +53,8 @@ class Routes:
     def _on_all(self) -> Differences:
         """The same rows among all the variables, after which comes the ground."""
         rows, size = self.rows, self.votes.size
-        return Differences(size, *(np.where(end == rows.size, size, end) for end in (rows.above, rows.below)), rows.gap)
+        above, below = (np.where(end == rows.size, size, end) for end in (rows.above, rows.below))
+        return Differences(size, above, below, rows.gap)
 
 
 def completed(votes: Table, penalties: Penalties, scores: Floats) -> Floats:

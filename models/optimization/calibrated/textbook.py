@@ -2,6 +2,7 @@ r"""The calibrated model as a textbook states it: the formula, and the model in 
 
 Judge u gives item i the score w_ui = μ + x_i + b_u + noise, where b_u is their leniency. An item's quality x_i is its
 own part e_i and its share in p_u, what the pile of each of its n_i judges has in common. Its score is μ + x_i.
+The models measure μ and the votes from the votes' plain mean, since solvers multiply the squares out.
 
 .. math:: \min \sum r_{ui} (w_{ui} - \mu - x_i - b_u)^2 + \alpha \sum b_u^2 + \beta \sum e_i^2 + \gamma \sum p_u^2
           \quad \text{s.t. } x_i = e_i + \sum_{u \text{ saw } i} p_u / \sqrt{n_i}
@@ -18,7 +19,7 @@ from rankopt.solvers.effects.crossed import Penalties, Table
 
 
 def in_cvxpy(votes: Table, penalties: Penalties, rows: ScoreRows) -> tuple[Any, Any, Any]:
-    """The problem, its scores, and the constraint that says what they are made of."""
+    """The problem, its scores, and the constraints that say what they are made of."""
     import cvxpy as cp
 
     (judges, items), (alpha, beta, gamma), cast = votes.weight.shape, penalties, votes.weight.tocoo()
@@ -28,10 +29,11 @@ def in_cvxpy(votes: Table, penalties: Penalties, rows: ScoreRows) -> tuple[Any, 
         cp.Variable(judges, name="pile"),
         cp.Variable(name="mean"),
     )
-    misfit = cast.data @ cp.square(votes.value - score[cast.col] - leniency[cast.row])
+    lead, centre = cp.Variable(items, name="lead"), float(votes.value.mean())
+    misfit = cast.data @ cp.square(votes.value - centre - lead[cast.col] - leniency[cast.row])
     penalty = alpha * cp.sum_squares(leniency) + beta * cp.sum_squares(own) + gamma * cp.sum_squares(pile)
-    quality = score == mean + own + votes.sharing() @ pile
-    return cp.Problem(cp.Minimize(misfit + penalty), [quality, *score_rows_in_cvxpy(score, rows)]), score, quality
+    quality = [lead == mean + own + votes.sharing() @ pile, score == centre + lead]
+    return cp.Problem(cp.Minimize(misfit + penalty), [*quality, *score_rows_in_cvxpy(score, rows)]), score, quality
 
 
 def in_pyomo(items: list[Hashable], votes: Table, penalties: Penalties, rows: ScoreRows) -> Any:
@@ -42,10 +44,11 @@ def in_pyomo(items: list[Hashable], votes: Table, penalties: Penalties, rows: Sc
     model.item, model.judge = pyo.Set(initialize=items), pyo.RangeSet(0, votes.weight.shape[0] - 1)
     model.score, model.own = pyo.Var(model.item, bounds=rows.bounds), pyo.Var(model.item)
     model.leniency, model.pile, model.mean = pyo.Var(model.judge), pyo.Var(model.judge), pyo.Var()
-    y, e, b, p = (list(each.values()) for each in (model.score, model.own, model.leniency, model.pile))
+    model.lead, centre = pyo.Var(model.item), float(votes.value.mean())
+    y, e, b, p = (list(each.values()) for each in (model.lead, model.own, model.leniency, model.pile))
 
     cast, shares = votes.weight.tocoo(), votes.sharing().tolil()
-    each = zip(cast.row.tolist(), cast.col.tolist(), cast.data.tolist(), votes.value.tolist(), strict=True)
+    each = zip(cast.row.tolist(), cast.col.tolist(), cast.data.tolist(), (votes.value - centre).tolist(), strict=True)
     misfit = pyo.quicksum(r * (w - y[i] - b[u]) ** 2 for u, i, r, w in each)
     penalty = pyo.quicksum(k * x**2 for k, effect in zip(penalties, (b, e, p), strict=True) for x in effect)
     model.distance = pyo.Objective(expr=misfit + penalty)
@@ -54,6 +57,7 @@ def in_pyomo(items: list[Hashable], votes: Table, penalties: Penalties, rows: Sc
         model.quality.add(
             y[i] == model.mean + e[i] + pyo.quicksum(k * p[u] for u, k in zip(judges, share, strict=True))
         )
+        model.quality.add(model.score[items[i]] == centre + y[i])
     add_score_rows_in_pyomo(model, rows)
     return model
 

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
+import pyomo.environ as pyo
 import pytest
 from scipy.optimize import minimize
 
@@ -166,7 +167,7 @@ def test_votes_that_are_all_the_same_are_the_scores(rows):
 def test_what_it_cannot_take_is_refused():
     with pytest.raises(InputError, match="needs scores on a scale"):
         Calibrated(rankopt.Ballots.from_orders([list("abc")]))
-    with pytest.raises(InputError, match="at least 1e-6"):
+    with pytest.raises(InputError, match="from 1e-6 to 1e6"):
         Calibrated(contest(), alpha=0)
 
 
@@ -227,3 +228,30 @@ def test_close_rankings_names_it_where_a_leader_has_few_votes():
     votes = panel(5, 20, 30, 8)
     votes.loc[len(votes)] = [votes["judge"].iloc[0], 99, 30]
     assert any('"99"' in note and "--method calibrated" in note for note in rankopt.rank(votes).notes)
+
+
+def test_an_offset_does_not_spoil_an_extended_objective():
+    votes = panel(4, 5, 4, 3)
+    low, *_, high = rankopt.rank(votes, "calibrated").scores.sort_values().index
+    form = Calibrated(Ratings.from_frame(votes.assign(score=votes["score"] + 1e8))).to_pyomo()
+    form.problem.mine = pyo.Constraint(expr=form[low] - form[high] >= 1)
+    expected = rankopt.rank(votes, "calibrated", locks=[(low, high, 1)]).objective
+    assert form.extended().solve().objective == pytest.approx(expected, rel=1e-6)
+
+
+def test_votes_in_a_sliver_of_the_scale_are_calibrated_too():
+    votes = panel(6)
+    plain, tiny = (rankopt.rank(each, "calibrated") for each in (votes, votes.assign(score=votes["score"] * 1e-12)))
+    assert tiny.status == "optimal"
+    assert 1e12 * tiny.scores[plain.scores.index].to_numpy() == pytest.approx(plain.scores.to_numpy(), abs=1e-5)
+    assert tiny.ranks.to_dict() == plain.ranks.to_dict()
+
+
+@pytest.mark.parametrize("method", ["calibrated", "close-rankings"])
+def test_an_item_that_only_a_lock_places_is_explained(method):
+    why = rankopt.explain(Ratings.from_frame(panel(0), items=[99]), 99, method, locks=[(99, 1)])
+    assert why.sentences[-1].startswith("No vote on it counts")
+
+
+def test_given_penalties_are_not_told_as_facts_about_the_votes():
+    assert not any("Typically" in note for note in Calibrated(contest(), alpha=1e-6).solve().notes)
