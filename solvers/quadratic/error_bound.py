@@ -31,14 +31,15 @@ def hitting_times(f: Quadratic, budget: TimeBudget, most_steps: int | None = Non
     load = d - is_hub * totals(group, d)[group]  # the hub takes what the others give
     iterates = conjugate_gradients(f, np.zeros(len(d)), load)
     with np.errstate(all="ignore"):  # a breakdown gives values that are not numbers, which pass no test below
-        for steps, (v, residual) in enumerate(islice(iterates, min(100 + 10 * len(d), most_steps or 10**9)), start=1):
+        for v, residual in islice(iterates, min(100 + 10 * len(d), most_steps or 10**9)):
             v = v - totals(group, v * is_hub)[group]
             if not np.abs(v).max() < LONGEST_WALK or not budget.seconds_left:
                 break
-            # Each step's rounding may have parted the running residual from the true one.
-            least = ((d - residual - steps * ROUNDING * f.term_sizes * np.abs(v).max()) / d)[~is_hub].min()
-            if least >= 0.5:
-                return np.asarray(v / least)
+            rounding = ROUNDING * f.term_sizes * np.abs(v).max()
+            if ((d - residual - rounding) / d)[~is_hub].min() >= 0.5:
+                # Rounding, above all in a heavy hub's row, can part the running residual from the true one.
+                least = ((f.times(v) - rounding) / d)[~is_hub].min()
+                return np.asarray(v / least) if least >= 0.25 else None
             if np.abs(residual / d).max() < 0.01:
                 break
     return None

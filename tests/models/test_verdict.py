@@ -59,6 +59,10 @@ def test_weights_so_large_that_all_are_whole_numbers():
     assert soak.kemeny(5746) == "optimal"
 
 
+def test_rounding_in_the_row_of_a_heavy_hub_does_not_pass_for_a_proof():
+    assert soak.close_rankings(21261) == "optimal"
+
+
 @pytest.mark.parametrize("seed", [667, 1908])
 def test_a_slight_error_on_a_heavy_term_does_not_spoil_the_objective(seed):
     assert soak.close_rankings(seed) == "optimal"
