@@ -28,6 +28,7 @@ from rankopt.methods import (
 )
 from rankopt.models import Model, Ranking
 from rankopt.models.model import whole_limit
+from rankopt.models.options import switch
 from rankopt.solvers.budget import several_solves
 from rankopt.solvers.deadline import share
 
@@ -68,6 +69,7 @@ def compare(
         time_limit: In seconds, for all methods together.
         options: Each goes to the named methods that take it. A note names those that do not.
     """
+    held_out = switch(held_out, "held_out")
     with whole_limit(time_limit) as budget:
         instance = instance_of(data)
         if methods is None:
@@ -77,7 +79,7 @@ def compare(
             raise InputError("held_out ranks other votes than a model's own. Give a function from votes to a model.")
         named, options = named_methods(given, options), reusable(options)
         own = {name: options_for(named[name], options, named.values()) if name in named else {} for name in given}
-        limits = (share(budget, left) for left in range(len(given) * (1 + FOLDS * bool(held_out)), 0, -1))
+        limits = (share(budget, left) for left in range(len(given) * (1 + FOLDS * held_out), 0, -1))
         rankings = {name: rank(instance, given[name], time_limit=next(limits), **own[name]) for name in given}
 
         def rank_part(part: Instance, name: str) -> Ranking:
