@@ -44,13 +44,14 @@ def with_copies(data: Instance, copies: Floats) -> Instance:
 
 def dealt(count: Floats, folds: int, rng: np.random.Generator) -> Iterator[Floats]:
     """For each fold, how much of each row's count it holds."""
-    # A row that stands for many votes is dealt out vote by vote. Single ones are dealt in turn, so no part is empty.
-    is_many = (count > 1) & (count % 1 == 0) & (count < 2**62)
-    part, left = rng.permutation(len(count)) % folds, np.where(is_many, count, 0).astype(np.int64)
+    # A row that stands for many votes is dealt out vote by vote. Single ones, and what is left of a fractional count,
+    # are dealt in turn, so no part is empty.
+    left = np.where((count > 1) & (count < 2**62), count, 0).astype(np.int64)
+    part, single = rng.permutation(len(count)) % folds, count - left
     for fold in range(folds):
         drawn = rng.binomial(left, 1 / (folds - fold))
         left -= drawn
-        yield np.where(is_many, drawn, count * (part == fold))
+        yield drawn + single * (part == fold)
 
 
 def _only(data: Instance, stays: Mask, notes: tuple[str, ...]) -> Instance:

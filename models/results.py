@@ -40,7 +40,7 @@ def newcomer_notes(tally: Tally, ranking: Ranking, remedy: str | None = None) ->
 def few_votes_notes(tally: Tally, ranking: Ranking) -> list[str]:
     """Close Rankings trusts every leniency and every vote fully. Where they are thin, name the model that does not."""
     data = tally.data
-    if not isinstance(data, Ratings):
+    if type(data) is not Ratings:  # nor can a live ranking's snapshot turn to that model
         return newcomer_notes(tally, ranking)
     if newcomers := newcomer_notes(tally, ranking):
         return [f"{note} So does --method calibrated, by as much as the data warrants." for note in newcomers]

@@ -85,13 +85,19 @@ def compare(
         def rank_part(part: Instance, name: str) -> Ranking:
             quick = with_top(part, named[name], own[name], 0) if name in named else {}
             try:
-                return rank(part, makers[name], time_limit=next(limits), **quick)
+                # Made first, a function's model is checked to be of these votes and not of all.
+                method = named[name] if name in named else model_of(part, makers[name], {})
+                return rank(part, method, time_limit=next(limits), **quick)
             except (InputError, InfeasibleError) as error:
                 raise InputError(f"With some votes held out, {name} cannot rank the rest: {error}") from None
 
         tested, verdict = None, list[str]()
         if held_out:
             tested, verdict = held_out_table(instance, lambda part: {name: rank_part(part, name) for name in given})
+            if "lock_to" in options:
+                verdict.insert(
+                    0, "If the ranking locked to came from these votes, the test favours methods that keep it."
+                )
     order = next(iter(rankings.values())).ranks.index
     ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
     reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,27 +25,47 @@ def held_out_table(
     data: Instance, rank_all: Callable[[Instance], Mapping[str, Ranking]]
 ) -> tuple[pd.DataFrame, list[str]]:
     """A row a method, and the verdict in words. ``rank_all`` ranks some of the votes by each method."""
-    copies, rng, votes = copies_of_judges(data), np.random.default_rng(0), data.to_ratings()
-    noun = "comparison" if data.judges is None else "judge"
+    noun, nameless = "comparison" if data.judges is None else "judge", dict[str, Any]()
+    if isinstance(data, Comparisons) and data.judges is None and data.kind == "ratios":
+        data, nameless = _judged_by_pair(data), {"judges": None, "judge": None}
+    copies, rng, votes = copies_of_judges(data), np.random.default_rng(0), _that_count(data.to_ratings())
     if copies.sum() < FOLDS:
         raise InputError(f"--held-out needs at least {FOLDS} {noun}s, so that some can be left out.")
     shares, helds, unproven = list[pd.DataFrame](), list[Floats](), 0
     for fold, held in enumerate(dealt(copies, FOLDS, rng)):
         progress.info("Ranking with some %ss held out: part %d of %d", noun, fold + 1, FOLDS)
-        rankings = rank_all(with_copies(data, copies - held))
+        rankings = rank_all(replace(with_copies(data, copies - held), **nameless))
         unproven += sum(ranking.status == "feasible" for ranking in rankings.values())
         share = pd.DataFrame(dict(_shares_in_order(data, votes, rankings)))[held > 0].dropna()
         shares.append(share)
         helds.append(held[share.index])
     table, held = pd.concat(shares), np.concatenate(helds)
-    # A count that is no whole number is a weight on one result, not a number of results.
-    number = np.where(held % 1 == 0, held, 1)
+    number = np.ceil(held)
     weight = held / number * (1 if data.judge_weight is None else data.judge_weight[table.index])
     if (total := int(number[weight > 0].sum())) < 2:
-        raise InputError(f"--held-out has nothing to test on: hardly a {noun} orders two items that others judged too.")
-    summary = _summary(table, number, weight, total)
+        raise InputError(
+            f"--held-out has nothing to test on: nearly every {noun} ties, or has items that no other has."
+        )
+    summary = _summary(table, number, weight)
     notes = [f"Held out, {counted(total, noun)} tested the methods. {_verdict(summary)}"]
     return summary, notes + [f"That rests on {counted(unproven, 'ranking')} not proven optimal."] * bool(unproven)
+
+
+def _judged_by_pair(data: Comparisons) -> Comparisons:
+    """A cell of a ratio matrix gives its mirror away, so the two are held out together."""
+    pairs, pair = np.unique(np.sort([data.first, data.second], axis=0), axis=1, return_inverse=True)
+    return replace(data, judges=pd.RangeIndex(pairs.shape[1]), judge=pair.ravel())
+
+
+def _that_count(votes: Ratings) -> Ratings:
+    """A vote of weight 0 tests nothing."""
+    if votes.vote_weight is None:
+        return votes
+    counts = votes.vote_weight > 0
+    starts = np.searchsorted(votes.judge[counts], np.arange(len(votes.starts)))
+    return replace(
+        votes, starts=starts, item=votes.item[counts], score=votes.score[counts], vote_weight=None, time=None
+    )
 
 
 def _shares_in_order(data: Instance, votes: Ratings, rankings: Mapping[str, Ranking]) -> Iterator[tuple[str, Floats]]:
@@ -64,9 +86,12 @@ def _shares_in_order(data: Instance, votes: Ratings, rankings: Mapping[str, Rank
         yield name, 1 - by_judge(reversals + made_ties / 2) / np.where(ordered > 0, ordered, np.nan)
 
 
-def _summary(shares: pd.DataFrame, number: Floats, weight: Floats, total: int) -> pd.DataFrame:
+def _summary(shares: pd.DataFrame, number: Floats, weight: Floats) -> pd.DataFrame:
     """Each row of ``shares`` stands for ``number`` judges of that ``weight``."""
     from scipy.stats import t
+
+    # Where a few judges carry most of the weight, the test rests on few (Kish's effective size).
+    total = max(round(float((number @ weight) ** 2 / (number @ weight**2)), 9), 1 + 1e-9)
 
     def mean_and_error(values: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
         part = weight / (number @ weight)

@@ -1,5 +1,6 @@
 """compare with held-out judges, against a count of the pairs one by one."""
 
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -79,3 +80,38 @@ def test_what_cannot_be_tested_is_refused():
         rankopt.compare(Ballots.from_orders([[2 * k, 2 * k + 1] for k in range(6)]), "borda", held_out=True)
     with pytest.raises(InputError, match="Give a function"):
         rankopt.compare(contest(), [Borda(contest())], held_out=True)
+
+
+def test_a_fractional_count_is_dealt_voter_by_voter_too():
+    ballots = Ballots.from_orders([["a", "b"], ["b", "a"]], count=[900.5, 100])
+    assert rankopt.compare(ballots, "borda", held_out=True).held_out["in_order"].item() == pytest.approx(900.5 / 1000.5)
+
+
+def test_one_heavy_judge_does_not_make_the_verdict_sure():
+    votes = rating_panel(15, 30, 4, seed=1).data
+    heavy = replace(votes, judge_weight=np.r_[1000.0, np.ones(29)])
+    assert not rankopt.compare(heavy, ["average", "close-rankings"], held_out=True).held_out["is_worse"].any()
+
+
+def test_a_vote_of_no_weight_tests_nothing():
+    rows = [(u, item, score, 1) for u in range(5) for item, score in zip("abc", (5, 4, 3), strict=True)]
+    rows += [(u, "d", 1, 1) if u < 3 else (u, "d", 9, 0) for u in range(5)]
+    votes = rankopt.Ratings.from_frame(pd.DataFrame(rows, columns=["judge", "item", "score", "w"]), vote_weight="w")
+    assert rankopt.compare(votes, "average", held_out=True).held_out["in_order"].item() == 1
+
+
+def test_the_mirror_cell_of_a_ratio_gives_nothing_away():
+    upper = np.triu(np.random.default_rng(0).normal(size=(6, 6)), 1)
+    full = np.exp(upper - upper.T)
+    one, other = (
+        rankopt.compare(Comparisons.from_ratios(matrix), "log-least-squares", held_out=True)
+        for matrix in (full, np.where(upper.T == 0, full, np.nan))
+    )
+    assert "15 comparisons" in one.notes[-1]
+    pd.testing.assert_frame_equal(one.held_out, other.held_out)
+
+
+def test_a_function_that_ignores_its_votes_is_refused():
+    votes = contest()
+    with pytest.raises(InputError, match="made for other votes"):
+        rankopt.compare(votes, [lambda _: Borda(votes)], held_out=True)
