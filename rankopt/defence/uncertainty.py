@@ -105,7 +105,8 @@ def _with_intervals(
         # Ranking each sample takes about as long as drawing it.
         half, fit = TimeBudget(share(budget, 2)), calibrated_fit(data, ranking.method, options)
         if fit is None:
-            effects = sample_effects(plain_tally(data, options), samples, rng, half)
+            votes = data.normalized() if options.get("normalize") else data
+            effects = sample_effects(plain_tally(votes, options), samples, rng, half)
         else:
             effects = sample_fit(fit, samples, rng, half)
         if len(scores := effects.quality) < FEWEST_RESAMPLES:

@@ -207,3 +207,9 @@ def test_a_probabilistic_method_is_defended_or_says_why_not():
     assert explanation.cost > 0
     with pytest.raises(InputError, match="random weights on the comparisons, which gaussian-skill refuses"):
         rankopt.intervals(games(), "gaussian-skill")
+
+
+def test_intervals_follow_normalization():
+    votes = rating_panel(15, 8, 6, seed=0).data
+    asked, by_hand = rankopt.intervals(votes, normalize=True, top=4), rankopt.intervals(votes.normalized(), top=4)
+    pd.testing.assert_frame_equal(asked.extra, by_hand.extra)
