@@ -7,6 +7,7 @@ import numpy as np
 from rankopt.arrays import Codes, Floats
 from rankopt.errors import counted, listed
 from rankopt.instances import Ratings
+from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.models.groups import group_report
 from rankopt.models.ranking import Ranking
 from rankopt.models.votes.tally import Tally
@@ -39,12 +40,16 @@ def newcomer_notes(tally: Tally, ranking: Ranking, remedy: str | None = None) ->
 
 def few_votes_notes(tally: Tally, ranking: Ranking) -> list[str]:
     """Close Rankings trusts every leniency and every vote fully. Where they are thin, name the model that does not."""
-    data = tally.data
-    if type(data) is not Ratings:  # nor can a live ranking's snapshot turn to that model
+    data: object = tally.data
+    if isinstance(data, PartitionedRatings):
+        judges = data.judge_count
+    elif type(data) is Ratings:  # not a live ranking's snapshot, whose rows are not its judges
+        judges = len(data.judges)
+    else:
         return newcomer_notes(tally, ranking)
     if newcomers := newcomer_notes(tally, ranking):
         return [f"{note} So does --method calibrated, by as much as the data warrants." for note in newcomers]
-    if len(data.judges) >= MANY_JUDGES and (each := len(data) / len(data.judges)) < FEW_VOTES:
+    if judges >= MANY_JUDGES and (each := len(data) / judges) < FEW_VOTES:
         return [
             f"A judge cast {each:.2g} votes on average, too few to tell their leniency from their items' merit. "
             "--method calibrated allows for that."

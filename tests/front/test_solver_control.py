@@ -150,9 +150,10 @@ def test_a_gap_reaches_a_textbook_solver_whose_claim_then_says_so(solver, sign, 
 
 
 @pytest.mark.parametrize(("backend", "solver"), [(each, name) for each in DIALECTS for name in DIALECTS[each]])
-def test_a_solver_gets_the_shorter_of_two_time_limits_and_never_zero(backend, solver):
+def test_a_solver_gets_the_shorter_of_two_time_limits_and_no_zero_that_means_forever(backend, solver):
     if (name := DIALECTS[backend][solver].time) is not None:
-        assert options_for(backend, solver, TimeBudget(0), is_integer=True)[name] > 0
+        least = options_for(backend, solver, TimeBudget(0), is_integer=True)[name]
+        assert least == 0 if solver == "highs" else least > 0  # HiGHS stops at once at 0
         budget = TimeBudget(1000, solver_options={name: 7})
         assert options_for(backend, solver, budget, is_integer=True)[name] == 7
         assert options_for(backend, solver, replace(budget, time_limit=0), is_integer=True)[name] < 7

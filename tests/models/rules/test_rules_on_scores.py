@@ -109,6 +109,7 @@ def test_a_lock_is_the_same_as_a_rule_and_as_a_pair(method):
     data = {
         "log-least-squares": ratios,
         "footrule": contest(),
+        "calibrated": contest(),
         "mallows-bradley-terry": rankopt.Ballots.from_orders([[0, 1, 2], [0, 2, 1], [1, 0, 2], [2, 1, 0]]),
     }.get(method, rankopt.Comparisons.from_frame(games, outcome="outcome"))
     pair, rule = rankopt.rank(data, method, locks=[(2, 0)]), rankopt.rank(data, method, constraints=[Lock(2, 0)])
