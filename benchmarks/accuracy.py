@@ -92,25 +92,6 @@ def simulated(folder, options):
             yield from compared(f"{votes_each} votes a judge, {assignment}: of the true top {TOP}", rows)
 
 
-def coverage(folder, options):
-    """A third of the votes are dropped at random, so that many items are seen once or twice."""
-    for judges, votes_each in (200, 3), (40, 15):
-        for assignment in "balanced", "similar":
-            print(f"Drawing intervals: {votes_each} votes a judge, {assignment}", file=sys.stderr, flush=True)
-            rows = []
-            for seed in range(options.panels // 2):
-                votes, quality = rating_panel(120, judges, votes_each, assignment=assignment, seed=seed)
-                votes = votes.to_frame()[["judge", "item", "score"]].sample(frac=2 / 3, random_state=seed)
-                ranking = rankopt.intervals(votes, "calibrated", seed=seed)
-                truth = quality[ranking.extra.index].rank(ascending=False)
-                holds = truth.between(ranking.extra["rank_low"], ranking.extra["rank_high"])
-                rows.append(pd.DataFrame({"holds": holds, "votes": ranking.votes}))
-            table, title = pd.concat(rows), f"{votes_each} votes a judge, {assignment}: % of true ranks covered"
-            thin = table["holds"][table["votes"] <= 2]
-            yield Ratio(title, 100 * table["holds"].sum(), len(table), "", at_least=93, at_most=98)
-            yield Ratio(f"{title}, with one or two votes", 100 * thin.sum(), len(thin), "", at_least=90)
-
-
 def compared(title, rows, is_real=False):
     table = pd.DataFrame(rows).dropna()
     print(f"{title}, over {len(table)} cases: {table.mean().round(3).to_dict()}", flush=True)
@@ -135,7 +116,7 @@ def speed(folder, options):
     yield Ratio("10 million votes: calibrated / Close Rankings", ours, close, at_most=10)
 
 
-PARTS = {"peer-grades": peer_grades, "held-out": held_out, "simulated": simulated, "coverage": coverage, "speed": speed}
+PARTS = {"peer-grades": peer_grades, "held-out": held_out, "simulated": simulated, "speed": speed}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

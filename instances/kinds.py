@@ -440,6 +440,8 @@ class Comparisons:
     #: ``"max"`` asks Kemeny to report the weight that a ranking agrees with, as LOLIB does.
     sense: Literal["min", "max"] = "min"
     notes: tuple[str, ...] = ()
+    #: A row for each record, and a column for each further fact about it: the first item's value less the second's.
+    covariates: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         columns.freeze(self)
@@ -458,6 +460,7 @@ class Comparisons:
         judge_weight: "ColumnOrMapping | None" = None,
         home: Hashable | bool = False,
         items: Iterable[Hashable] = (),
+        covariates: Iterable[pair_table.Covariate] = (),
     ) -> "Comparisons":
         """Take a table with one result a row. Without an outcome or a margin, the first item won.
 
@@ -471,11 +474,13 @@ class Comparisons:
             judge_weight: A column, or a mapping from judge to weight.
             home: ``True`` if the first item is always at home, or a column with 1 where it is and 0 on neutral ground.
             items: Further items, which need no results.
+            covariates: Facts that may sway a game. Each is a pair of columns, the first item's and the second's; or
+                one column that holds their difference.
         """
         records = pair_table.records_from(
             frame, first, second, outcome, margin, count, judge, judge_weight, home, items
         )
-        return Comparisons(**vars(records))
+        return Comparisons(**vars(records), covariates=pair_table.covariates_from(frame, covariates))
 
     @classmethod
     def from_matrix(cls, wins: "pd.DataFrame | ArrayLike") -> "Comparisons":
@@ -539,7 +544,8 @@ class Comparisons:
             frame["judge"] = self.judges[self.judge]
         if self.judge_weight is not None:
             frame["judge_weight"] = self.judge_weight[self.judge]
-        return frame if self.home is None else frame.assign(home=self.home)
+        frame = frame if self.home is None else frame.assign(home=self.home)
+        return frame if self.covariates is None else pd.concat([frame, self.covariates], axis=1)
 
     def _counted(self) -> "Comparisons":
         """Without the records that never happened, unless that is all of them."""

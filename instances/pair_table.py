@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rankopt.arrays import Codes, Floats, Mask
-from rankopt.errors import InputError, listed, quoted
+from rankopt.errors import InputError, TooLargeError, listed, quoted
 from rankopt.instances import columns
 from rankopt.instances.columns import ColumnOrMapping, column
 from rankopt.instances.labels import encode, label_list, positions
@@ -17,6 +17,9 @@ from rankopt.instances.long_table import weights_by_judge
 
 #: What a margin is: 1, 0 or −1 for a win, draw or loss; a difference of points; or the logarithm of a ratio.
 Kind: TypeAlias = Literal["outcomes", "margins", "ratios"]
+#: The columns of the first item's value and the second's, or the one column of their difference.
+Covariate: TypeAlias = Hashable | tuple[Hashable, Hashable]
+MAX_COVARIATES = 100
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,29 @@ def records_from(
             voted = np.ones(len(who.labels), dtype=bool)
             pairs = replace(pairs, judge_weight=weights_by_judge(who.labels, voted, frame, judge, judge_weight))
     return pairs
+
+
+def covariate_columns(covariates: Iterable[Covariate]) -> list[tuple[Hashable, ...]]:
+    """The one or two columns of each."""
+    if isinstance(covariates, str | tuple) or not isinstance(covariates, Iterable):  # one alone, given bare
+        covariates = [covariates] if covariates != () else []
+    found = [tuple(each) if isinstance(each, tuple | list) else (each,) for each in covariates]
+    if any(len(each) not in (1, 2) for each in found):
+        raise InputError("A covariate is one column, or two: the first side's and the second's.")
+    if len(found) > MAX_COVARIATES:
+        raise TooLargeError(f"There are {len(found):,} covariates; the limit is {MAX_COVARIATES}.")
+    return found
+
+
+def covariates_from(frame: pd.DataFrame, covariates: Iterable[Covariate]) -> pd.DataFrame | None:
+    """Each row's differences, named as in "length_a - length_b"."""
+    differences = {}
+    for names in covariate_columns(covariates):
+        if (name := " - ".join(map(str, names))) in differences:
+            raise InputError(f"The covariate {quoted(name)} is given twice.")
+        own, *other = (columns.numbers(column(frame, each)) for each in names)
+        differences[name] = own - sum(other)
+    return pd.DataFrame(differences) if differences else None
 
 
 def matrix_cells(matrix: "pd.DataFrame | ArrayLike") -> pd.DataFrame:

@@ -34,9 +34,7 @@ def with_copies(data: Instance, copies: Floats) -> Instance:
     """The same data with fewer :func:`copies_of_judges`."""
     stays = copies > 0
     if isinstance(data, Comparisons) and data.judges is None:
-        home = None if data.home is None else data.home[stays]
-        first, second, margin = data.first[stays], data.second[stays], data.margin[stays]
-        return replace(data, first=first, second=second, margin=margin, count=copies[stays], home=home)
+        return _records(replace(data, count=copies), stays)
     if not isinstance(data, Comparisons) and data.count is not None:
         data = replace(data, count=copies)
     return _only(data, stays, data.notes)
@@ -54,6 +52,13 @@ def dealt(count: Floats, folds: int, rng: np.random.Generator) -> Iterator[Float
         yield drawn + single * (part == fold)
 
 
+def _records(data: Comparisons, is_kept: Mask) -> Comparisons:
+    fields = ("first", "second", "margin", "count", "home", "judge")
+    changes = {name: values[is_kept] for name in fields if (values := getattr(data, name)) is not None}
+    covariates = None if data.covariates is None else data.covariates[is_kept].reset_index(drop=True)
+    return replace(data, **changes, covariates=covariates)
+
+
 def _only(data: Instance, stays: Mask, notes: tuple[str, ...]) -> Instance:
     is_kept = stays[data.judge]
     if not is_kept.any():
@@ -67,8 +72,7 @@ def _only(data: Instance, stays: Mask, notes: tuple[str, ...]) -> Instance:
 
     changes: dict[str, Any] = kept(stays, "judges", "judge_weight") | {"notes": notes}
     if isinstance(data, Comparisons):
-        changes |= kept(is_kept, "first", "second", "margin", "count", "home") | {"judge": code[data.judge][is_kept]}
-        return replace(data, **changes)
+        return _records(replace(data, **changes, judge=code[data.judge]), is_kept)
     changes |= kept(stays, "count") | kept(is_kept, "item", "score", "position", "vote_weight", "time")
     changes["starts"] = np.searchsorted(code[data.judge[is_kept]], np.arange(stays.sum() + 1))
     if isinstance(data, Ratings) and data.owner is not None:

@@ -38,6 +38,21 @@ def newcomer_notes(tally: Tally, ranking: Ranking, remedy: str | None = None) ->
     return [f"{found} {remedy} draw such items toward the mean."]
 
 
+def lone_vote_notes(tally: Tally) -> list[str]:
+    """For a model of pairs of votes: a judge with one vote has no pair, unless they cast default votes too."""
+    data: object = tally.data
+    if not isinstance(data, Ratings):
+        return []
+    real = slice(len(data.judges))
+    is_lone = (np.diff(data.starts) == 1) & (tally.judge_weight[real] > 0) & ~tally.casts_defaults[real]
+    if not (lone := round(is_lone.sum() if data.count is None else data.count[is_lone].sum())):
+        return []
+    return [
+        f"{counted(lone, 'judge')} cast only one vote, which compares no items and so says nothing of their order. "
+        "With --deviation 1, or --method calibrated, such a vote counts."
+    ]
+
+
 def few_votes_notes(tally: Tally, ranking: Ranking) -> list[str]:
     """Close Rankings trusts every leniency and every vote fully. Where they are thin, name the model that does not."""
     data: object = tally.data

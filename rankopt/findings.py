@@ -22,7 +22,8 @@ class Explanation:
 
     item: Any
     ranking: Ranking
-    #: Ratings: judge, score, leniency, adjusted, share. Other data: rival, wins, draws, losses.
+    #: Ratings: judge, score, leniency, adjusted, share, and for Close Rankings shift.
+    #: Other data: rival, wins, draws, losses.
     votes: pd.DataFrame
     sentences: tuple[str, ...]
     forced: Ranking | None = None  #: the best ranking with the item where it was asked to be
@@ -57,6 +58,9 @@ class Diagnosis:
     shares: Mapping[str, float] | None
     reviews: pd.DataFrame | None  #: the further reviews that would help most: item, p_top, and a judge to ask
     sentences: tuple[str, ...]
+    #: Kendall's ``w`` and ``w_by_chance``; Friedman's ``chi_square``, ``degrees_of_freedom`` and ``p_value``.
+    #: None where no vote could contradict another.
+    concordance: Mapping[str, float] | None = None
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences)

@@ -2,12 +2,36 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
+# There is no shrinking, which for one failing run of a live ranking can take five minutes.
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    phases=[Phase.explicit, Phase.generate],
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+QUICK_SEEDS = 4
+
+
+def pytest_collection_modifyitems(config, items):
+    """Without RANKOPT_EVERY, which CI sets: no test that is marked long, and only the first seeds of each other."""
+    if os.environ.get("RANKOPT_EVERY"):
+        return
+    seeds, kept, left = {}, [], []
+    for item in items:
+        seed = getattr(getattr(item, "callspec", None), "params", {}).get("seed")
+        own = seeds.setdefault((item.path, item.originalname), [])
+        if seed not in own:
+            own.append(seed)
+        (left if item.get_closest_marker("long") or own.index(seed) >= QUICK_SEEDS else kept).append(item)
+    config.hook.pytest_deselected(items=left)
+    items[:] = kept
 
 
 @pytest.fixture(scope="session")

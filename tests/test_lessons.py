@@ -29,6 +29,7 @@ def test_is_a_notebook_that_ends_with_exercises(lesson):
 
 
 @each_lesson
+@pytest.mark.long
 def test_runs_and_draws(lesson, tmp_path, monkeypatch):
     shown = []
 

@@ -46,13 +46,18 @@ def test_the_site_ranks_what_its_database_holds_before_and_after_a_restart(tmp_p
         with ThreadPoolExecutor(4) as visitors:
             assert {status for status, _ in visitors.map(lambda vote: ask("/votes", **vote), votes)} == {303}
         assert ask("/withdrawals", judge=0, item="photo 3")[0] == 303
+        assert ask("/votes", judge="passer-by", item="gone", score=5)[0] == 303
+        assert "gone" in ask("/")[1]
+        assert ask("/withdrawals", judge="passer-by", item="gone")[0] == 303
         shown = json.loads(ask("/ranking.json")[1])
     with serving(tmp_path / "site.db") as ask:
         restarted = json.loads(ask("/ranking.json")[1])
     with closing(sqlite3.connect(tmp_path / "site.db")) as database:
         record = pd.read_sql("SELECT * FROM votes", database)
     assert len(record) == len(votes) - 1
-    fresh = rankopt.rank(rankopt.Ratings.from_frame(record, scale=(1, 5)), control_judges=2).scores.to_dict()
+    fresh = rankopt.rank(
+        rankopt.Ratings.from_frame(record, scale=(1, 5)), control_judges=2, deviation=1
+    ).scores.to_dict()
     for rows in (shown, restarted):
         assert {row["item"]: row["score"] for row in rows} == pytest.approx(fresh, abs=1e-9)
 

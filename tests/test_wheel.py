@@ -8,6 +8,8 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from rankopt.errors import EXTRA_PACKAGES
 
 ROOT = Path(__file__).parents[1]
@@ -31,6 +33,7 @@ def python(code, folder, **environment):
     return done.stdout.splitlines()
 
 
+@pytest.mark.long
 def test_the_wheel_is_whole_and_ranks(tmp_path):
     source, site = tmp_path / "source", tmp_path.resolve() / "site"
     for folder in FOLDERS:

@@ -28,7 +28,8 @@ PAGE_SIZE = 20
 def create_app(path: str) -> Flask:
     database = sqlite3.connect(path, check_same_thread=False)
     database.execute(SCHEMA)
-    live = rankopt.LiveRanking(scale=(1, 5), control_judges=2)
+    # Control judges hold back a photo with few votes. The deviation term lets a visitor's only vote count.
+    live = rankopt.LiveRanking(scale=(1, 5), control_judges=2, deviation=1)
     live.update(database.execute("SELECT judge, item, score FROM votes"))
     writing = Lock()  # so that the database and the ranking see the changes in one order
     app = Flask(__name__)

@@ -9,6 +9,7 @@ from rankopt.errors import InputError, listed, quoted
 from rankopt.instances.columns import ColumnOrMapping
 from rankopt.instances.kinds import Unlisted
 from rankopt.instances.long_table import Repeats
+from rankopt.instances.pair_table import Covariate
 
 Layout: TypeAlias = Literal[
     "long", "judges-in-rows", "judges-in-columns", "slots", "choices", "pairs", "ratios", "wins", "preflib", "lolib"
@@ -57,6 +58,7 @@ class ReadOptions(TypedDict, total=False):
     margin: Hashable | None
     ratio: Hashable | None
     home: bool
+    covariates: Sequence[Covariate] | None
     # Facts about judges and items
     judge_weight: "ColumnOrMapping | None"
     owner: "ColumnOrMapping | None"
@@ -84,7 +86,7 @@ _CHOICES = {
 
 def flag(option: str) -> str:
     """An option as it is typed on the command line."""
-    return "--" + ("criterion" if option == "criteria" else option.replace("_", "-"))
+    return "--" + {"criteria": "criterion", "covariates": "covariate"}.get(option, option.replace("_", "-"))
 
 
 class Asked:

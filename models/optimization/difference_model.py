@@ -22,8 +22,8 @@ from rankopt.models.votes.tally import Tally
 
 
 class DifferenceModel(StatedModel):
-    _say: Floats
-    _pair_rules: list[PairRule]
+    say: Floats
+    pair_rules: list[PairRule]
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class DifferenceModel(StatedModel):
     def judged_pairs(self) -> JudgedPairs:
         if isinstance(self.tally, PartitionedTally):
             raise not_on_partitions("This form", "it writes out each pair of votes, and partitions form no pairs")
-        return JudgedPairs.of(self.tally, self._say, self._pair_rules)
+        return JudgedPairs.of(self.tally, self.say, self.pair_rules)
 
     @abstractmethod
     def _value(self, scores: Floats) -> float:
@@ -68,4 +68,4 @@ class DifferenceModel(StatedModel):
         return ScoreRows.of(self.rules, self._anchoring if switch(anchor, "anchor") else None)
 
     def _weighted_pairs(self, instead: str) -> Iterator[Pairs]:
-        return weighted_pairs(self.tally, self._say, self._pair_rules, instead)
+        return weighted_pairs(self.tally, self.say, self.pair_rules, instead)

@@ -37,7 +37,7 @@ class Borda(Scorer):
         self, data: Instance, *, net: bool = False, equal_say: EqualSay | None = None, **options: Unpack[TallyOptions]
     ) -> None:
         self.tally, self.net = Tally(data, orders_only=True, **options), switch(net, "net")
-        self._say = say_of_judges(self.tally, equal_say)
+        self.say = say_of_judges(self.tally, equal_say)
 
     def _solve(self, request: Request) -> Ranking:
         tally, ratings = self.tally, self.tally.written_out()
@@ -49,7 +49,7 @@ class Borda(Scorer):
         level = np.bincount(tier, relevance)
         up_to = pd.Series(level).groupby(judge[begins_tier]).cumsum().to_numpy()
 
-        weight, n_items = self._say[judge] * relevance, len(ratings.items)
+        weight, n_items = self.say[judge] * relevance, len(ratings.items)
         points = np.bincount(item, weight * (up_to[tier] - (level[tier] + relevance) / 2), n_items)
         at_stake = np.bincount(item, weight * (np.bincount(judge, relevance)[judge] - relevance), n_items)
         scores = np.asarray(2 * points - at_stake if self.net else points, dtype=float)

@@ -78,13 +78,14 @@ def _batches(ratings: Ratings, rules: list[PairRule], total: int) -> Iterator[Pa
         done += len(one)
         confidence = judged[one] * weight[other]
         for rule in rules:
-            confidence *= _factor(rule, ratings, one, other)
+            confidence *= pair_factor(rule, ratings, one, other)
         one, other = one[confidence > 0], other[confidence > 0]
         intensity = ratings.score[one] - ratings.score[other]
         yield Pairs(ratings.item[one], ratings.item[other], intensity, confidence[confidence > 0], ratings.judge[one])
 
 
-def _factor(rule: PairRule, ratings: Ratings, one: Codes, other: Codes) -> Floats:
+def pair_factor(rule: PairRule, ratings: Ratings, one: Codes, other: Codes) -> Floats:
+    """What one rule makes of the pairs of these votes."""
     intensity = ratings.score[one] - ratings.score[other]
     if rule == "intensity":
         return np.abs(intensity) / (ratings.scale[1] - ratings.scale[0] or 1)

@@ -14,6 +14,7 @@ from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.models.options import checked_instance, one_of, switch, whole_number
 from rankopt.models.votes.ages import SECONDS_A_DAY, Date, age_notes, age_relevance, count_later, counting_date
+from rankopt.models.votes.scales import scale_notes
 from rankopt.solvers.filled_matrix import FilledMatrix
 
 DefaultVotes: TypeAlias = Literal["all", "sqrt", "log"]
@@ -86,6 +87,8 @@ class Tally:
             self.notes.append("Normalization changes nothing, since this method reads only each judge's order.")
         elif normalize and _have_same_scores(self.ratings, ratings):
             self.notes.append(NOTHING_TO_NORMALIZE)
+        elif not (normalize or orders_only) and type(data) is Ratings:
+            self.notes += scale_notes(data)
         self.compiled = len(ratings) >= MANY_VOTES if compiled is None else compiled
         self.control_judges = whole_number(control_judges, "The number of control judges", most=MAX_CONTROL_JUDGES)
         #: Per vote: its weight times its age discount. None where all are 1.

@@ -71,9 +71,9 @@ def _options(model: Certifiable) -> dict[str, Any]:
     if isinstance(model, Kemeny):
         ties = {"ties": True, "tie_cost": written(fraction(model.tie_cost, "The tie cost"))} if model.ties else {}
         return options | {"equal_say": model._costs.equal_say} | ties
-    if any(map(callable, model._pair_rules)):
+    if any(map(callable, model.pair_rules)):
         raise _refusal("confidence by a function", "The checker cannot run it.")
-    options["confidence"] = model._pair_rules
+    options["confidence"] = model.pair_rules
     if isinstance(model, AliCookKress):
         return options | {"equal_say": model._close_options["equal_say"]}
     if not model.has_plain_objective:

@@ -66,7 +66,7 @@ def judges(
 
     Args:
         source: A file of votes, - for standard input, or a database's URL.
-        method: The method whose top K is meant.
+        method: The method whose top K is meant. With calibrated, the leniencies are its own too.
         time_limit: In seconds, for the whole command.
     """
     from rankopt.defence import judging
@@ -87,7 +87,7 @@ def diagnose(
     model: ModelFlags = MODEL,
     out: OutputFlags = OUTPUT,
 ) -> None:
-    """Find the data's groups, thin links and cycles and, with --top, the further reviews that would help most.
+    """Test the judges' agreement. Find camps, thin links and cycles and, with --top, the reviews that would help.
 
     Args:
         source: A file of votes, - for standard input, or a database's URL.

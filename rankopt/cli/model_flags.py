@@ -76,6 +76,8 @@ class ModelFlags:
     """Generalized Mallows: let θ be negative."""
     home_advantage: Annotated[bool, PROBABILISTIC] = False
     """Paired comparisons: fit an advantage for the side that plays at home."""
+    elo: Annotated[bool, PROBABILISTIC] = False
+    """Bradley-Terry: also give the scores on Elo's scale, on which 400 points are odds of 10 to 1. The mean is 1000."""
     prior: Annotated[float | None, PROBABILISTIC] = None
     """The weight of made-up votes that favour no item. By default a little where no best fit exists; 0 refuses then."""
     prior_shape: Annotated[float | None, PROBABILISTIC] = None

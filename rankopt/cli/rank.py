@@ -1,14 +1,14 @@
 """``rankopt rank``."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from rankopt import methods
 from rankopt.cli.flags import SourcePath
 from rankopt.cli.model_flags import MODEL, ModelFlags
-from rankopt.cli.output_flags import OUTPUT, OutputFlags
+from rankopt.cli.output_flags import OUTPUT, OutputFlags, refuse_to_overwrite
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
 from rankopt.cli.solver_flags import SOLVER, SolverFlags
@@ -36,6 +36,10 @@ def rank(
     certificate: Path | None = None,
     intervals: bool = False,
     samples: int | None = None,
+    resample: bool = False,
+    plot: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    plot_of: Literal["ranks", "scores"] | None = None,
+    plot_items: Annotated[int | None, Parameter(metavar="N")] = None,
     control: SolverFlags = SOLVER,
     reading: ReadingFlags = READING,
     model: ModelFlags = MODEL,
@@ -52,9 +56,18 @@ def rank(
         certificate: Write a proof to this file, for rankopt verify.
         intervals: Give each item a 95% interval for its rank and, with --top, its chance of belonging there.
         samples: How many rankings to draw for the intervals.
+        resample: Draw the intervals with no model, only by ranking again on resampled judges, or a benchmark's tasks.
+        plot: Save a picture of the intervals, as .png, .svg or .pdf.
+        plot_of: What the picture shows. By default ranks.
+        plot_items: How many items it shows, around the cut line or from the first. By default 40.
     """
-    if samples is not None and not intervals:
-        raise InputError("--samples goes with --intervals.")
+    if not intervals and (samples is not None or resample or plot is not None):
+        raise InputError("--samples, --resample and --plot go with --intervals.")
+    drawing = {name: value for name, value in (("of", plot_of), ("items", plot_items)) if value is not None}
+    if plot is not None:
+        _check_plot_flag(plot, source, reading, out)
+    elif drawing:
+        raise InputError("--plot-of and --plot-items go with --plot.")
     route: dict[str, Any] = {
         "backend": backend,
         "solver": solver,
@@ -69,9 +82,27 @@ def rank(
         if intervals:
             from rankopt.defence import uncertainty
 
-            ranking = uncertainty.intervals(data, method, top=out.top, samples=samples, **route, **own)
+            ranking = uncertainty.intervals(
+                data, method, top=out.top, samples=samples, resample=resample, **route, **own
+            )
+            if plot is not None:
+                from rankopt.defence.plots import plot_intervals
+                from rankopt.output.figures import save_figure
+
+                save_figure(plot_intervals(ranking, out.top, **drawing), plot)  # type: ignore[arg-type]
         else:
             ranking = methods.rank(data, method, **route, **methods.with_top(data, method, own, out.top))
         return ranking_output(ranking.with_notes(*out.tie_notes(ranking)), out.top)
 
     run(ranked, source, reading, model, out, time_limit=time_limit)
+
+
+def _check_plot_flag(path: Path, source: str, reading: ReadingFlags, out: OutputFlags) -> None:
+    """Refuse, before any work, a picture that could not be saved."""
+    if reading.by is not None and reading.only is None:
+        raise InputError("A picture is of one panel. With --by, choose that with --only.")
+    if path.suffix.lower() not in (".png", ".svg", ".pdf") or not path.parent.is_dir():
+        raise InputError(f"{path}: The picture needs a name that ends in .png, .svg or .pdf, in a folder that exists.")
+    refuse_to_overwrite(source, path)
+    if out.output is not None and out.output.resolve() == path.resolve():
+        raise InputError("The ranking and its picture need a file each.")

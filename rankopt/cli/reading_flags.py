@@ -94,6 +94,8 @@ class ReadingFlags:
     """Pairs: the column of how many times better the first side is."""
     home: bool = False
     """Pairs: the first side plays at home."""
+    covariate: Annotated[list[str] | None, Parameter(metavar="FIRST,SECOND")] = None
+    """Pairs: each side's column of a fact that may sway a game, or one column of their difference. May be repeated."""
     question: str | None = None
     """The question to take from a survey that has several."""
     ignore: Columns = None
@@ -123,6 +125,8 @@ class ReadingFlags:
             options["criteria"] = dict(criteria)
             if len(options["criteria"]) < len(criteria):
                 raise InputError("--criterion names one criterion twice.")
+        if covariates := options.pop("covariate", None):
+            options["covariates"] = [tuple(comma_list(each)) for each in covariates]
         only, judges = options.pop("only", None), options.pop("without", [])
         if only is not None and self.by is None:
             raise InputError("--only picks one of the panels that --by makes.")

@@ -1,4 +1,4 @@
-"""What the data can and cannot support: its groups and thin links, its cycles, and the reviews that it lacks."""
+"""What the data can and cannot support: its agreement, groups, thin links and cycles, and the reviews that it lacks."""
 
 import math
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes
+from rankopt.defence.concordance import camps_in_words, concordance, concordance_in_words
 from rankopt.defence.effects import Effects
 from rankopt.defence.options import age_options, sets_method
 from rankopt.defence.uncertainty import has_intervals, ranking_and_effects
@@ -85,6 +86,15 @@ def diagnosis_of(
             "Scores explain {explained:.0%} of the differences that the judges give. No ranking could remove the rest: "
             "{cyclic:.0%} goes round in cycles, and {disputed:.0%} is judges who differ on one pair.".format_map(shares)
         )
+    agreement = None
+    try:
+        if budget.spent:
+            raise OutOfTimeError
+        if (agreement := concordance(data, budget)) is not None:
+            sentences.append(concordance_in_words(agreement, data))
+            sentences += camps_in_words(data, budget)
+    except OutOfTimeError:
+        left_out.append("the test of agreement" if agreement is None else "the search for camps")
     reviews = None
     if ranking is not None and top is not None and not has_intervals(ranking):
         left_out.append("the further reviews")
@@ -98,7 +108,8 @@ def diagnosis_of(
             )
     if left_out:
         sentences.append(f"Left out for lack of time: {', '.join(left_out)}. Raise --time-limit.")
-    return Diagnosis(fields.get("groups"), data.items[side].tolist(), link, shares, reviews, tuple(sentences))
+    thin_side = data.items[side].tolist()
+    return Diagnosis(fields.get("groups"), thin_side, link, shares, reviews, tuple(sentences), agreement)
 
 
 def _weakest_link(model: CloseRankings, budget: TimeBudget) -> tuple[Codes, int]:

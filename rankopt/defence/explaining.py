@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankopt.defence.item_votes import record_of, votes_on
+from rankopt.defence.item_votes import figure_writer, record_of, votes_on
 from rankopt.defence.one_vote import smallest_change
-from rankopt.defence.options import by_name_only
+from rankopt.defence.options import RULE_OPTIONS, by_name_only
 from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.findings import Explanation
 from rankopt.instances import Instance, Ratings
@@ -20,8 +20,6 @@ from rankopt.models.options import listed_option, whole_number
 from rankopt.models.rules.rule_set import is_rule
 from rankopt.solvers.budget import TimeBudget, several_solves
 from rankopt.solvers.deadline import OutOfTimeError, share
-
-RULE_OPTIONS = ("constraints", "locks", "lock_to", "positions", "quotas", "bounds")
 
 
 @several_solves()
@@ -63,9 +61,11 @@ def _explained(
         return Explanation(item, ranking, pd.DataFrame(), (f"{name} comes last because nobody judged it.",))
     shared = int((ranking.ranks == place).sum()) - 1
     company = f", shared with {counted(shared, 'other')}," if shared else ""
+    # On the scale of the votes, a score has the decimals of the figures that add up to it.
+    write = figure_writer(data) if ranking.scale is not None else "{:.4g}".format
     said = [
         f"{name} has rank {place} of {len(ranking):,}{company} under {ranking.method}, "
-        f"with the score {score:.4g} from {counted(int(ranking.votes[item]), 'vote')}."
+        f"with the score {write(score)} from {counted(int(ranking.votes[item]), 'vote')}."
     ]
     said += _without_rules(data, item, ranking, share(budget, 2), options)
     votes = (
@@ -92,7 +92,7 @@ def _explained(
     nearest: Any = behind[0]
     if not np.isnan(to_beat := float(ranking.scores[nearest])):
         role = "" if top is None else f", the last in the top {top},"
-        said.append(f"{quoted(nearest)}{role} has the score {to_beat:.4g}.")
+        said.append(f"{quoted(nearest)}{role} has the score {write(to_beat)}.")
     forced, cost, moves = _forced(data, item, behind, top, ranking, goal, share(budget), options, said)
     change = None
     if ranking.method == "close-rankings" and isinstance(data, Ratings):

@@ -12,9 +12,10 @@ from rankopt.errors import InputError, SolverError, TooLargeError, counted
 from rankopt.findings import Judges
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.subsets import without
-from rankopt.methods import Data, instance_of, rank, reusable, with_top
-from rankopt.models import CloseRankings, Ranking
+from rankopt.methods import Data, check_options, instance_of, rank, reusable, with_top
+from rankopt.models import Calibrated, CloseRankings, Ranking
 from rankopt.models.model import whole_limit
+from rankopt.models.optimization.calibrated.model import fit_of
 from rankopt.models.options import whole_number
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget, several_solves
@@ -31,6 +32,8 @@ def judges(
 ) -> Judges:
     """Measure each judge. Given ``top``, count the items that would enter the top K without them, under ``method``.
 
+    With ``calibrated``, the leniencies are those of its fit.
+
     ``time_limit`` is for all of it. Without it, the rankings without a judge get 60 s together.
     """
     by_name_only(method)
@@ -43,7 +46,7 @@ def _measured(
 ) -> Judges:
     if (reason := why_not_judged(data)) is not None or data.judges is None:
         raise InputError(reason)
-    if top is None and sets_method(method, options):
+    if top is None and sets_method(method, options) and method != Calibrated.method:
         raise InputError("The method and its options matter only to how the top K changes. Give --top.")
     top = None if top is None else whole_number(top, "The number of top items", least=1)
     scores = fitted_scores(data, options, budget.for_check())
@@ -77,6 +80,8 @@ def _measured(
     low, high = data.to_ratings().scale
     width = (high - low) * (2 if isinstance(data, Comparisons) else 1) or 1
     lenient = leniency(data, scores, options) if isinstance(data, Ratings) else np.nan
+    if method == Calibrated.method:
+        lenient = _calibrated_leniency(data, options)
     table = pd.DataFrame(
         {"votes": votes, "leniency": lenient, "spread": spread, "agreement": 1 - spread / width},
         data.judges.rename("judge"),
@@ -131,6 +136,13 @@ def leniency(data: Ratings, scores: Floats, options: Mapping[str, Any]) -> Float
         np.bincount(data.judge, each, len(data.judges)) for each in (relevance * np.nan_to_num(residual), relevance)
     )
     return np.where(mass > 0, total / np.where(mass > 0, mass, 1), np.nan)
+
+
+def _calibrated_leniency(data: Instance, options: Mapping[str, Any]) -> Floats:
+    """That of the ranking's own fit, as ``explain`` shows it."""
+    check_options([Calibrated.method], options)
+    model = Calibrated(data, **options)
+    return fit_of(model).account(model.solve().scores.reindex(data.items).to_numpy()).leniency
 
 
 def _dispensable(data: Instance, votes: Codes) -> list[int]:

@@ -12,6 +12,7 @@ from rankopt.models.votes.tally import Tally, draws_judges
 
 #: The default seconds for all the rankings of resampled judges together, and for all those without one judge.
 REPEATS_TIME_LIMIT = 60.0
+RULE_OPTIONS = ("constraints", "locks", "lock_to", "positions", "quotas", "bounds")
 
 
 def plain_tally(data: Instance, options: Mapping[str, Any]) -> Tally:

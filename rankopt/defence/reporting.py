@@ -104,7 +104,8 @@ def section(
     judges, no_judges = None, judging.why_not_judged(data)
     try:
         if no_judges is None:
-            changes = {"method": ranking.method, "top": top, **options} if top else age_options(options)
+            is_wanted = top or ranking.method == "calibrated"  # whose own leniencies are shown
+            changes = {"method": ranking.method, "top": top, **options} if is_wanted else age_options(options)
             if budget.spent:
                 raise OutOfTimeError
             judges = judging.judges(data, time_limit=share(budget, 2), **changes)

@@ -1,30 +1,28 @@
 """How sure a ranking is: an interval for each item's rank, and its chance of belonging in the top K."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Floats
-from rankopt.defence.effects import Effects, sample_effects, sample_fit
-from rankopt.defence.options import REPEATS_TIME_LIMIT, by_name_only, calibrated_fit, plain_tally, with_seed
-from rankopt.errors import InputError, TooLargeError, counted
-from rankopt.instances import Ballots, Comparisons, Instance, Ratings
+from rankopt.defence.effects import Effects
+from rankopt.defence.options import by_name_only, with_seed
+from rankopt.defence.resampling import FEWEST_RESAMPLES, RESAMPLES
+from rankopt.defence.samples import MAX_CELLS, MODEL_SAMPLES, Sampler, Samples
+from rankopt.errors import TooLargeError, quoted
+from rankopt.instances import Instance, Ratings
 from rankopt.methods import Data, instance_of, rank, reusable, with_top
 from rankopt.models import Ranking
 from rankopt.models.model import whole_limit
-from rankopt.models.options import whole_number
-from rankopt.progress import progress
-from rankopt.solvers.budget import TimeBudget, several_solves
-from rankopt.solvers.deadline import LAST_SECONDS, OutOfTimeError, share
+from rankopt.models.options import switch, whole_number
+from rankopt.models.probabilistic.paired.bradley_terry import on_elo_scale
+from rankopt.solvers.budget import several_solves
+from rankopt.solvers.deadline import OutOfTimeError, share
 
 LEVEL = 0.95
-MODEL_SAMPLES, RESAMPLES, FEWEST_RESAMPLES = 1000, 200, 40
-MAX_CELLS = 200_000_000
-FEW_JUDGES = 10
+TAILS = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
 #: The rank correlation from which the model of effects and the ranking tell the same story.
 SAME_ORDER = 0.92
 
@@ -36,19 +34,24 @@ def intervals(
     top: int | None = None,
     seed: int = 0,
     samples: int | None = None,
+    resample: bool = False,
     time_limit: float | None = None,
     **options: Any,
 ) -> Ranking:
     """Rank, and add ``rank_low``, ``rank_high`` and, given ``top``, ``p_top`` to the result's ``extra`` columns.
 
+    Where the method's own scores can be sampled, ``score_low`` and ``score_high`` follow.
+
     Args:
         data, method, options: As for ``rankopt.rank``.
         top: The K of the top K.
         seed: The same seed gives the same figures.
-        samples: How many rankings to draw: 1,000 from the model of ratings, or 200 resamples of the judges.
+        samples: How many rankings to draw: 1,000 from a model, or 200 resamples of the judges.
+        resample: Use no model, but only rank again on resampled judges. They may be a benchmark's tasks.
         time_limit: In seconds, for the ranking and its intervals together. Without it, resampling ends after 60.
     """
-    return ranking_and_effects(instance_of(data), method, top, seed, samples, time_limit, reusable(options))[0]
+    data, options, resample = instance_of(data), reusable(options), switch(resample, "resample")
+    return ranking_and_effects(data, method, top, seed, samples, time_limit, options, resample=resample)[0]
 
 
 @several_solves()
@@ -61,6 +64,7 @@ def ranking_and_effects(
     time_limit: float | None,
     options: Mapping[str, Any],
     *,
+    resample: bool = False,
     needs_intervals: bool = True,
 ) -> tuple[Ranking, Effects | None]:
     """See :func:`intervals`. For ratings, the samples themselves come back too.
@@ -70,136 +74,87 @@ def ranking_and_effects(
     by_name_only(method)
     rng = np.random.default_rng(whole_number(seed, "The seed"))
     top = None if top is None else whole_number(top, "The number of top items", least=1)
-    usual = MODEL_SAMPLES if isinstance(data, Ratings) else RESAMPLES
-    samples = usual if samples is None else whole_number(samples, "The number of samples", least=FEWEST_RESAMPLES)
-    if samples * len(data.items) > MAX_CELLS:
+    if samples is not None:
+        samples = whole_number(samples, "The number of samples", least=FEWEST_RESAMPLES)
+    drawn = samples or (MODEL_SAMPLES if isinstance(data, Ratings) and not resample else RESAMPLES)
+    if drawn * len(data.items) > MAX_CELLS:
         raise TooLargeError(
-            f"{samples:,} samples of {len(data.items):,} items pass the limit of {MAX_CELLS:,}. Lower --samples."
+            f"{drawn:,} samples of {len(data.items):,} items pass the limit of {MAX_CELLS:,}. Lower --samples."
         )
     options = with_seed(options, seed)
     with whole_limit(time_limit) as budget:
         ranking = rank(data, method, time_limit=share(budget, 2), **with_top(data, method, options, top))
         try:
-            return _with_intervals(data, ranking, top, samples, rng, budget, options)
+            sampler = Sampler(ranking.method, options, samples, rng, budget)
+            found = sampler.of(data, resample)
         except OutOfTimeError as error:
             if needs_intervals:
                 raise
             return ranking.with_notes(f"The intervals are left out. {error}"), None
+        ranking = ranking.with_columns(_rank_columns(ranking, data.items, found.merit, top, rng))
+        if found.scores is not None:
+            ranking = ranking.with_columns(_score_columns(ranking, data.items, found.scores))
+        notes = [] if top is None else [standing_in_words(ranking, top), *_against_the_chances(ranking, top)]
+        is_apart = not sampler.has_rules and _orders_differ(ranking, data.items, found)
+        return ranking.with_notes(*notes, " ".join(found.notes + [_PILES] * is_apart)), found.effects
 
 
 def has_intervals(ranking: Ranking) -> bool:
     return ranking.extra is not None and "rank_low" in ranking.extra
 
 
-def _with_intervals(
-    data: Instance,
-    ranking: Ranking,
-    top: int | None,
-    samples: int,
-    rng: np.random.Generator,
-    budget: TimeBudget,
-    options: Mapping[str, Any],
-) -> tuple[Ranking, Effects | None]:
-    effects = None
-    if isinstance(data, Ratings):
-        # Ranking each sample takes about as long as drawing it.
-        half, fit = TimeBudget(share(budget, 2)), calibrated_fit(data, ranking.method, options)
-        if fit is None:
-            votes = data.normalized() if options.get("normalize") else data
-            effects = sample_effects(plain_tally(votes, options), samples, rng, half)
-        else:
-            effects = sample_fit(fit, samples, rng, half)
-        if len(scores := effects.quality) < FEWEST_RESAMPLES:
-            raise OutOfTimeError(
-                f"Intervals need {FEWEST_RESAMPLES} samples, and only {len(scores)} could be drawn in time. "
-                "Raise --time-limit."
-            )
-        model = "a model of item and judge effects" if fit is None else "the same fit as the scores"
-        notes = [f"Intervals and chances are for the true quality, under {model}."]
-        if len(scores) < samples:
-            notes.append(f"The time limit cut the samples short, at {len(scores):,}.")
-        if {"constraints", "locks", "lock_to", "positions", "quotas"} & set(options):
-            notes.append("They follow the votes alone, not the constraints.")
-        elif fit is None and _orders_differ(ranking, pd.Series(scores.mean(axis=0), data.items)):
-            notes.append(
-                "That model orders the items rather differently from this ranking. It assumes that items were dealt "
-                "to judges at random; if judges saw items of similar quality, the intervals are wider than need be."
-            )
-    else:
-        options = with_top(data, ranking.method, options, 0)
-        scores, notes = _resampled(data, ranking.method, options, samples, rng, share(budget))
-    return _with_columns(ranking, data.items, scores, top, rng).with_notes(" ".join(notes)), effects
+_PILES = (
+    "That model orders the items rather differently from this ranking. It assumes that items were dealt to judges at "
+    "random; if judges saw items of similar quality, the intervals are wider than need be."
+)
 
 
-def _orders_differ(ranking: Ranking, quality: pd.Series) -> bool:
-    ranks = ranking.ranks[ranking.scores.notna()]
-    return len(ranks) >= 20 and ranks.nunique() > 1 and -ranks.rank().corr(quality.rank()) < SAME_ORDER
+def _orders_differ(ranking: Ranking, items: pd.Index, found: Samples) -> bool:
+    if found.effects is None or found.scores is not None:
+        return False
+    ranks, quality = ranking.ranks[ranking.scores.notna()], pd.Series(found.merit.mean(axis=0), items)
+    return len(ranks) >= 20 and ranks.nunique() > 1 and bool(-ranks.rank().corr(quality.rank()) < SAME_ORDER)
 
 
-def _resampled(
-    data: Ballots | Comparisons,
-    method: str,
-    options: dict[str, Any],
-    samples: int,
-    rng: np.random.Generator,
-    time_limit: float | None,
-) -> tuple[Floats, list[str]]:
-    """Rank again under random weights on the judges: the Bayesian bootstrap, in which no item ever drops out."""
-    judge = data.judge if isinstance(data, Comparisons) else None
-    copies = data.count if judge is None else np.ones(judge.max() + 1)
-    noun = "comparison" if isinstance(data, Comparisons) and judge is None else "judge"
-    if copies.sum() < 2:
-        raise InputError(f"There is only one {noun}, so nothing tells how much another would differ.")
-    limit = REPEATS_TIME_LIMIT if time_limit is None else time_limit
-    budget, found, unproven = TimeBudget(limit), list[Floats](), 0
-    # Each solve passes its share a little, and that must not cost the whole result. A limit that was given holds.
-    utmost = 2 * limit + 10 if time_limit is None else limit + LAST_SECONDS
-    while len(found) < samples and budget.seconds_used < (limit if len(found) >= FEWEST_RESAMPLES else utmost):
-        progress.info("Ranking resampled %ss: %d of %d", noun, len(found), samples)
-        weight = rng.gamma(copies).clip(min=1e-6 * copies)
-        # A judge's weight, not the counts: giving each judge equal say would undo a change of the counts.
-        sample: Instance = replace(data, count=weight)
-        if judge is not None:
-            sample = replace(data, judge_weight=weight * (1 if data.judge_weight is None else data.judge_weight))
-        seconds = budget.seconds_left / FEWEST_RESAMPLES
-        try:
-            again = rank(sample, method, time_limit=max(seconds, 0.1) if time_limit is None else seconds, **options)
-            unproven += again.status == "feasible"
-        except OutOfTimeError:
-            break
-        except InputError as error:  # the data itself was ranked, so the fault is not in what the user gave
-            raise InputError(f"Intervals put random weights on the {noun}s, which {method} refuses: {error}") from None
-        found.append(-again.ranks.where(again.scores.notna()).reindex(data.items).to_numpy(dtype=float))
-    if len(found) < FEWEST_RESAMPLES:
-        raise OutOfTimeError(
-            f"Intervals need {FEWEST_RESAMPLES} resamples, and only {len(found)} could be ranked in time. "
-            f"Raise --time-limit to about {math.ceil(2 * budget.seconds_used * FEWEST_RESAMPLES / max(len(found), 1))}."
-        )
-    notes = [f"Intervals and chances come from {len(found):,} resamples of the {noun}s."]
-    notes += ["The time limit cut them short."] * (len(found) < samples)
-    notes += [f"For {counted(unproven, 'resample')}, the ranking is not proven."] * bool(unproven)
-    notes += ["No judge is named, so the comparisons are taken as independent."] * (noun == "comparison")
-    notes += [f"With so few {noun}s, they are likely too narrow."] * bool(copies.sum() < FEW_JUDGES)
-    return np.array(found), notes
+def _against_the_chances(ranking: Ranking, top: int) -> list[str]:
+    """A note if an item below the line has a better chance than one above it, by the two decimals shown."""
+    assert ranking.extra is not None
+    chance = ranking.extra["p_top"].map(lambda each: round(each, 2))
+    inside, outside = chance[ranking.ranks <= top].dropna(), chance[ranking.ranks > top].dropna()
+    if inside.empty or outside.empty or outside.max() <= inside.min():
+        return []
+    return [
+        f"The order and the chances disagree at the line: {quoted(outside.idxmax())} is out, with a chance of "
+        f"{outside.max():.2f}, and {quoted(inside.idxmin())} is in, with {inside.min():.2f}. The rank is the method's "
+        "best guess, while the chance also allows for how little is known of each."
+    ]
 
 
-def _with_columns(
-    ranking: Ranking, items: pd.Index, scores: Floats, top: int | None, rng: np.random.Generator
-) -> Ranking:
+def _rank_columns(
+    ranking: Ranking, items: pd.Index, merit: Floats, top: int | None, rng: np.random.Generator
+) -> pd.DataFrame:
     """An item that nobody judged could stand anywhere, and has no chance that the data could give."""
-    ranks = np.empty(scores.shape, dtype=np.int32)
-    for sample, row in enumerate(scores):  # ties are broken at random, so that tied items share their places fairly
+    ranks = np.empty(merit.shape, dtype=np.int32)
+    for sample, row in enumerate(merit):  # ties are broken at random, so that tied items share their places fairly
         ranks[sample, np.lexsort((rng.random(len(row)), -row))] = np.arange(1, len(row) + 1)
-    reported, is_unjudged, tail = ranking.ranks.reindex(items).to_numpy(), np.isnan(scores[0]), (1 - LEVEL) / 2
-    low, high = np.quantile(ranks, [tail, 1 - tail], axis=0, method="nearest").astype(np.int64)
+    reported, is_unjudged = ranking.ranks.reindex(items).to_numpy(), np.isnan(merit[0])
+    low, high = np.quantile(ranks, TAILS, axis=0, method="nearest").astype(np.int64)
     columns: dict[str, Any] = {
         "rank_low": np.where(is_unjudged, 1, np.minimum(low, reported)),
         "rank_high": np.where(is_unjudged, len(items), np.maximum(high, reported)),
     }
     if top is not None:
         columns["p_top"] = np.where(is_unjudged, np.nan, (ranks <= top).mean(axis=0))
-    ranking = ranking.with_columns(pd.DataFrame(columns, items))
-    return ranking if top is None else ranking.with_notes(standing_in_words(ranking, top))
+    return pd.DataFrame(columns, items)
+
+
+def _score_columns(ranking: Ranking, items: pd.Index, scores: Floats) -> pd.DataFrame:
+    # Weibull's positions keep the level at few samples, where plain quantiles lie too near the middle.
+    (low, high), reported = np.quantile(scores, TAILS, axis=0, method="weibull"), ranking.scores.reindex(items)
+    columns = pd.DataFrame({"score_low": np.minimum(low, reported), "score_high": np.maximum(high, reported)})
+    if ranking.extra is not None and "elo" in ranking.extra:
+        return columns.assign(elo_low=on_elo_scale(columns["score_low"]), elo_high=on_elo_scale(columns["score_high"]))
+    return columns
 
 
 def standings(ranking: Ranking, top: int) -> pd.Series:

@@ -31,6 +31,9 @@ class Ledger:
         owners = () if votes.owner is None else zip(self._item_code, votes.owner.tolist(), strict=True)
         self._owners = {item: owner for item, owner in owners if owner >= 0}
         self._owner: Codes | None = votes.owner
+        #: The items that stay without a vote. Any other is there only as long as it has one, as after a restart.
+        self._declared = {key_of(label) for label in votes.items[votes.votes_per_item == 0].tolist()} | {*self._owners}
+        self._retired: dict[str, Hashable] = {}
         columns = {"item": votes.item, "score": votes.score}
         columns["time"] = np.full(len(votes), now()) if votes.time is None else votes.time
         if votes.vote_weight is not None:
@@ -51,7 +54,7 @@ class Ledger:
             if not self._holds(key_of(judge), key_of(item)):
                 raise InputError(f"{where} has no vote on item {quoted(item)}.")
         for vote in (*withdrawn, *votes):
-            self._waiting[self.add_judge(vote.judge), self.add_item(vote.item)] = vote
+            self._waiting[self.add_judge(vote.judge), self._item_key(vote.item)] = vote
 
     def add_judge(self, judge: Hashable, weight: float | None = None) -> int:
         """The judge's code."""
@@ -61,16 +64,20 @@ class Ledger:
         self._touched[code], self._snapshot = self._touched.get(code) if weight is None else weight, None
         return code
 
-    def add_item(self, item: Hashable, owner: Hashable | None = None) -> str:
-        """The item's key."""
-        if (key := key_of(item)) not in self._item_labels:
+    def add_item(self, item: Hashable, owner: Hashable | None = None) -> None:
+        self._declared.add(key := self._item_key(item))
+        if owner is not None:
+            self._owners[key], self._owners_changed = self.add_judge(owner), True
+
+    def _item_key(self, item: Hashable) -> str:
+        if (key := key_of(item)) in self._retired:
+            self._item_labels[key] = self._retired.pop(key)
+        if key not in self._item_labels:
             # A form posts ids as text, and one text among numbers would turn them all into text.
             is_id = isinstance(next(iter(self._item_labels.values()), None), int) and re.fullmatch(
                 "0|[1-9][0-9]{0,17}", key
             )
             self._item_labels[key] = int(key) if is_id else item
-        if owner is not None:
-            self._owners[key], self._owners_changed = self.add_judge(owner), True
         self._snapshot = None
         return key
 
@@ -82,10 +89,13 @@ class Ledger:
         """All the votes so far. It is the same object until something changes."""
         if self._snapshot is None:
             self._take_in_items()
+            emptied = {item for (_, item), vote in self._waiting.items() if np.isnan(vote.score)} - self._declared
             self._take_in_votes()
+            self._retire([item for item in emptied if not self.rows.item_votes[self._item_code[item]]])
             weights = None if np.isnan(self._weights).all() else self._weights
             notes = tuple(age_notes(self.rows.as_of, None, self.rows.as_of, later=0))
-            self._snapshot = self.rows.snapshot(weights, self._owner, items=self.items, scale=self.scale, notes=notes)
+            fields = {"items": self.items, "scale": self.scale, "notes": notes, "retired": [*self._retired.values()]}
+            self._snapshot = self.rows.snapshot(weights, self._owner, **fields)
         return self._snapshot
 
     def to_ratings(self) -> Ratings:
@@ -129,6 +139,18 @@ class Ledger:
             self._owner = np.full(len(self.items), -1)
             self._owner[[self._item_code[item] for item in self._owners]] = list(self._owners.values())
         self._owners_changed = False
+
+    def _retire(self, keys: list[str]) -> None:
+        """Take out items that lost their last vote. Control judges would go on scoring them, and so move the rest."""
+        if not keys:
+            return
+        stays = np.ones(len(self.items), dtype=bool)
+        for key in keys:
+            stays[self._item_code.pop(key)], self._retired[key] = False, self._item_labels.pop(key)
+        new_code = np.cumsum(stays, dtype=np.int32) - 1
+        self.rows.drop_items(stays, new_code)
+        self.items, self._owner = self.items[stays], None if self._owner is None else self._owner[stays]
+        self._item_code = {key: int(new_code[code]) for key, code in self._item_code.items()}
 
     def _take_in_votes(self) -> None:
         if not self._touched:

@@ -1,6 +1,6 @@
 """One method's ranking of a site, each time found from the last."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from threading import Lock
 from time import perf_counter
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
+from rankopt.errors import counted, listed
 from rankopt.live.rows import Snapshot
 from rankopt.live.sums import RunningSums, has_weight
 from rankopt.methods import METHODS, notes_by_source, options_for
@@ -41,6 +42,7 @@ class Reranker:
         if self.latest is None or votes is not self._ranked:
             started = perf_counter()
             ranking = self._solved(votes) if has_weight(votes) else self._without_votes(votes)
+            ranking = _with_unjudged(ranking, votes.retired) if votes.retired else ranking
             self.latest = replace(ranking.with_notes(*self._notes), seconds=perf_counter() - started)
             self._ranked = votes
         return self.latest
@@ -52,6 +54,8 @@ class Reranker:
         if is_plain and isinstance(model, Average | CloseRankings):
             self._give_sums(model, votes)
         start = None if self.latest is None or not model.iterative else self.latest.scores.dropna()
+        if start is not None and not start.index.isin(votes.items).all():  # some have lost their votes since
+            start = start[start.index.isin(votes.items)]
         if start is not None and isinstance(model, CloseRankings):
             start = self._head_start(model, start)
         ranking = model.solve(start=start if start is not None and len(start) else None)
@@ -107,3 +111,14 @@ class Reranker:
             scale=votes.scale,
             notes=("No vote counts yet.",),
         )
+
+
+def _with_unjudged(ranking: Ranking, items: list[Hashable]) -> Ranking:
+    """The same ranking with these items last, so that a page about one of them still finds it."""
+    index = pd.Index([*ranking.order, *sorted(items, key=str)], name="item", tupleize_cols=False)
+    return replace(
+        ranking,
+        scores=ranking.scores.reindex(index),
+        ranks=ranking.ranks.reindex(index, fill_value=ranking.scores.count() + 1),
+        votes=ranking.votes.reindex(index, fill_value=0),
+    ).with_notes(f"{counted(len(items), 'item')} whose votes were all withdrawn, put last: {listed(items)}.")

@@ -3,6 +3,7 @@
 A judge whose votes change gets a new row at the end. The old row stays, and from then on counts 0 times.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,7 @@ class Snapshot(Ratings):
     layout: object
     judge_of_row: Codes
     item_votes: Codes = field(repr=False)
+    retired: list[Hashable]  #: items whose votes were all withdrawn; they are not among ``items``
 
     @property
     def votes_per_item(self) -> Codes:
@@ -118,6 +120,11 @@ class Rows:
         self.item_votes = np.bincount(new_code, self.item_votes, n_items).astype(np.int64)
         if not np.array_equal(new_code, np.arange(len(new_code))):
             self._compact(0, new_code)
+
+    def drop_items(self, stays: Mask, new_code: Codes) -> None:
+        """Forget items that no current row has."""
+        self.item_votes = self.item_votes[stays]
+        self._compact(0, new_code)
 
     def age(self, as_of: float) -> None:
         """Count every vote's age from this moment."""

@@ -36,6 +36,7 @@ def diagnosis_output(found: Diagnosis, notes: tuple[str, ...]) -> Output:
         "thin_side": list(map(str, found.thin_side)),
         "thin_link": found.thin_link,
         "shares": found.shares,
+        "concordance": found.concordance,
         "reviews": None if found.reviews is None else labelled(found.reviews),
     }
     reviews = pd.DataFrame(columns=["item", "p_top"]) if found.reviews is None else found.reviews

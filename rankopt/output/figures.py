@@ -50,4 +50,4 @@ def picture(figure: Figure, format: str) -> bytes:
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    replace_file(path, picture(figure, path.suffix[1:]))
+    replace_file(path, picture(figure, path.suffix[1:].lower()))

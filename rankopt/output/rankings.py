@@ -86,6 +86,8 @@ def _ranking_table(ranking: Ranking, top: int | None) -> str:
     columns |= {str(name): _figures(cells) for name, cells in frame.iloc[:, 4:].items() if cells.dtype.kind == "f"}
     if "p_top" in frame:
         columns["p_top"] = ["-" if math.isnan(chance) else f"{chance:.2f}" for chance in frame["p_top"]]
+    for name in frame.columns.intersection(pd.Index(["elo", "elo_low", "elo_high"])):
+        columns[name] = ["-" if math.isnan(rating) else f"{rating:.1f}" for rating in frame[name]]
     if ranking.groups is not None:
         columns["group"] = [f"{group:.0f}" if group > 0 else "-" for group in ranking.groups.reindex(frame["item"])]
     table = with_cut(aligned(columns, left=["item"]), top, len(ranking))

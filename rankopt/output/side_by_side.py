@@ -15,6 +15,7 @@ from rankopt.output.text import aligned
 def side_by_side_output(found: SideBySide, top: int | None = None) -> Output:
     """With ``top``, the table shows each item that any method puts there."""
     headings = tuple(ranking.heading for ranking in found.rankings.values())
+    headings += () if found.held_out is None else tuple(_held_out(found.held_out))
     table, document = partial(_table, found, top), partial(_document, found)
     return Output(table, found.ranks.reset_index, document, found.notes, headings)
 

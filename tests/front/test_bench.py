@@ -17,6 +17,7 @@ from rankopt.methods import METHODS
 from rankopt.output.figures import picture
 
 
+@pytest.mark.long
 def test_a_wrong_a_crashing_a_hanging_and_a_greedy_solver_each_become_a_row():
     planted = {
         "right": lambda model: model.solve().scores,
@@ -146,6 +147,7 @@ def test_the_summary_and_the_profile_follow_their_definitions():
     assert [(line.get_label(), line.get_xdata()[1], line.get_ydata()[-1]) for line in second.lines] == [("p/x", 1, 1)]
 
 
+@pytest.mark.long
 def test_a_dask_cluster():
     from distributed import LocalCluster
 

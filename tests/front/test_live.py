@@ -2,6 +2,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Event
 
 import numpy as np
@@ -26,7 +27,7 @@ votes = st.tuples(judges, items, st.integers(1, 5), weights, st.sampled_from([0,
 
 
 def assert_same(live, fresh):
-    pd.testing.assert_frame_equal(live.to_frame(), fresh.to_frame(), rtol=0, atol=1e-9)
+    pd.testing.assert_frame_equal(*(each.to_frame().astype({"item": str}) for each in (live, fresh)), rtol=0, atol=1e-9)
     assert live.status == fresh.status
     assert (live.objective or 0) == pytest.approx(fresh.objective or 0, abs=1e-9, rel=1e-11)
     assert (live.groups is None) == (fresh.groups is None)
@@ -50,7 +51,6 @@ class Site(RuleBasedStateMachine):
     def cast(self, batch):
         self.live.update(batch)
         self.votes |= {vote[:2]: vote for vote in batch}
-        self.items += [vote[1] for vote in batch]
 
     @precondition(lambda self: self.votes)
     @rule(data=st.data())
@@ -100,6 +100,10 @@ class Site(RuleBasedStateMachine):
             scale=(1, 5),
         )
         options = {key: value for key, value in self.options.items() if key in options_of(method)}
+        # An item that lost its last vote is still listed, last.
+        live = replace(
+            live, **{name: getattr(live, name).iloc[: len(fresh.items)] for name in ("scores", "ranks", "votes")}
+        )
         for data in (fresh, self.live.to_ratings()):
             assert_same(live, rankopt.rank(data, method, as_of=self.as_of, **options))
 
@@ -291,3 +295,27 @@ def test_it_works_after_the_main_thread_has_returned():
         threading.Thread(target=serve).start()
     """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "b a\n"
+
+
+@pytest.mark.parametrize("method", ["close-rankings", "average", "pagerank"])
+def test_an_item_whose_votes_were_all_withdrawn_moves_no_other(method):
+    votes = [("u", "a", 5), ("u", "c", 3), ("v", "c", 4), ("v", "d", 1), ("w", "a", 2), ("w", "d", 2)]
+    live, restarted = (rankopt.LiveRanking(method=method, scale=(1, 5), control_judges=2) for _ in range(2))
+    live.update([*votes, ("u", "b", 1)])
+    first = live.ranking().scores
+    live.withdraw("u", "b")
+    restarted.update(votes)
+    assert live.ranking().scores.dropna().to_dict() == pytest.approx(restarted.ranking().scores.to_dict())
+    assert live.page().iloc[-1][["rank", "item", "votes"]].tolist() == [4, "b", 0]
+    live.vote("u", "b", 1)
+    assert live.ranking().scores.to_dict() == pytest.approx(first.to_dict())
+
+
+def test_a_visitor_s_only_vote_counts_or_is_said_not_to():
+    votes = [("u", "a", 3), ("u", "b", 3), ("visitor", "b", 5)]
+    plain, drawn = (rankopt.LiveRanking(scale=(1, 5), control_judges=2, deviation=weight) for weight in (0, 1))
+    for live in (plain, drawn):
+        live.update(votes)
+    assert plain.ranking().ranks.tolist() == [1, 1]
+    assert "1 judge cast only one vote" in " ".join(plain.ranking().notes)
+    assert drawn.ranking().ranks.to_dict() == {"b": 1, "a": 2}

@@ -149,6 +149,7 @@ def test_rank_and_compare_take_a_model_or_a_function():
         rankopt.compare(votes, ["close-rankings", "average"], constraints=[Proportional([2, 4])])
 
 
+@pytest.mark.long
 def test_bench_judges_every_route_of_an_extended_model_by_the_users_rows(tmp_path):
     def capped(votes, cap=0.1):
         form = CloseRankings(votes).to_pyomo()

@@ -242,6 +242,7 @@ def test_dask_sees_the_size_of_a_partition_and_can_spill_it():
     assert sizeof(part) == sys.getsizeof(part) == pytest.approx(len(cloudpickle.dumps(part)), rel=0.1)
 
 
+@pytest.mark.long
 def test_a_cluster_gives_the_same_scores_though_a_worker_is_killed(tmp_path, caplog):
     from distributed import Client, LocalCluster
 

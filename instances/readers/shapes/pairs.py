@@ -11,7 +11,7 @@ from rankopt.arrays import Mask
 from rankopt.errors import InputError, counted, listed, quoted
 from rankopt.instances import Comparisons
 from rankopt.instances.columns import column, refuse, weights
-from rankopt.instances.pair_table import Kind
+from rankopt.instances.pair_table import Kind, covariate_columns
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, filled, texts, trimmed
 from rankopt.instances.readers.options import Asked
@@ -45,6 +45,12 @@ def holds_pairs(header: pd.Index) -> bool:
 
 def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
     """A row without a result, such as a game still to be played, is passed over."""
+    covariates = [
+        tuple(names.named(table.columns, name, "covariates") for name in each)
+        for each in covariate_columns(asked.take("covariates", ()))
+    ]
+    swaying = {name: column(table, name) for each in covariates for name in each}
+    table = table.drop(columns=list(swaying)) if swaying else table  # so that they are not taken for points
     header, notation, found = table.columns, Notation(asked.take("decimal")), twins.chosen(table, asked)
     sides = found.sides
     one, other = (trimmed(column(table, name)) for name in sides)
@@ -73,9 +79,13 @@ def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
         frame["(home)"], options["home"] = _truth(column(table, "home")), "(home)"
         said.append('the first at home where "home" says so')
     is_played = np.any([~np.isnan(margin * count) for margin, count in results.records], axis=0)
+    for name, cells in swaying.items():
+        frame[name] = notation.numbers(cells)
+        filled(frame[name][is_played])
     records = _records(frame, is_played, results, facts.get("count"))
     if at_home == [False, True]:  # in Comparisons, only the first can be at home
         sides, records["(margin)"] = (sides[1], sides[0]), 0.0 - records["(margin)"]
+        records[list(swaying)] = 0.0 - records[list(swaying)]
 
     notes: list[str] = []
     if "judge" in facts:
@@ -90,9 +100,13 @@ def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
     is_pair = (one.notna() & other.notna()).to_numpy()  # a footnote fills only one cell
     labels = [] if has_all_items else [*one[is_pair].unique(), *other[is_pair].unique()]
     items = [label for label in labels if not names.is_summary(label)]
+    options |= {"items": items, "covariates": covariates}
     pairs = Comparisons.from_frame(
-        records, first=sides[0], second=sides[1], margin="(margin)", count="(count)", items=items, **options
+        records, first=sides[0], second=sides[1], margin="(margin)", count="(count)", **options
     )
+    if pairs.covariates is not None:
+        said.append(f"covariates = {listed(pairs.covariates.columns)}")
+        notes.append("Only bradley-terry, davidson and rao-kupper allow for covariates. Other methods pass over them.")
 
     unplayed = int((~is_played & is_pair).sum())
     details = [f"{counted(round(pairs.count.sum()), 'comparison')} of {counted(len(pairs.items), 'item')}"]

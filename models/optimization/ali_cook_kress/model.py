@@ -100,8 +100,8 @@ class AliCookKress(DifferenceModel):
         super().__init__(Tally(data, **options), constraints, locks, lock_to, bounds)
         self.refine, self.integer = switch(refine, "refine"), switch(integer, "integer")
         self.top = whole_number(top, "The number of top items")
-        self._pair_rules = pair_rules(confidence, self.tally.ratings)
-        self._say = say_of_judges(self.tally, equal_say)
+        self.pair_rules = pair_rules(confidence, self.tally.ratings)
+        self.say = say_of_judges(self.tally, equal_say)
         self._close_options: dict[str, Any] = {"confidence": confidence, "equal_say": equal_say, **options}
         self._close_options |= {"locks": self.locks.given, "lock_to": lock_to}
 

@@ -36,7 +36,7 @@ from rankopt.models.optimization.close_rankings.routes import (
 from rankopt.models.optimization.difference_model import DifferenceModel
 from rankopt.models.options import number, one_of, switch
 from rankopt.models.ranking import Claim, Ranking
-from rankopt.models.results import few_votes_notes, tally_ranking
+from rankopt.models.results import few_votes_notes, lone_vote_notes, tally_ranking
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.rule import Rule
 from rankopt.models.verdict import Evidence, own_claim, with_verdict
@@ -112,7 +112,7 @@ class CloseRankings(DifferenceModel):
         self.direction = number(0.25 * is_rated if direction is None else direction, "The direction", most=1)
         self.deviation = number(deviation, "The deviation weight")
         threshold = objective.huber_threshold(loss, huber_threshold, high - low)
-        self._parameters = textbook.Parameters(self.direction, high - low, self.deviation, threshold)
+        self.parameters = textbook.Parameters(self.direction, high - low, self.deviation, threshold)
         #: Whether the objective is a sum of squares, which multiplies out.
         self.has_plain_objective = threshold is None
         self._equal_say = equal_say
@@ -122,8 +122,8 @@ class CloseRankings(DifferenceModel):
                 what = "Confidence" if confidence else "Huber's loss"
                 raise not_on_partitions(what, "it weighs each pair of votes, and partitions form no pairs")
         else:
-            self._pair_rules = pair_rules(confidence, self.tally.ratings)
-            self._say = say_of_judges(self.tally, equal_say)
+            self.pair_rules = pair_rules(confidence, self.tally.ratings)
+            self.say = say_of_judges(self.tally, equal_say)
 
     @cached_property
     def quadratic(self) -> Quadratic:
@@ -133,7 +133,7 @@ class CloseRankings(DifferenceModel):
     def mathematics(self) -> Mathematics:
         size = Size(len(self.items), len(self.items), len(self.locks))
         return with_rules(
-            textbook.mathematics(size, self._parameters, bool(self.locks), self.bounds), self.rules.general_rows
+            textbook.mathematics(size, self.parameters, bool(self.locks), self.bounds), self.rules.general_rows
         )
 
     def prepare(self) -> None:
@@ -148,13 +148,13 @@ class CloseRankings(DifferenceModel):
             anchor: Fix each group's mean score by an equation. Without it, the scores may shift together.
         """
         stated, rows = self._stated_objective(by_pairs, "matrix"), self._stated_rows(anchor)
-        problem, score = textbook.in_cvxpy(len(self.items), stated, self._parameters, rows)
+        problem, score = textbook.in_cvxpy(len(self.items), stated, self.parameters, rows)
         return ScoreCvxpyForm(self, self.items, problem, score, has_anchor=anchor)
 
     def to_pyomo(self, *, by_pairs: bool = False, anchor: bool = True) -> PyomoForm:
         """State the model in Pyomo. The arguments are those of :meth:`to_cvxpy`."""
         stated, rows = self._stated_objective(by_pairs, "pyomo"), self._stated_rows(anchor)
-        model = textbook.in_pyomo(self.items.tolist(), stated, self._parameters, rows)
+        model = textbook.in_pyomo(self.items.tolist(), stated, self.parameters, rows)
         return ScorePyomoForm(self, self.items, model, model.score, has_anchor=anchor)
 
     def for_export(self) -> Any:
@@ -167,10 +167,10 @@ class CloseRankings(DifferenceModel):
         return model
 
     def loss_in_cvxpy(self, judged: JudgedPairs, score: Any) -> Any:
-        return textbook.loss_in_cvxpy(judged, score, self._parameters)
+        return textbook.loss_in_cvxpy(judged, score, self.parameters)
 
     def loss_in_pyomo(self, judged: JudgedPairs, score: list[Any], losses: PyomoLosses) -> Any:
-        return textbook.loss_in_pyomo(judged, score, losses, self._parameters)
+        return textbook.loss_in_pyomo(judged, score, losses, self.parameters)
 
     def lowered(self) -> Lowered:
         f = self.quadratic
@@ -310,7 +310,7 @@ class CloseRankings(DifferenceModel):
             **kept,
             **fields,
         )
-        return ranking.with_notes(*few_votes_notes(tally, ranking))
+        return ranking.with_notes(*few_votes_notes(tally, ranking), *([] if self.deviation else lone_vote_notes(tally)))
 
     @property
     def _unit(self) -> float:
@@ -328,16 +328,16 @@ class CloseRankings(DifferenceModel):
         if isinstance(self.tally, PartitionedTally):
             raise not_on_partitions("Elimination", "it takes each pair of votes, and partitions form no pairs")
         for pairs in self._weighted_pairs("The solver cg forms no pairs.") if self.has_plain_objective else ():
-            yield from objective.pair_terms(len(self.items), pairs, self._parameters)
+            yield from objective.pair_terms(len(self.items), pairs, self.parameters)
         if self.deviation:
             yield objective.deviation_terms(self.tally, self.deviation)
 
     @cached_property
     def _objective(self) -> Quadratic | HuberSum:
-        if self._parameters.threshold is None:
+        if self.parameters.threshold is None:
             return self.quadratic
         pairs = merged_pairs(self._weighted_pairs("The squared loss forms no pairs."), len(self.items))
-        return objective.with_huber(self.separation, self.tally, pairs, self._parameters)
+        return objective.with_huber(self.separation, self.tally, pairs, self.parameters)
 
     @cached_property
     def _objective_and_groups(self) -> tuple[Quadratic, Codes]:
@@ -350,8 +350,8 @@ class CloseRankings(DifferenceModel):
     @cached_property
     def separation(self) -> Quadratic:
         """The sum over pairs, without the deviation term. Whoever knows it already may set it before solving."""
-        if not self._pair_rules:
-            return objective.by_judges(self.tally, self._say, self.direction)
+        if not self.pair_rules:
+            return objective.by_judges(self.tally, self.say, self.direction)
         instead = "Without confidence by intensity, categories or a function, the default route forms no pairs."
         return objective.by_pairs(self.tally, self._weighted_pairs(instead), self.direction)
 

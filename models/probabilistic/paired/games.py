@@ -18,58 +18,71 @@ from rankopt.solvers.budget import TimeBudget
 
 @dataclass(frozen=True, eq=False)
 class Games:
-    """In record k, ``first[k]`` met ``second[k]``, at home if ``home[k]`` is 1. ``home`` is None unless asked for."""
+    """In record k, ``first[k]`` met ``second[k]``.
+
+    Each row of ``terms`` has a parameter of its own, which adds ``terms[row, k]`` times itself to the record's lead.
+    The first is 1 at home, if a home advantage is asked for, and the rest are covariates.
+    """
 
     items: pd.Index
     first: Codes
     second: Codes
-    home: Floats | None
+    terms: Floats
     tally: Tally
 
     @classmethod
-    def of(cls, data: Instance, *, with_home: bool, with_draws: bool, items: pd.Index | None = None) -> "Games":
+    def of(
+        cls,
+        data: Instance,
+        *,
+        with_home: bool,
+        with_draws: bool,
+        covariates: pd.DataFrame | None = None,
+        items: pd.Index | None = None,
+    ) -> "Games":
         """Only who won counts. Without ``with_draws``, a draw is half a win and half a loss."""
         pairs = data.to_comparisons()
         if with_home and pairs.home is None:
             raise InputError("A home advantage needs to know who played at home. Name the sides so, or give --home.")
         first, second, side = pairs.first, pairs.second, np.sign(pairs.margin)
-        home = 1.0 * pairs.home if with_home and pairs.home is not None else None
+        terms = np.array([pairs.home] * with_home, dtype=float).reshape(-1, len(first))
         weight = pairs.count if pairs.judge_weight is None else pairs.count * pairs.judge_weight[pairs.judge]
-        if (cells := 2 * (n := len(pairs.items)) ** 2) <= 2 * len(first):  # a table of all pairs is the smaller
-            key = np.asarray((first.astype(np.intp) * n + second) * 2 + (0 if home is None else home > 0), np.intp)
+        cells = 2 * (n := len(pairs.items)) ** 2
+        if covariates is None and cells <= 2 * len(first):  # a table of all pairs is the smaller
+            key = np.asarray((first.astype(np.intp) * n + second) * 2 + (terms[0] > 0 if with_home else 0), np.intp)
             table = totals(3 * key + (1 - side).astype(np.intp), weight, 3 * cells).reshape(cells, 3)
             cell = np.flatnonzero(table.any(axis=1))
             (first, second), tally = np.divmod(cell // 2, n), Tally(*table[cell].T.copy())
-            home = None if home is None else 1.0 * (cell % 2)
+            terms = np.tile(1.0 * (cell % 2), (len(terms), 1))
         else:
+            terms = terms if covariates is None else np.vstack([terms, covariates.to_numpy().T])
             if not (counts := weight > 0).all():
                 first, second, side, weight = first[counts], second[counts], side[counts], weight[counts]
-                home = None if home is None else home[counts]
+                terms = terms[:, counts]
             tally = Tally(weight * (side > 0), weight * (side == 0), weight * (side < 0))
         if not with_draws and tally.draws.any():
             tally = Tally(tally.wins + tally.draws / 2, 0 * tally.draws, tally.losses + tally.draws / 2)
         has_played = np.zeros(n, dtype=bool)
         has_played[first] = has_played[second] = True
         if items is None and has_played.all():
-            return cls(pairs.items, first, second, home, tally)
+            return cls(pairs.items, first, second, terms, tally)
         items, code = pairs.items[has_played] if items is None else items, np.full(n, -1)
         code[has_played] = locate(items, pairs.items[has_played], noun="item", named_by="A comparison")
-        return cls(items, code[first], code[second], home, tally)
+        return cls(items, code[first], code[second], terms, tally)
 
     def part(self, rows: slice) -> "Games":
-        home, tally = None if self.home is None else self.home[rows], Tally(*(each[rows] for each in self.tally))
-        return Games(self.items, self.first[rows].astype(np.intp), self.second[rows].astype(np.intp), home, tally)
+        terms, tally = self.terms[:, rows], Tally(*(each[rows] for each in self.tally))
+        return Games(self.items, self.first[rows].astype(np.intp), self.second[rows].astype(np.intp), terms, tally)
 
     def leads(self, scores: Floats, further: Floats) -> Floats:
-        """Each record's lead. The first of the further parameters is the home advantage, if there is one."""
+        """Each record's lead. The further parameters begin with those of the terms."""
         lead = scores.take(self.first) - scores.take(self.second)
-        return lead if self.home is None else lead + self.home * further[0]
+        return lead + further[: len(self.terms)] @ self.terms if len(self.terms) else lead
 
     def net(self, by_record: Floats, size: int) -> Floats:
         """The transpose of :meth:`leads`: by item, the sum where it stands first less that where it stands second."""
         total = totals(self.first, by_record, size) - totals(self.second, by_record, size)
-        if self.home is not None:
-            total[len(self.items)] = (by_record * self.home).sum()
+        total[len(self.items) :][: len(self.terms)] = self.terms @ by_record
         return total
 
     def both_ways(self, by_record: Floats, size: int) -> Any:
@@ -84,8 +97,8 @@ class Games:
         """:meth:`leads` as a matrix, for cvxpy and HiGHS."""
         columns: list[Codes] = [self.first, self.second]
         values: list[Floats] = [np.ones(len(self.first)), -np.ones(len(self.first))]
-        if self.home is not None:
-            columns, values = [*columns, np.full(len(self.first), len(self.items))], [*values, self.home]
+        for variable, term in enumerate(self.terms, start=len(self.items)):
+            columns, values = [*columns, np.full(len(self.first), variable)], [*values, term]
         starts = np.arange(len(self.first) + 1, dtype=np.int32) * len(columns)
         entries = np.column_stack(values).ravel(), np.column_stack(columns).astype(np.int32).ravel(), starts
         return csr_array(entries, shape=(len(self.first), size))
@@ -95,14 +108,15 @@ class Games:
         won, lost = self.tally.wins + self.tally.draws > 0, self.tally.losses + self.tally.draws > 0
         return np.r_[self.first[won], self.second[lost]], np.r_[self.second[won], self.first[lost]]
 
-    def runaway(self, with_tie: bool) -> str | None:
-        """Why the home advantage or the tie parameter could grow without end, if it could."""
+    def runaway(self, with_tie: bool, names: list[str]) -> str | None:
+        """Why a term's parameter or the tie parameter could grow without end, if it could. The terms have ``names``."""
         wins, draws, losses = (float(part.sum()) for part in self.tally)
         if with_tie and not (draws and wins + losses):
             return "there are only draws" if draws else "there are no draws"
-        if self.home is not None and self._can_grow(len(self.items), with_tie):
-            return "the games do not bound the home advantage"
-        if with_tie and self._can_grow(len(self.items) + 1, with_tie):
+        for variable, name in enumerate(names, start=len(self.items)):
+            if self._can_grow(variable, with_tie):
+                return f"the games do not bound {name}"
+        if with_tie and self._can_grow(len(self.items) + len(self.terms), with_tie):
             return "a wide enough margin for draws would explain every game"
         return None
 
@@ -113,10 +127,11 @@ class Games:
         """
         from rankopt.solvers.runners import highs_runner
 
-        size = len(self.items) + 2
+        size = len(self.items) + len(self.terms) + 1
         busy = np.bincount(np.r_[self.first, self.second])
         order, design = np.argsort(-np.minimum(busy[self.first], busy[self.second]), kind="stable"), self.design(size)
-        low, high = np.r_[np.full(size - 2, -np.inf), -1, 0], np.r_[np.full(size - 2, np.inf), 1, with_tie]
+        reach_of_each = np.r_[np.full(len(self.items), np.inf), np.ones(len(self.terms))]
+        low, high = np.r_[-reach_of_each, 0], np.r_[reach_of_each, with_tie]
         taken = 2_000
         while True:
             wins, draws, losses = (order[:taken][part[order[:taken]] > 0] for part in self.tally)

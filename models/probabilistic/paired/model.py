@@ -1,4 +1,4 @@
-"""What the models of paired comparisons share: a link from leads to outcomes, and perhaps a home advantage."""
+"""What the models of paired comparisons share: a link from leads to outcomes, a home advantage, and covariates."""
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property, partial
@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array, diags_array, hstack, vstack
 
 from rankopt.arrays import Codes, Floats, Sparse
-from rankopt.errors import InputError, counted
+from rankopt.errors import InputError, counted, listed, quoted
 from rankopt.instances import Comparisons, Instance
 from rankopt.instances.labels import locate
 from rankopt.models.options import checked_instance, switch, whole_number
@@ -38,6 +38,7 @@ class PairedDistribution(Distribution):
     lead_scores: Floats  #: by item; the link takes their differences
     home_lead: float | None = None  #: what playing at home adds to a lead
     log_tie: float | None = None
+    coefficients: pd.Series | None = None  #: by covariate: what one unit of it adds to a lead
 
     def game_probabilities(self, first: Hashable, second: Hashable, *, home: bool = False) -> pd.Series:
         """The chances of a win, a draw and a loss for the first item, which may be at ``home``."""
@@ -57,16 +58,24 @@ class PairedDistribution(Distribution):
         """That of the data's pairs, each taken as a game of its own."""
         Sampling.of(len(self.items), samples, seed)  # only to check them: nothing here is sampled
         data, with_home = checked_instance(data), self.home_lead is not None
-        games = Games.of(data, with_home=with_home, with_draws=self.link.has_tie, items=self.items)
-        lead = games.leads(self.lead_scores, np.array([self.home_lead or 0.0]))
+        further, covariates = [self.home_lead] * with_home, None
+        if self.coefficients is not None:
+            known, names = getattr(data, "covariates", None), self.coefficients.index
+            if known is None or not names.isin(known.columns).all():
+                raise InputError(f"This fit has the covariates {listed(names)}, so the games need them too.")
+            further, covariates = [*further, *self.coefficients], known[names]
+        with_draws = self.link.has_tie
+        games = Games.of(data, with_home=with_home, with_draws=with_draws, covariates=covariates, items=self.items)
+        lead = games.leads(self.lead_scores, np.array(further))
         return Estimate(weighted_sum(games.tally, self.link.log_chances(lead, self.log_tie or 0.0)), 0.0, "exact")
 
     def further_parameters(self) -> Parameters:
-        """The home advantage and the tie parameter, as factors and as their logarithms."""
+        """The home advantage and the tie parameter, as factors and as their logarithms; and any coefficients."""
         logs = {name: value for name, value in (("home", self.home_lead), ("tie", self.log_tie)) if value is not None}
-        return {
+        found: dict[str, Any] = {
             key: own for name, log in logs.items() for key, own in ((f"log_{name}", log), (name, float(np.exp(log))))
         }
+        return found if self.coefficients is None else found | {"coefficient": self.coefficients}
 
     def _chances(self, pairs: list[tuple[Hashable, Hashable]], home: bool) -> Floats:
         if switch(home, "home") and self.home_lead is None:
@@ -87,18 +96,26 @@ def _counted_draws(pairs: Comparisons) -> float:
 
 
 class PairedModel(ScoreModel):
-    """The lead of i over j is d = s_i − s_j, plus h if i is at home. The parameters are s, then h, then τ."""
+    """The lead of i over j is d = s_i − s_j, plus h if i is at home, plus β · z for a game with the covariates z.
+
+    The parameters are s, then h, then β, then τ. Each covariate is taken in ``units`` of its own typical size.
+    """
 
     link: ClassVar[Link]
     #: The names of s and h among the distribution's parameters.
     score_name: ClassVar[str] = "log_worth"
     home_name: ClassVar[str] = "log_home"
+    takes_covariates: ClassVar[bool] = False
 
     def __init__(self, data: Instance, *, home_advantage: bool = False, **options: Unpack[ScoreOptions]) -> None:
         home_advantage = switch(home_advantage, "home_advantage")
         pairs, link = checked_instance(data).to_comparisons(), self.link
-        self.games = Games.of(pairs, with_home=home_advantage, with_draws=link.has_tie)
-        self.further = (self.home_name,) if home_advantage else ()
+        covariates = pairs.covariates if self.takes_covariates else None
+        self.units = pd.Series(dtype=float) if covariates is None else ((covariates**2).mean() ** 0.5).replace(0, 1)
+        covariates = None if covariates is None else covariates / self.units
+        self.games = Games.of(pairs, with_home=home_advantage, with_draws=link.has_tie, covariates=covariates)
+        self.has_home = home_advantage
+        self.further = (self.home_name,) * home_advantage + tuple(f"coefficient of {name}" for name in self.units.index)
         if link.has_tie:
             self.further += ("log_tie",)
         self.n_observations = float(sum(part.sum() for part in self.games.tally))
@@ -122,15 +139,15 @@ class PairedModel(ScoreModel):
         return Expansion.total(list(on_threads(lambda games: self._expand(games, x), self._parts)))
 
     def _expand(self, games: Games, x: Floats) -> Expansion:
-        """Among the scores the information is a Laplacian. ``border`` has its rows for h and τ."""
+        """Among the scores the information is a Laplacian. ``border`` has its rows for h, β and τ."""
         n_items = len(self.items)
         terms = self.link.terms(games.leads(x[:n_items], x[n_items:]), float(x[-1]), games.tally)
         gradient, border = games.net(terms.slope, self.size), np.zeros((len(self.further), self.size))
-        if games.home is not None:
-            border[0] = games.net(terms.curvature * games.home, self.size)
+        for row, term in enumerate(games.terms):
+            border[row] = games.net(terms.curvature * term, self.size)
         if terms.cross_curvature is not None:
             border[-1] = games.net(terms.cross_curvature, self.size)
-            border[0, -1] = border[-1, n_items]
+            border[:-1, -1] = border[-1, n_items:-1]
             gradient[-1], border[-1, -1] = terms.tie_slope, terms.tie_curvature
         edges = games.both_ways(terms.curvature, self.size)
         degree = edges @ np.ones(self.size)
@@ -149,7 +166,7 @@ class PairedModel(ScoreModel):
         return Expansion(terms.value, gradient, information, np.r_[degree[:n_items], border.diagonal(n_items)], matrix)
 
     def _by_elimination(self, x: Floats, budget: TimeBudget) -> tuple[Floats, Nearness] | None:
-        """The scores with h and τ held, and then a step for all, in turn until h and τ stay put."""
+        """The scores with the further parameters held, and then a step for all, in turn until those stay put."""
         size = len(self.items)
         for _ in range(MOST_TURNS):
             found = newton_by_elimination(partial(self._network, x[size:]), x[:size], self.locks.rows, budget)
@@ -180,7 +197,8 @@ class PairedModel(ScoreModel):
         return self.games.wins()
 
     def further_obstacle(self) -> str | None:
-        return self.games.runaway(self.link.has_tie)
+        names = ["the home advantage"] * self.has_home + [f"the effect of {quoted(name)}" for name in self.units.index]
+        return self.games.runaway(self.link.has_tie, names)
 
     def start(self) -> Floats:
         """Each item's log-odds of not losing."""
@@ -197,22 +215,37 @@ class PairedModel(ScoreModel):
 
     def named_errors(self, x: Floats, errors: Floats) -> Parameters:
         found: dict[str, Any] = {self.score_name: pd.Series(errors[: len(self.items)], self.items.rename("item"))}
-        for name, log, error in zip(self.further, x[len(self.items) :], errors[len(self.items) :], strict=True):
-            found |= {name: float(error), name.removeprefix("log_"): float(np.exp(log) * error)}
+        values = self.further_values(x)
+        for name, error in self.further_values(errors).items():
+            if name == "coefficients":
+                found["coefficient"] = error
+            else:
+                found |= {name: error, name.removeprefix("log_"): float(np.exp(values[name]) * error)}
         return found
 
-    def further_values(self, x: Floats) -> dict[str, float]:
-        """h and τ by name, where the model has them."""
-        return dict(zip(self.further, x[len(self.items) :].tolist(), strict=True))
+    def further_values(self, x: Floats) -> dict[str, Any]:
+        """h, β and τ by name, where the model has them. β is for one unit of each covariate as it was given."""
+        values: dict[str, Any] = dict(zip(self.further, x[len(self.items) :].tolist(), strict=True))
+        if len(self.units):
+            own = [values.pop(f"coefficient of {name}") for name in self.units.index]
+            values["coefficients"] = (own / self.units).rename_axis("covariate")
+        return values
+
+    def _covariance(self, expansion: Expansion) -> pd.DataFrame:
+        unit = np.ones(self.size)
+        unit[len(self.items) + self.has_home :][: len(self.units)] = self.units
+        return super()._covariance(expansion) / np.outer(unit, unit)
 
     def _data_loglik(self, x: Floats, top: Expansion) -> float:
         return self.distribution(x).log_likelihood(self.data).value if self.prior else top.value
 
     @cached_property
     def _parts(self) -> list[Games]:
-        """A prior on h and τ is one more record, between equals."""
+        """A prior on the further parameters is one more record for each term, or for τ alone, between equals."""
         parts = [self.games.part(rows) for rows in slices(len(self.games.first), max(RECORDS_AT_A_TIME, 4 * self.size))]
         if self.prior and self.further:
-            tally, same = Tally(*self.prior * np.array([[1], [self.link.has_tie], [1]])), np.zeros(1, dtype=int)
-            parts.append(Games(self.items, same, same, None if self.games.home is None else np.ones(1), tally))
+            terms = np.eye(len(self.games.terms), max(len(self.games.terms), 1))
+            same = np.zeros(terms.shape[1], dtype=int)
+            tally = Tally(*self.prior * np.outer([1, self.link.has_tie, 1], np.ones(len(same))))
+            parts.append(Games(self.items, same, same, terms, tally))
         return parts

@@ -198,7 +198,7 @@ def test_a_diagnosis_without_a_top_ranks_nothing(monkeypatch):
 
 
 def test_a_probabilistic_method_is_defended_or_says_why_not():
-    ranking = rankopt.intervals(games(), top=1, samples=40)
+    ranking = rankopt.intervals(games(), top=1, samples=40, resample=True)
     assert ranking.method == "bradley-terry"
     assert ranking.extra["p_top"].sum() == pytest.approx(1)
     assert ranking.extra["p_top"].idxmax() == "a"
@@ -206,7 +206,7 @@ def test_a_probabilistic_method_is_defended_or_says_why_not():
     assert explanation.forced.ranks["c"] == 1
     assert explanation.cost > 0
     with pytest.raises(InputError, match="random weights on the comparisons, which gaussian-skill refuses"):
-        rankopt.intervals(games(), "gaussian-skill")
+        rankopt.intervals(games(), "gaussian-skill", resample=True)
 
 
 def test_intervals_follow_normalization():

@@ -8,7 +8,7 @@ import pytest
 
 import rankopt
 from rankopt.cli import main
-from rankopt.defence import judging, uncertainty
+from rankopt.defence import judging, resampling
 from rankopt.errors import SolverError
 from rankopt.instances.generators import noisy_ballots
 from rankopt.models.optimization.kemeny.search import Search
@@ -85,12 +85,12 @@ def test_the_judges_share_one_time_limit(slow_solves, tmp_path):
 
 
 def test_resampling_passes_only_its_default_limit_rather_than_give_nothing(slow_solves):
-    limits = slow_solves(uncertainty, 2)
-    note = rankopt.intervals(BALLOTS).notes[-1]
+    limits = slow_solves(resampling, 2)
+    note = rankopt.intervals(BALLOTS, resample=True).notes[-1]
     assert "from 40 resamples" in note
     assert "For 40 resamples, the ranking is not proven" in note
 
     limits.clear()
-    slow_solves(uncertainty, 200)
-    with pytest.raises(SolverError, match=r"only 3 could be ranked in time\. Raise --time-limit to about 16000\."):
-        rankopt.intervals(BALLOTS, time_limit=500)
+    slow_solves(resampling, 200)
+    with pytest.raises(SolverError, match=r"only 4 could be ranked in time\. Raise --time-limit to about 12000\."):
+        rankopt.intervals(BALLOTS, resample=True, time_limit=500)

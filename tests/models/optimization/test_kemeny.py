@@ -146,6 +146,7 @@ def test_a_free_swap_is_noted():
     assert not Kemeny(Ballots.from_orders([list("abc")])).solve().notes
 
 
+@pytest.mark.long
 def test_reference_optima(shared):
     table = pd.read_csv(shared / "reference/kemeny.csv").dropna(subset="optimum")
     for row in table[table["trial_seconds"] < 0.3].itertuples():

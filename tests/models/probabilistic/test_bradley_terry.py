@@ -137,6 +137,7 @@ def test_other_data_without_a_best_fit(rows, model, home, reason):
     assert all(np.isfinite(error).all() for error in fit.standard_errors.values())
 
 
+@pytest.mark.long
 def test_the_check_for_a_best_fit_agrees_with_what_a_vanishing_prior_does():
     """Where none exists, some parameter runs off as the prior fades, or the data does not fix it."""
     seen = set()
