@@ -18,6 +18,7 @@ SIGNIFICANT = 0.05
 FEWEST_JUDGES, MOST_JUDGES, MOST_VOTES = 8, 2_000, 100_000
 #: The split must be this much stronger than in each of so many simulated panels of one mind.
 CLEAR_MARGIN, SIMULATIONS = 1.15, 39
+SMALLEST_CAMP = 0.1
 
 
 def concordance(data: Instance, budget: TimeBudget) -> dict[str, float] | None:
@@ -88,6 +89,9 @@ def camps_in_words(data: Instance, budget: TimeBudget) -> list[str]:
         agrees_more = np.mean([_item_means(votes, of_one_mind(noise)).var() for _ in range(3)]) > mean.var()
         low, high = (noise, high) if agrees_more else (low, noise)
     strength, axis = _main_split(votes, seen)
+    is_for = votes.matrix(seen - mean) @ axis > 0
+    if min(is_for.sum(), (~is_for).sum()) < max(3, SMALLEST_CAMP * len(is_for)):
+        return []
     if any(strength <= CLEAR_MARGIN * _main_split(votes, of_one_mind(noise))[0] for _ in range(SIMULATIONS)):
         return []
     order, named = np.argsort(axis), min(3, np.count_nonzero(axis) // 2)

@@ -78,12 +78,14 @@ def _close_votes(
     votes = votes.assign(adjusted=votes["adjusted"] + shift, share=pulls.weight / pulls.weight.sum(), shift=shift)
     said.append(_average_in_words(votes, write) + _leniency_in_words(votes, write))
     if float(write(by := _mean(votes, "shift"))):
-        why = "The model's options"
-        if model.direction and not model.tally.is_normalized:
-            why = "The direction term, which rewards an item for each rival that a judge put below it,"
-            why += " and the other options" * bool(model.deviation or model.pair_rules or model.parameters.threshold)
-        verb = ("add" if by > 0 else "take") + "s" * why.endswith(",") + " off" * (by < 0)
-        said[-1] += f" {why} {verb} {write(abs(by))}."
+        options = model.deviation or model.pair_rules or model.parameters.threshold or model.tally.is_normalized
+        is_plain = np.array_equal(model.say, model.tally.judge_weight * (model.say > 0))
+        others = ["the options"] * bool(options or not is_plain) + causes
+        why = "The direction term, which rewards an item for each rival that a judge put below it,"
+        if others or not model.direction:
+            named = " and ".join(["the direction term"] * bool(model.direction) + others) or "the bounds"
+            why = f"The effect of {named}, on it and on the rivals that it is measured against,"
+        said[-1] += f" {why} {'adds' if by > 0 else 'takes off'} {write(abs(by))}."
     total = _mean(votes, "adjusted")
     said[-1] += f" That gives {write(total)}." + _rest_in_words(score, total, causes, write)
     return votes

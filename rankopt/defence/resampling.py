@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from rankopt.arrays import Floats
+from rankopt.arrays import Floats, Mask
 from rankopt.defence.options import REPEATS_TIME_LIMIT
 from rankopt.errors import InputError, counted
 from rankopt.instances import Comparisons, Instance, Ratings
@@ -48,6 +49,7 @@ def resampled(
     noun, copies = unit_of(data), _copies(data)
     # Rubin's weights have the shape 1, which understates the variance of a mean of n by (n − 1)/(n + 1).
     shape = copies * max(1 - 2 / copies.sum(), 1 / 3)
+    is_sparse = _among_few_judges(data)
     limit = REPEATS_TIME_LIMIT if time_limit is None else time_limit
     budget, ranks, scores, unproven = TimeBudget(limit), list[Floats](), list[Floats](), 0
     # Each solve passes its share a little, and that must not cost the whole result. A limit that was given holds.
@@ -55,10 +57,14 @@ def resampled(
     while len(ranks) < samples and budget.seconds_used < (limit if len(ranks) >= FEWEST_RESAMPLES else utmost):
         progress.info("Ranking resampled %ss: %d of %d", noun, len(ranks), samples)
         weight = (rng.gamma(shape) * copies.sum() / shape.sum()).clip(min=1e-6 * copies)
-        seconds = budget.seconds_left / FEWEST_RESAMPLES
+        sample, seconds = _weighted(data, weight), budget.seconds_left / FEWEST_RESAMPLES
+        if is_sparse is not None and isinstance(sample, Comparisons):
+            sample = replace(
+                sample, count=np.where(is_sparse, rng.gamma(sample.count).clip(1e-6 * sample.count), sample.count)
+            )
         try:
             seconds = max(seconds, 0.1) if time_limit is None else seconds
-            again = rank(_weighted(data, weight), method, time_limit=seconds, **options)
+            again = rank(sample, method, time_limit=seconds, **options)
             unproven += again.status == "feasible"
         except OutOfTimeError:
             break
@@ -77,6 +83,15 @@ def resampled(
     notes += ["No judge is named, so the comparisons are taken as independent."] * (noun == "comparison")
     notes += [f"With so few {noun}s, they are likely too narrow."] * bool(copies.sum() < FEW_JUDGES)
     return Resamples(np.array(ranks), np.array(scores), notes)
+
+
+def _among_few_judges(data: Instance) -> Mask | None:
+    """The records of items that few judges saw. Their results are reweighted one by one, as well as by judge."""
+    if not isinstance(data, Comparisons) or data.judge is None:
+        return None
+    met = pd.DataFrame({"item": np.r_[data.first, data.second], "judge": np.tile(data.judge, 2)}).drop_duplicates()
+    has_few = np.bincount(met["item"], minlength=len(data.items)) < FEW_JUDGES
+    return has_few[data.first] | has_few[data.second] if has_few.any() else None
 
 
 def _copies(data: Instance) -> Floats:

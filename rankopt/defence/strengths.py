@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, diags_array
 
-from rankopt.arrays import Codes, Floats, Mask
+from rankopt.arrays import Codes, Floats
 from rankopt.instances import Ballots, Comparisons
 from rankopt.methods import METHODS
 from rankopt.models import BradleyTerry, CloseRankings, PlackettLuce
@@ -24,8 +24,6 @@ from rankopt.solvers.differences import Differences
 from rankopt.solvers.likelihoods import covariance
 from rankopt.solvers.likelihoods.newton import Expansion, newton
 
-#: An item is well known if the data says as much about it as this many typical results would.
-ENOUGH_RESULTS = 20
 #: The prior on each variance is worth this many observations.
 PRIOR_COUNT = 2
 #: Votes that never disagree would drive the strengths apart without end.
@@ -38,7 +36,8 @@ class Strengths:
     """The posterior, by item code. An item that the model has no vote on has the mode NaN."""
 
     mode: Floats
-    is_well_known: Mask
+    #: How many results resampling has to work with; see :func:`_results` and :func:`_links`.
+    evidence: Floats
     #: Whether the strengths are in the units of the method's own scores.
     are_scores: bool
     _codes: Codes
@@ -67,7 +66,8 @@ class _Likelihood:
 
 def strengths_of(data: Ballots | Comparisons, method: str, options: Mapping[str, Any]) -> Strengths:
     """Learn the variances by MacKay's (1992) updates, each time at the mode that the last ones give."""
-    data, results = _by_effective_weight(data)
+    data, weight = _by_effective_weight(data)
+    results, two_sided = _results(data, weight)
     likelihood = _likelihood(data, method, options, results)
     x, size, codes = likelihood.start, len(likelihood.items), data.items.get_indexer(likelihood.items)
     is_strength, none_flat = 1.0 * (np.arange(len(x)) < size), np.full(len(x), -1)
@@ -88,16 +88,42 @@ def strengths_of(data: Ballots | Comparisons, method: str, options: Mapping[str,
         if np.allclose((spread, noise), before, rtol=SETTLED):
             break
 
-    mode, is_well_known = np.full(len(data.items), np.nan), np.zeros(len(data.items), dtype=bool)
+    mode, evidence = np.full(len(data.items), np.nan), np.minimum(two_sided, data.votes_per_item)
     mode[codes] = likelihood.unit * x[:size]
-    if (is_often_seen := np.minimum(results, data.votes_per_item)[codes] >= ENOUGH_RESULTS).sum() > 1:
-        # Many results do not suffice if all are wins, or all within a group that few results link to the rest.
-        by_data = _posterior(likelihood.expand, noise, is_strength / MOST_SPREAD**2)(x)
-        best_known = np.eye(1, len(x), int(information.argmax()))[0]
-        of_lead = covariance.variances(by_data, none_flat, best_known, is_strength).value[:size]
-        typical = information.sum() / results[codes].sum()
-        is_well_known[codes] = is_often_seen & (of_lead * ENOUGH_RESULTS * typical <= 2)
-    return Strengths(mode, is_well_known, likelihood.are_scores, codes, likelihood.unit * _root(top, is_strength))
+    evidence[codes] = np.minimum(evidence[codes], _links(likelihood, is_strength, results[codes]))
+    evidence[np.isnan(mode)] = 0
+    return Strengths(mode, evidence, likelihood.are_scores, codes, likelihood.unit * _root(top, is_strength))
+
+
+def _results(data: Ballots | Comparisons, weight: Floats) -> tuple[Floats, Floats]:
+    """By item, the weight of its results; and how many even games would be as far from one-sided.
+
+    No weights on 20 wins make a loss of them, nor on 20 draws anything else. Margins vary whichever way they point.
+    """
+    if isinstance(data, Comparisons):
+        item, weight, lead = np.r_[data.first, data.second], np.tile(weight, 2), np.r_[data.margin, -data.margin]
+        is_above, is_below, left_out = lead > 0, lead < 0, 0.0
+    else:
+        item, place = data.item, pd.Series(data.position).groupby(data.judge)
+        is_above, is_below = (data.position != place.transform(end).to_numpy() for end in ("max", "min"))
+        left_out = weight.sum() * (data.unlisted == "last")
+        is_above |= (data.unlisted == "last") & (np.diff(data.starts) < len(data.items))[data.judge]
+        weight = weight[data.judge]
+    results, wins, losses = (np.bincount(item, weight * each, len(data.items)) for each in (1, is_above, is_below))
+    if isinstance(data, Comparisons) and data.kind != "outcomes":
+        return results, results
+    losses += np.maximum(left_out - results, 0)
+    return results, np.minimum(results, 4 * wins * losses / np.maximum(wins + losses, 1e-300))
+
+
+def _links(likelihood: _Likelihood, is_strength: Floats, results: Floats) -> Floats:
+    """How many results tie each item to the best-known one, going by who met whom and not by who won."""
+    level = _posterior(likelihood.expand, 1.0, is_strength / MOST_SPREAD**2)(likelihood.start * (1 - is_strength))
+    information, size = level.diagonal[: len(results)], len(is_strength)
+    best_known = np.eye(1, size, int(information.argmax()))[0]
+    of_lead = covariance.variances(level, np.full(size, -1), best_known, is_strength).value[: len(results)]
+    if_rivals_were_known = 1 / information + 1 / information.max()
+    return np.asarray(results * if_rivals_were_known / np.maximum(of_lead, 1e-12 * if_rivals_were_known))
 
 
 def _root(top: Expansion, is_strength: Floats) -> Floats:
@@ -113,17 +139,15 @@ def _root(top: Expansion, is_strength: Floats) -> Floats:
 def _by_effective_weight(data: Ballots | Comparisons) -> tuple[Ballots | Comparisons, Floats]:
     """Judges' weights only compare them, so they are scaled to sum to Kish's effective number of votes.
 
-    With them comes the weight of the results on each item.
+    With them comes the weight of each ballot or record.
     """
     weight = np.ones(len(data))
     if data.judge_weight is not None:
         weight = data.judge_weight[data.judge] if isinstance(data, Comparisons) else data.judge_weight
-        factor = (data.count @ weight) / (data.count @ weight**2)
+        relative = weight / weight.max()
+        factor = (data.count @ relative) / (data.count @ relative**2) / weight.max()
         data, weight = replace(data, judge_weight=factor * data.judge_weight), factor * weight
-    weight, size = weight * data.count, len(data.items)
-    if isinstance(data, Comparisons):
-        return data, np.bincount(data.first, weight, size) + np.bincount(data.second, weight, size)
-    return data, np.bincount(data.item, weight[data.judge], size).astype(float)
+    return data, weight * data.count
 
 
 def _likelihood(data: Ballots | Comparisons, method: str, options: Mapping[str, Any], results: Floats) -> _Likelihood:

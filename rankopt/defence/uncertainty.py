@@ -85,14 +85,16 @@ def ranking_and_effects(
     with whole_limit(time_limit) as budget:
         ranking = rank(data, method, time_limit=share(budget, 2), **with_top(data, method, options, top))
         try:
-            sampler = Sampler(ranking.method, options, samples, rng, budget)
+            sampler = Sampler(
+                ranking.method, ranking.scores.reindex(data.items).to_numpy(), options, samples, rng, budget
+            )
             found = sampler.of(data, resample)
         except OutOfTimeError as error:
             if needs_intervals:
                 raise
             return ranking.with_notes(f"The intervals are left out. {error}"), None
         ranking = ranking.with_columns(_rank_columns(ranking, data.items, found.merit, top, rng))
-        if found.scores is not None:
+        if found.scores:
             ranking = ranking.with_columns(_score_columns(ranking, data.items, found.scores))
         notes = [] if top is None else [standing_in_words(ranking, top), *_against_the_chances(ranking, top)]
         is_apart = not sampler.has_rules and _orders_differ(ranking, data.items, found)
@@ -110,7 +112,7 @@ _PILES = (
 
 
 def _orders_differ(ranking: Ranking, items: pd.Index, found: Samples) -> bool:
-    if found.effects is None or found.scores is not None:
+    if found.effects is None or found.scores:
         return False
     ranks, quality = ranking.ranks[ranking.scores.notna()], pd.Series(found.merit.mean(axis=0), items)
     return len(ranks) >= 20 and ranks.nunique() > 1 and bool(-ranks.rank().corr(quality.rank()) < SAME_ORDER)
@@ -148,10 +150,11 @@ def _rank_columns(
     return pd.DataFrame(columns, items)
 
 
-def _score_columns(ranking: Ranking, items: pd.Index, scores: Floats) -> pd.DataFrame:
+def _score_columns(ranking: Ranking, items: pd.Index, scores: tuple[Floats, ...]) -> pd.DataFrame:
     # Weibull's positions keep the level at few samples, where plain quantiles lie too near the middle.
-    (low, high), reported = np.quantile(scores, TAILS, axis=0, method="weibull"), ranking.scores.reindex(items)
-    columns = pd.DataFrame({"score_low": np.minimum(low, reported), "score_high": np.maximum(high, reported)})
+    ends = [end for each in scores for end in np.quantile(each, TAILS, axis=0, method="weibull")]
+    table = pd.DataFrame([*ends, ranking.scores.reindex(items).to_numpy()], columns=items)
+    columns = pd.DataFrame({"score_low": table.min(), "score_high": table.max()})
     if ranking.extra is not None and "elo" in ranking.extra:
         return columns.assign(elo_low=on_elo_scale(columns["score_low"]), elo_high=on_elo_scale(columns["score_high"]))
     return columns

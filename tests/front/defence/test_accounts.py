@@ -88,7 +88,12 @@ def test_on_a_balanced_incomplete_design_it_is_durbin_s_test():
     assert twice == pytest.approx(rankopt.diagnose(Ballots.from_orders(orders * 2)).concordance)
 
 
+def test_the_direction_term_is_not_blamed_for_what_the_rules_do():
+    assert "The effect of the rules," in rankopt.explain(PANEL, 4, direction=0, locks=[(4, 0, 9)]).sentences[2]
+
+
 def test_agreement_in_words():
+    assert "camps" not in str(rankopt.diagnose(Ballots.from_orders([list("abcdef"), list("fedcba")], count=[19, 1])))
     assert "agree beyond chance: Kendall" in str(rankopt.diagnose(noisy_ballots(8, 12).data))
     assert "not shown to agree" in str(rankopt.diagnose(noisy_ballots(8, 12, noise=1e4).data))
     assert rankopt.diagnose(Ballots.from_orders([list("abc")])).concordance is None

@@ -55,8 +55,8 @@ def test_judges_are_resampled_whole():
     """One judge says it 200 times and two say the opposite once: three opinions, not 202."""
     games = pd.DataFrame({"winner": list("abb"), "loser": list("baa"), "who": list("xyz"), "n": [200, 1, 1]})
     by_judge = Comparisons.from_frame(games, judge="who", count="n")
-    chance = rankopt.intervals(by_judge, "close-rankings", top=1, equal_say="judge").extra["p_top"]["a"]
-    assert chance == pytest.approx(0.25, abs=0.1)  # P(E1 > E2 + E3) for exponential weights
+    chance = rankopt.intervals(by_judge, "close-rankings", top=1, equal_say="judge", resample=True).extra["p_top"]["a"]
+    assert chance == pytest.approx(0.25, abs=0.1)  # about P(E1 > E2 + E3) for exponential weights
     with pytest.raises(InputError, match="only one judge"):
         rankopt.intervals(Ballots.from_orders([list("ab")]))
 

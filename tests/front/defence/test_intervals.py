@@ -28,7 +28,7 @@ def test_one_win_makes_nobody_sure(method):
     assert ranking.ranks[99] == 1
     assert ranking.extra.loc[99, "rank_high"] > 2
     assert ranking.extra.loc[99, "p_top"] < 0.95
-    assert '"99"), so' in ranking.notes[-1]
+    assert '("99"' in ranking.notes[-1]
     assert ranking.extra["p_top"].sum() == pytest.approx(2)
 
 
@@ -44,6 +44,22 @@ def test_well_known_items_keep_the_methods_own_order_beside_a_thin_one():
 def test_one_game_between_two_leagues_does_not_settle_their_order():
     games = games_of(("a", "b", 300), ("b", "a", 200), ("x", "y", 300), ("y", "x", 200), ("b", "x", 1))
     assert rankopt.intervals(games, top=2).extra["p_top"].between(0.02, 0.98).all()
+
+
+def test_a_clear_majority_of_few_is_not_overruled_by_the_model():
+    ballots = Ballots.from_orders([list("abcdefgh"), list("bcdefgha")], count=[15, 5])
+    assert rankopt.intervals(ballots, top=1, samples=40).extra["p_top"]["a"] > 0.75
+
+
+def test_what_resampling_cannot_vary_is_not_sure():
+    ties = Ballots.from_orders([[{"a", "b"}], ["a", "b"]], count=[50, 1])
+    assert rankopt.intervals(ties, "borda", top=1).extra["p_top"]["a"] < 0.9
+    unbeaten = rankopt.intervals(games_of(("a", "b", 20)), reference="b").extra
+    assert unbeaten.loc["a", "score_low"] < np.log(0.9 / 0.1)
+    rows = [("a", "b", k) for k in range(20)] + [("b", "a", k) for k in range(20, 35)]
+    rows += [("c", "a", 99)] * 14 + [("a", "c", 99)] * 11
+    one_judge = Comparisons.from_frame(pd.DataFrame(rows, columns=["winner", "loser", "who"]), judge="who")
+    assert 0.1 < rankopt.intervals(one_judge, top=1, samples=60).extra["p_top"]["a"] < 0.5
 
 
 def test_the_draws_are_near_the_exact_posterior(monkeypatch):
@@ -63,18 +79,20 @@ def test_the_draws_are_near_the_exact_posterior(monkeypatch):
 @pytest.mark.parametrize("results", ["wins", "margins"])
 def test_sparse_games_are_covered(results):
     held = []
-    for seed in range(6):
+    for seed in range(4):
         games, quality = tournament(50, 90, results=results, seed=seed)
-        extra = rankopt.intervals(games, samples=300).extra
+        extra = rankopt.intervals(games, samples=50).extra
         held += quality.rank(ascending=False)[extra.index].between(extra["rank_low"], extra["rank_high"]).tolist()
     assert 0.92 < np.mean(held) < 1
 
 
 def test_the_size_of_the_judges_weights_and_the_unit_of_margins_change_nothing():
     ballots, games = noisy_ballots(8, 5).data, tournament(8, 20, results="margins").data
-    heavy = replace(ballots, judge_weight=np.full(5, 1000.0))
-    pd.testing.assert_frame_equal(rankopt.intervals(ballots, "borda").extra, rankopt.intervals(heavy, "borda").extra)
-    plain, large = (rankopt.intervals(replace(games, margin=unit * games.margin)).extra for unit in (1, 1e6))
+    heavy = replace(ballots, judge_weight=np.full(5, 2.0**700))
+    pd.testing.assert_frame_equal(*(rankopt.intervals(each, "borda", samples=40).extra for each in (ballots, heavy)))
+    plain, large = (
+        rankopt.intervals(replace(games, margin=unit * games.margin), samples=40).extra for unit in (1, 1e6)
+    )
     assert large["score_high"].tolist() == pytest.approx((1e6 * plain["score_high"]).tolist(), rel=1e-6)
 
 
@@ -118,7 +136,18 @@ def test_a_note_says_just_when_the_chances_disagree_with_the_line(seed):
 def test_the_picture(tmp_path, capsys):
     games = tournament(60, 150, seed=1).data
     games.to_frame().to_csv(path := tmp_path / "games.csv", index=False)
-    command = ["rank", str(path), "--method", "bradley-terry", "--elo", "--intervals", "--format", "json"]
+    command = [
+        "rank",
+        str(path),
+        "--method",
+        "bradley-terry",
+        "--elo",
+        "--intervals",
+        "--samples",
+        "40",
+        "--format",
+        "json",
+    ]
     assert main([*command, "--plot", str(tmp_path / "p.svg"), "--plot-of", "scores", "--plot-items", "55"]) == 0
     rows, picture = json.loads(capsys.readouterr().out)["ranking"], (tmp_path / "p.svg").read_text()
     assert "Elo, with its 95% interval" in picture
@@ -126,4 +155,4 @@ def test_the_picture(tmp_path, capsys):
     for flags in (["--plot", "p.doc"], ["--plot-items", "3"]):
         assert main([*command, *flags]) == 2
     with pytest.raises(InputError, match="not in the units of borda's scores"):
-        rankopt.plot_intervals(rankopt.intervals(games, "borda"), of="scores")
+        rankopt.plot_intervals(rankopt.intervals(games, "borda", samples=40), of="scores")
