@@ -92,7 +92,7 @@ def coverage(title, method, made, runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--runs", type=int, default=30, help="of each case")
+    parser.add_argument("--runs", type=int, default=20, help="of each case")
     options = parser.parse_args()
     cases = [case for kind in options.only for case in CASES[kind]]
     sys.exit(report("Intervals", (ratio for case in cases for ratio in coverage(*case, options.runs))))

@@ -26,16 +26,21 @@ def tally_ranking(tally: Tally, scores: Floats, *notes: str, group: Codes | None
 
 def newcomer_notes(tally: Tally, ranking: Ranking, remedy: str | None = None) -> list[str]:
     """A warning of Newcomer's Rush: items at the top that have far fewer votes than is usual in this data."""
-    votes = tally.data.votes_per_item
+    remedy = remedy or ("More control judges" if tally.control_judges else "Control judges (--control-judges 5)")
+    return thin_leader_notes(ranking, f"{remedy} draw such items toward the mean.")
+
+
+def thin_leader_notes(ranking: Ranking, advice: str) -> list[str]:
+    """The same for any ranking."""
+    votes = ranking.votes.to_numpy(dtype=float)
     typical = float(votes @ votes / max(votes.sum(), 1))  # the votes of the item that a random vote falls on
     top = ranking.votes.iloc[: max(1, min(20, len(votes) // 5))]
     few = top[(top <= min(typical / 2.5, max(typical / 20, 2), 5)) & (top > 0)]
     if few.empty:
         return []
-    remedy = remedy or ("More control judges" if tally.control_judges else "Control judges (--control-judges 5)")
     who = f"{len(few)} of the top {len(top)} items have" if len(few) > 1 else "An item at the top has"
     found = f"{who} at most {counted(few.max(), 'vote')}: {listed(few.index, 3)}."
-    return [f"{found} {remedy} draw such items toward the mean."]
+    return [f"{found} {advice}"]
 
 
 def lone_vote_notes(tally: Tally) -> list[str]:

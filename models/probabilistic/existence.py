@@ -28,7 +28,8 @@ def obstacle(items: pd.Index, winner: Codes, loser: Codes) -> str | None:
     has_lost, has_won = (np.isin(group[:n_items], group[side[crosses]]) for side in (loser, winner))
     for is_named, verb in ((has_won & ~has_lost, "lost to"), (has_lost & ~has_won, "beat")):
         # Where one large group stands against a few items, naming the few is enough.
-        if is_named.any() and (is_named.sum() <= max(n_items / 2, 8) or not (reasons or verb == "lost to")):
+        is_few = is_named.sum() <= max(n_items / 2, 8) and not (reasons and (is_named | ~has_lost).all())
+        if is_named.any() and (is_few or not (reasons or verb == "lost to")):
             reasons.append(f"{listed(items[is_named])} never {verb} {'the rest' if is_named.sum() > 1 else 'another'}")
     return "; ".join(reasons)
 

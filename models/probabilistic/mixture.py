@@ -9,7 +9,7 @@ from typing import ClassVar, Generic, TypeVar
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
-from rankopt.errors import InputError, counted
+from rankopt.errors import InputError, counted, listed
 from rankopt.instances import Instance
 from rankopt.models.model import Request
 from rankopt.models.options import whole_number
@@ -131,6 +131,12 @@ class MixtureModel(ProbabilisticModel, Generic[Component]):
         best = self._in_canonical_order(found[chosen][0])
         mixture = MixtureDistribution(best.components, best.weights)
         mode = mixture.mode(map(self.centre, best.components), budget)
+        if chosen > 1:
+            each = (
+                f"{weight:.0%} rank {listed(self.items[self.centre(component)])}"
+                for weight, component in zip(best.weights, best.components, strict=True)
+            )
+            notes.append(f"The most likely ranking may speak for one group alone. Of the judges, {'; '.join(each)}.")
         if not mode.is_exact:
             notes.append(f"Past {MAX_LISTED} items, the ranking is the most likely one that a local search found.")
         elif mode.is_shared:

@@ -19,6 +19,7 @@ from rankopt.models.probabilistic.existence import groups_that_met, obstacle
 from rankopt.models.probabilistic.fit import Fit, ProbabilisticModel, Uncertainty, without_errors
 from rankopt.models.probabilistic.weak_prior import checked_prior, fallback_prior
 from rankopt.models.ranking import Trace
+from rankopt.models.results import thin_leader_notes
 from rankopt.models.rules.locks import EarlierRanking, LockLike
 from rankopt.models.rules.rule import Rule
 from rankopt.models.rules.rule_set import RuleSet
@@ -203,6 +204,8 @@ class ScoreModel(ProbabilisticModel):
             notes=notes,
             **kept | self.group_fields | fields,
         )
+        if self.prior < 1:
+            ranking = ranking.with_notes(*thin_leader_notes(ranking, "--prior 2 draws such items toward the mean."))
         found = Fit(self.distribution(x), ranking, loglik, self.size - 1, self.n_observations, self.observed)
         if is_binding or near.error > NEAR_ENOUGH:
             return without_errors(found, "a lock binds" if is_binding else NOT_CONVERGED)

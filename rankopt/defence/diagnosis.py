@@ -20,6 +20,7 @@ from rankopt.methods import Data, instance_of, reusable
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.groups import group_report
 from rankopt.models.model import whole_limit
+from rankopt.models.votes.scales import scale_notes
 from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget, several_solves
@@ -65,6 +66,7 @@ def diagnosis_of(
     model = CloseRankings(data, direction=0, **age_options(options))
     fields, sentences = group_report(data.items, model.quadratic.flat_group, model.tally.is_judged)
     sentences = sentences or ["The judges' comparisons connect all the judged items."]
+    sentences += scale_notes(data) if isinstance(data, Ratings) else []
     side: Codes = np.zeros(0, dtype=np.int64)
     link, shares, left_out = 0, None, []
     try:

@@ -1,6 +1,7 @@
 """Why an item stands where it does, and what it would take to move it."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rankopt.defence.one_vote import smallest_change
 from rankopt.defence.options import RULE_OPTIONS, by_name_only
 from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.findings import Explanation
-from rankopt.instances import Instance, Ratings
+from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import locate, positions, with_words
 from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
 from rankopt.models import Ranking
@@ -68,6 +69,9 @@ def _explained(
         f"with the score {write(score)} from {counted(int(ranking.votes[item]), 'vote')}."
     ]
     said += _without_rules(data, item, ranking, share(budget, 2), options)
+    if isinstance(data, Comparisons) and "coefficients" in ranking.details:
+        plain = rank(replace(data, covariates=None), ranking.method, time_limit=share(budget, 2), **options)
+        said.append(f"Without allowing for the covariates it has rank {plain.ranks[item]}.")
     votes = (
         votes_on(data, code, ranking, options, said, budget)
         if isinstance(data, Ratings)
@@ -179,7 +183,7 @@ def _forced(
         return None, None, None
     assert forced.objective is not None
     cost = (forced.objective - ranking.objective) * (-1 if ranking.sense == "max" else 1)
-    part = f" ({100 * cost / ranking.objective:.3g}%)" if ranking.objective else ""
+    part = f" ({100 * cost / abs(ranking.objective):.3g}%)" if ranking.objective else ""
     proof = "" if forced.status == ranking.status == "optimal" else " That figure is not proven to be the least."
     said.append(
         f"Forcing it {goal.replace('in the', 'into the')}{proviso} worsens the objective by {cost:.6g}{part}.{proof}"

@@ -11,7 +11,7 @@ from rankopt.defence.effects import Effects
 from rankopt.defence.options import by_name_only, with_seed
 from rankopt.defence.resampling import FEWEST_RESAMPLES, RESAMPLES
 from rankopt.defence.samples import MAX_CELLS, MODEL_SAMPLES, Sampler, Samples
-from rankopt.errors import TooLargeError, quoted
+from rankopt.errors import TooLargeError, listed, quoted
 from rankopt.instances import Instance, Ratings
 from rankopt.methods import Data, instance_of, rank, reusable, with_top
 from rankopt.models import Ranking
@@ -95,7 +95,10 @@ def ranking_and_effects(
             return ranking.with_notes(f"The intervals are left out. {error}"), None
         ranking = ranking.with_columns(_rank_columns(ranking, data.items, found.merit, top, rng))
         if found.scores:
-            ranking = ranking.with_columns(_score_columns(ranking, data.items, found.scores))
+            ranking = ranking.with_columns(ends := _score_columns(ranking, data.items, found.scores))
+            is_end = ends.iloc[:, :2].eq(ranking.scores[data.items], axis=0).sum(axis=1) == 1
+            if is_end.any():
+                found.notes.append(f"The interval is stretched to reach the score of {listed(data.items[is_end], 3)}.")
         notes = [] if top is None else [standing_in_words(ranking, top), *_against_the_chances(ranking, top)]
         is_apart = not sampler.has_rules and _orders_differ(ranking, data.items, found)
         return ranking.with_notes(*notes, " ".join(found.notes + [_PILES] * is_apart)), found.effects

@@ -87,6 +87,9 @@ def _ranking_table(ranking: Ranking, top: int | None) -> str:
     if "p_top" in frame:
         columns["p_top"] = ["-" if math.isnan(chance) else f"{chance:.2f}" for chance in frame["p_top"]]
     for name in frame.columns.intersection(pd.Index(["elo", "elo_low", "elo_high"])):
+        if name != "elo":  # it says the same as the score's
+            del columns[name.replace("elo", "score")]
+        del columns[name]
         columns[name] = ["-" if math.isnan(rating) else f"{rating:.1f}" for rating in frame[name]]
     if ranking.groups is not None:
         columns["group"] = [f"{group:.0f}" if group > 0 else "-" for group in ranking.groups.reindex(frame["item"])]

@@ -165,9 +165,9 @@ def _votes(
         raise InputError(f"A column of scores has no {across} in the header.")
     if not is_slots and (header := grid.columns[has_name]).has_duplicates:
         raise InputError(f"More than one column is named {quoted(header[header.duplicated()][0])}.")
-    if "scale" not in asked:
-        _refuse_stray_column(grid, values)
-    else:  # once the grid is melted, an error could no longer name the column
+    if "scale" not in asked and "cells" not in asked and not names.has_word(wording, "model", "system", "method"):
+        _refuse_stray_column(grid, values)  # a benchmark's tasks may well differ so
+    elif "scale" in asked:  # once the grid is melted, an error could no longer name the column
         for scores, (_, cells) in zip(values.T, grid.items(), strict=True):
             checked_scale(asked.peek("scale"), scores, cells)
 
@@ -204,5 +204,5 @@ def _refuse_stray_column(grid: pd.DataFrame, values: Floats) -> None:
         name = grid.columns[far.index[0]]
         raise InputError(
             f"The numbers in column {quoted(name)} are far larger than the others. "
-            f"Leave it out with --ignore {quoted(name)}, or give --scale if they are scores."
+            f"Leave it out with --ignore {quoted(name)}, or give --cells scores if they are scores."
         )

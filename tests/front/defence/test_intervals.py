@@ -62,6 +62,14 @@ def test_what_resampling_cannot_vary_is_not_sure():
     assert 0.1 < rankopt.intervals(one_judge, top=1, samples=60).extra["p_top"]["a"] < 0.5
 
 
+def test_an_unbeaten_newcomer_gets_a_note_whose_advice_works():
+    games = games_of(("a", "b", 60), ("b", "a", 40), ("b", "c", 80), ("c", "b", 20), ("new", "c", 2))
+    plain, notes = rankopt.rank(games), " ".join(rankopt.rank(games).notes)
+    assert (plain.order[0], rankopt.rank(games, prior=2).order[0]) == ("new", "a")
+    assert 'at most 2 votes: "new". --prior 2' in notes
+    assert "never beat" not in notes
+
+
 def test_the_draws_are_near_the_exact_posterior(monkeypatch):
     """With the variance held at 1, the lead of one item over another has the prior N(0, 2)."""
     monkeypatch.setattr(strengths, "PRIOR_COUNT", 1e9)
