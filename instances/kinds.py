@@ -258,6 +258,8 @@ class Ballots:
     judge_weight: Floats | None = None
     unlisted: Unlisted = "ignored"
     notes: tuple[str, ...] = ()
+    #: The reader was not told what to do with unlisted items, so a ranking says whether that matters.
+    _is_unlisted_assumed: bool = False
 
     def __post_init__(self) -> None:
         if self.unlisted not in get_args(Unlisted):

@@ -1,6 +1,7 @@
 """Users' labels as integer codes. Labels are sorted, so no result depends on the order of the rows."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ def encode(column: pd.Series, also: Iterable[Hashable] = ()) -> Encoded:
     further = pd.Index([label for label in label_list(also) if label is not None], tupleize_cols=False)
     if len(further):
         distinct = distinct.append(further[positions(distinct, further) < 0].unique())
-    distinct = _one_type(distinct)
+    distinct = _one_spelling(_one_type(distinct))
     labels = _sorted(distinct.unique())
     table = np.zeros(slots.max(initial=0) + 1, dtype=np.int32)
     table[slots] = labels.get_indexer(distinct[: len(slots)])
@@ -53,6 +54,12 @@ def positions(labels: pd.Index, wanted: Iterable[Hashable]) -> Codes:
         raise InputError(f"A label is a text or a number, and not all of these are: {listed(index)}.") from None
     if (found < 0).any():
         found = np.where(found < 0, labels.map(str).get_indexer(index.map(str)), found)
+    if (
+        (found < 0).any()
+        and not (_is_ascii(labels) and _is_ascii(index))
+        and (composed := labels.map(_composed)).is_unique
+    ):
+        found = np.where(found < 0, composed.get_indexer(index.map(_composed)), found)
     return found
 
 
@@ -114,6 +121,23 @@ def _one_type(labels: pd.Index) -> pd.Index:
     if labels.inferred_type == "integer":
         return labels.infer_objects()
     return pd.Index([str(label) for label in labels])
+
+
+def _one_spelling(labels: pd.Index) -> pd.Index:
+    """Unicode can spell é as one character or as two. Where a label comes both ways, the one character stands."""
+    if _is_ascii(labels):
+        return labels
+    composed = labels.map(_composed)
+    spellings = pd.Series(labels).groupby(composed).transform("nunique").to_numpy()
+    return labels.where(spellings == 1, composed)
+
+
+def _is_ascii(labels: pd.Index) -> bool:
+    return labels.inferred_type != "string" or bool(np.all(labels.str.isascii()))
+
+
+def _composed(label: object) -> str:
+    return unicodedata.normalize("NFC", str(label))
 
 
 def _sorted(labels: pd.Index) -> pd.Index:

@@ -44,13 +44,8 @@ def thin_leader_notes(ranking: Ranking, advice: str) -> list[str]:
 
 
 def lone_vote_notes(tally: Tally) -> list[str]:
-    """For a model of pairs of votes: a judge with one vote has no pair, unless they cast default votes too."""
-    data: object = tally.data
-    if not isinstance(data, Ratings):
-        return []
-    real = slice(len(data.judges))
-    is_lone = (np.diff(data.starts) == 1) & (tally.judge_weight[real] > 0) & ~tally.casts_defaults[real]
-    if not (lone := round(is_lone.sum() if data.count is None else data.count[is_lone].sum())):
+    """For a model of pairs of votes."""
+    if not (lone := tally.lone_voters):
         return []
     return [
         f"{counted(lone, 'judge')} cast only one vote, which compares no items and so says nothing of their order. "

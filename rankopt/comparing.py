@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from rankopt.errors import InfeasibleError, InputError
+from rankopt.errors import InfeasibleError, InputError, TooLargeError
 from rankopt.held_out import FOLDS, held_out_table
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.methods import (
@@ -25,11 +25,12 @@ from rankopt.methods import (
     rank,
     reusable,
     with_top,
+    with_warning,
 )
 from rankopt.models import Model, Ranking
 from rankopt.models.model import whole_limit
 from rankopt.models.options import switch
-from rankopt.solvers.budget import several_solves
+from rankopt.solvers.budget import TimeBudget, several_solves
 from rankopt.solvers.deadline import share
 
 
@@ -61,6 +62,8 @@ def compare(
 ) -> SideBySide:
     """Rank by each method, and measure the rankings against the votes and against each other.
 
+    A method that cannot take so much data is left out, with a note.
+
     Args:
         data: As for ``rankopt.rank``.
         methods: Names of methods, models of these votes, or functions that make one; or a dict of those, by the names
@@ -80,7 +83,16 @@ def compare(
         named, options = named_methods(given, options), reusable(options)
         own = {name: options_for(named[name], options, named.values()) if name in named else {} for name in given}
         limits = (share(budget, left) for left in range(len(given) * (1 + FOLDS * held_out), 0, -1))
-        rankings = {name: rank(instance, given[name], time_limit=next(limits), **own[name]) for name in given}
+        rankings, too_large = dict[str, Ranking](), dict[str, TooLargeError]()
+        for name in given:
+            try:
+                rankings[name] = rank(instance, given[name], time_limit=next(limits), **own[name])
+            except TooLargeError as error:
+                too_large[name] = error
+        if not rankings:
+            raise next(iter(too_large.values()))
+        if (first := next(iter(rankings))) in named:
+            rankings[first] = with_warning(instance, rankings[first], None, own[first], TimeBudget(share(budget, 4)))
 
         def rank_part(part: Instance, name: str) -> Ranking:
             quick = with_top(part, named[name], own[name], 0) if name in named else {}
@@ -93,7 +105,7 @@ def compare(
 
         tested, verdict = None, list[str]()
         if held_out:
-            tested, verdict = held_out_table(instance, lambda part: {name: rank_part(part, name) for name in given})
+            tested, verdict = held_out_table(instance, lambda part: {name: rank_part(part, name) for name in rankings})
             if "lock_to" in options:
                 verdict.insert(
                     0, "If the ranking locked to came from these votes, the test favours methods that keep it."
@@ -102,6 +114,7 @@ def compare(
     ranks = pd.DataFrame({name: ranking.ranks.reindex(order) for name, ranking in rankings.items()})
     reversals = pd.DataFrame([ranking.reversals(instance) for ranking in rankings.values()], ranks.columns)
     notes = notes_by_source({name: (named.get(name, ""), ranking.notes) for name, ranking in rankings.items()}, options)
+    notes += [f"{name} is left out: {error}" for name, error in too_large.items()]
     return SideBySide(rankings, ranks, reversals, agreement(ranks), (*notes, *verdict), tested)
 
 

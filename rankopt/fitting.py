@@ -20,6 +20,7 @@ from rankopt.methods import (
     notes_by_source,
     options_for,
     reusable,
+    with_warning,
 )
 from rankopt.models.model import whole_limit
 from rankopt.models.options import whole_number
@@ -77,7 +78,7 @@ def fit(
         usual = "bradley-terry" if isinstance(instance, Comparisons) else "plackett-luce"
         built = model_of(instance, model or usual, options)
         assert isinstance(built, ProbabilisticModel)
-        return built.fit(
+        found = built.fit(
             backend,
             solver,
             share(budget),
@@ -88,6 +89,7 @@ def fit(
             gap=gap,
             log=log,
         )
+        return replace(found, ranking=with_warning(instance, found.ranking, None, options, budget))
 
 
 @several_solves()

@@ -9,16 +9,18 @@ from typing import Any, TypeAlias, TypeGuard, cast, get_args
 
 import numpy as np
 
-from rankopt import models
+from rankopt import models, short_ballots
 from rankopt.errors import InputError, did_you_mean, listed, quoted
 from rankopt.instances import Ballots, Comparisons, Instance, Ratings
 from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.partitions import is_dask_frame, not_on_partitions
 from rankopt.instances.readers import ReadOptions, Source, read
+from rankopt.instances.readers.inputs import refuse_to_overwrite
 from rankopt.models import Model, Ranking, rules
 from rankopt.models.model import whole_limit
 from rankopt.models.rules.rule_set import rules_in
 from rankopt.models.starts import Start
+from rankopt.solvers.budget import TimeBudget, is_one_of_several
 from rankopt.solvers.deadline import share
 
 Data: TypeAlias = "Instance | Source"
@@ -93,13 +95,34 @@ def rank(
             log=log,
         )
 
+    options = reusable(options)
     with whole_limit(time_limit) as budget:
+        if certificate is not None:
+            refuse_to_overwrite(certificate, data)
         model = model_of(data, method, options)
         if certificate is None:
-            return solve(share(budget))
-        from rankopt.certifying.certificate import certified
+            ranking = solve(share(budget))
+        else:
+            from rankopt.certifying.certificate import certified
 
-        return certified(model, solve, share(budget), certificate)
+            ranking = certified(model, solve, share(budget), certificate)
+        if is_one_of_several() or isinstance(data, Model) or is_own(method):
+            return ranking
+        return with_warning(getattr(model, "data", None), ranking, options.get("top"), options, budget)
+
+
+def with_warning(
+    data: Any, ranking: Ranking, top: int | None, options: Mapping[str, Any], budget: TimeBudget
+) -> Ranking:
+    """The ranking, with a warning if ``--unlisted last`` would change its winner or its top."""
+
+    def solve(ballots: Ballots, seconds: float) -> Ranking:
+        own = {name: value for name, value in options_for(ranking.method, options).items() if name != "optima"}
+        return rank(ballots, ranking.method, time_limit=seconds, **with_top(ballots, ranking.method, own, 0))
+
+    return (
+        ranking.with_notes(*found) if (found := short_ballots.warnings(data, ranking, top, solve, budget)) else ranking
+    )
 
 
 def model_of(data: "Data | Model", method: Method | None, options: Mapping[str, Any]) -> Model:

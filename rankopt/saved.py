@@ -12,6 +12,7 @@ from rankopt.errors import InputError, listed, quoted
 from rankopt.instances.columns import column, numbers, refuse
 from rankopt.instances.readers.cells import Notation
 from rankopt.instances.readers.formats import delimited, preflib
+from rankopt.instances.readers.inputs import refuse_to_overwrite
 from rankopt.instances.readers.sources import File, naming
 from rankopt.methods import Data, instance_of
 from rankopt.models import Ranking
@@ -33,7 +34,7 @@ def write_ranking(ranking: Ranking, path: str | os.PathLike[str], format: Format
 
 def write_preflib(data: Data, path: str | os.PathLike[str]) -> None:
     """Save data as ballots in a PrefLib file, whose extension is its type: soc, soi, toc, toi or cat."""
-    path = Path(path)
+    refuse_to_overwrite(path := Path(path), data)
     replace_file(path, preflib.text_of(instance_of(data).to_ballots(), path.suffix.lower()[1:], path.name))
 
 

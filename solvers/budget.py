@@ -28,6 +28,11 @@ def several_solves() -> Iterator[None]:
         _is_one_of_several.reset(token)
 
 
+def is_one_of_several() -> bool:
+    """Whether this is within :func:`several_solves`."""
+    return _is_one_of_several.get()
+
+
 @dataclass
 class TimeBudget:
     """The time and the iterations left to one solve. The clock starts when it is made."""
@@ -93,7 +98,7 @@ class TimeBudget:
             yield
         finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
-            if self.interrupted and _is_one_of_several.get():
+            if self.interrupted and is_one_of_several():
                 raise KeyboardInterrupt
 
     def step(self, point: Callable[[], Floats]) -> None:

@@ -80,7 +80,13 @@ def short_name(source: object) -> str:
 
 def local_file(source: object) -> Path | None:
     """The file that holds the votes, unless a server does."""
-    return Path(str(source)) if (url := url_of(source)) is None else sqlite_file(url)
+    return Path(str(source)) if (url := url_of(source)) is None else sqlite_file(url) or _duckdb_file(url)
+
+
+def _duckdb_file(url: str) -> Path | None:
+    """None for a database in memory, or in a cloud, whose name begins as in "md:"."""
+    parts = re.fullmatch(r"duckdb(?:\+\w+)?:///([^?]+)(?:\?.*)?", url, re.I | re.S)
+    return None if parts is None or re.match(r":|\w{2,}:", parts[1]) else Path(unquote(parts[1]))
 
 
 def sqlite_file(url: str) -> Path | None:

@@ -2,21 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Floats, Mask
-from rankopt.errors import InputError, listed, quoted
-from rankopt.instances.columns import place, refuse
+from rankopt.errors import InputError, counted, listed, quoted
+from rankopt.instances.columns import LARGEST_NUMBER, place, refuse
 from rankopt.instances.readers.options import Asked
 
 #: In a cell for a number, these say that there is none. As labels they are text like any other.
 NO_VOTE = {"-", "--", "–", "—", "n/a", "n.a.", "na", "#n/a", "null", "none", "coi", "conflict", "recused", "abstain"}
 #: Where a label may be missing, these say that it is. "NA" and "None" could be names.
 NO_LABEL = {"-", "–", "—", "n/a"}
+#: Those who started and were not placed tie behind the rest. One who did not start has no result.
+NON_FINISHERS = ("dnf", "dsq", "dq", "ret", "retired", "nc", "disqualified", "otl")
+NON_STARTERS = ("dns", "dnq", "dnc", "wd")
 
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 #: A number with each decimal mark, whose thousands may be parted by the other mark, a space or an apostrophe.
@@ -29,6 +33,14 @@ _SPELLINGS = {
 }
 #: A form's answer that begins with its number: "2nd choice", "5 - Excellent", "1 (worst)".
 _ANSWER = re.compile(r"(\d+)(?:(?:st|nd|rd|th)\b[^\d]*|\s*[-–=:(]\s*[^\W\d_][^\d]*)", re.IGNORECASE)
+#: A number in a paper's table, with its rank or error in brackets, or after ±, or with a footnote's mark.
+_DECORATED = re.compile(r"\**([+-]?\d[\d.,]*%?)\**\s*(?:\(\s*[±#]?\s*[\d.,]+%?\s*\)|(?:±|\+/-)\s*[\d.,]+%?)?[*†‡]*")
+
+
+class Number(str):
+    """A cell that its file stores as a number. As a label it is this text; as a number, no decimal mark has a say."""
+
+    __slots__ = ()
 
 
 def trimmed(cells: pd.Series) -> pd.Series:
@@ -73,6 +85,16 @@ class Notation:
     fractions: bool = False
     are_scores: bool = False  #: so that they could be grades
     are_counts: bool = False  #: so that 1.200 is as likely to be twelve hundred
+    missing: tuple[str, ...] = ()  #: further codes for no vote, in lower case
+    blank: float | None = None  #: what an empty cell counts as, in :meth:`with_blanks`
+    remark: Callable[[str], None] | None = None
+
+    @classmethod
+    def of_results(cls, asked: Asked) -> "Notation":
+        missing = tuple(str(code).strip().casefold() for code in asked.take_list("missing"))
+        if missing:
+            asked.remark(f"taking {listed(asked.take_list('missing'))} as blank")
+        return cls(asked.take("decimal"), missing=missing, remark=asked.remark)
 
     @classmethod
     def of_scores(cls, asked: Asked) -> "Notation":
@@ -81,17 +103,50 @@ class Notation:
             raise InputError("The grades are two or more different names, best first, as in --grades A,B,C.")
         if grades and "lower_is_better" in asked:
             raise InputError("The grades are listed best first, so --lower-is-better has no use beside --grades.")
-        return cls(asked.take("decimal"), grades, are_scores=True)
+        blank = asked.take("blank_is")
+        if blank is not None and not (isinstance(blank, Real) and abs(float(blank)) <= LARGEST_NUMBER):
+            raise InputError(f"--blank-is takes a number, not {quoted(blank)}.")
+        return replace(cls.of_results(asked), grades=grades, are_scores=True, blank=blank)
 
     def parsed(self, cells: pd.Series) -> tuple[Floats, Mask]:
         """The cells as numbers, NaN where there is no vote; and which cells are neither."""
         if cells.dtype.kind in "iuf" and not self.grades:
-            values = cells.to_numpy(dtype=float, na_value=np.nan)
+            values = self._without_codes(cells.to_numpy(dtype=float, na_value=np.nan))
             return values, np.isinf(values)
         distinct, code = texts(cells)
-        values = np.array([*self._values(distinct), np.nan])
-        is_wrong = ~np.isfinite(values) & [*(text.casefold() not in NO_VOTE for text in distinct), False]
+        if cells.dtype == object and not self.grades and self._has_doubt(distinct):
+            is_stored = np.array(
+                [isinstance(cell, Number | float | int) and not isinstance(cell, bool) for cell in cells], dtype=bool
+            )
+            if (is_stored := is_stored & (code >= 0)).any():  # they say nothing of the others' decimal mark
+                values, is_wrong = self.parsed(cells.mask(is_stored))
+                values[is_stored] = self._without_codes(cells[is_stored].to_numpy().astype(float))
+                return values, is_wrong | np.isinf(values)
+        is_code = np.array([*(text.casefold() in self.missing for text in distinct), True])
+        values = np.where(is_code, np.nan, [*self._values(distinct), np.nan])
+        is_wrong = ~np.isfinite(values) & ~is_code & [*(text.casefold() not in NO_VOTE for text in distinct), False]
+        values = values if self.grades else self._without_codes(values)
         return values[code], is_wrong[code] if is_wrong.any() else np.zeros(len(code), dtype=bool)
+
+    def with_blanks(self, values: Floats, cells: pd.Series, is_place: "Mask | pd.Series") -> Floats:
+        """The values of these cells, with ``blank`` in each empty one that ``is_place`` for a vote."""
+        if self.blank is None:
+            return values
+        is_empty = trimmed(cells).isna().to_numpy() & np.asarray(is_place)
+        if self.remark is not None and is_empty.any():
+            self.remark(f"{counted(int(is_empty.sum()), 'blank')} counted as {self.blank:g}")
+        return np.where(is_empty, self.blank, values)
+
+    def _without_codes(self, values: Floats) -> Floats:
+        """The code 99 is also 99.0."""
+        if not self.missing:
+            return values
+        return np.where(np.isin(values, [self._value(code, "point") for code in self.missing]), np.nan, values)
+
+    def _has_doubt(self, distinct: list[str]) -> bool:
+        return self.decimal == "comma" or (
+            self.decimal is None and (self.are_counts or any("," in text for text in distinct))
+        )
 
     def numbers(self, cells: pd.Series) -> pd.Series:
         """The cells as numbers, NaN where there is no vote."""
@@ -111,26 +166,39 @@ class Notation:
         """Why a cell was refused, and what would mend it."""
         if self.grades:
             return f"is none of the grades {listed(self.grades)}"
+        if text == "####":
+            return "is a date or a duration that is out of range"
+        if text.startswith("="):
+            return "is a formula with no stored value. Open the file in a spreadsheet program and save it again"
+        if re.fullmatch(r"#[A-Z/0_]+[!?]?|Err:\d+", text):
+            return f"is a spreadsheet's error. Mend it, or give --missing {quoted(text)} to take it as no vote"
         if all(pattern.fullmatch(text) for pattern, _ in _SPELLINGS.values()):
             return "could be two different numbers. Say which mark is the decimal one with --decimal point or comma"
         if any(pattern.fullmatch(text) for pattern, _ in _SPELLINGS.values()) and not re.search("[eE]", text):
             return "is not a number with the decimal mark that the other cells have"
         is_word = re.fullmatch(r"[^\W\d_][\w +-]*", text) and text.casefold() not in ("nan", "inf", "infinity")
         if is_word and self.are_scores:
-            return "is not a number. If the scores are grades, list them best first, as in --grades A,B,C"
+            return (
+                "is not a number. If the scores are grades, list them best first, as in --grades A,B,C; "
+                f"if it means no vote, give --missing {quoted(text)}"
+            )
         return "is not a number"
 
     def _values(self, distinct: list[str]) -> list[float]:
         if self.grades:
             points = {grade: float(len(self.grades) - behind) for behind, grade in enumerate(self.grades)}
             return [points.get(_plain_grade(text), np.nan) for text in distinct]
+        plain = [found[1] if len(text) < 80 and (found := _DECORATED.fullmatch(text)) else text for text in distinct]
+        if self.remark is not None and plain != distinct:
+            text, number = next(each for each in zip(distinct, plain, strict=True) if each[0] != each[1])
+            self.remark(f"taking cells such as {quoted(text)} as {number}")
+        distinct = plain
         # 85% is 85 only if every number is a percentage; beside 0.9 it could be either.
         all_percent = all(text.endswith("%") for text in distinct if re.search(r"\d", text))
         bare = [text.replace("−", "-").removesuffix("%" * all_percent).rstrip() for text in distinct]
         bare = [answer[1] if (answer := _ANSWER.fullmatch(text)) else text for text in bare]
         with_point = np.array([self._value(text, "point") for text in bare])
-        is_in_doubt = self.are_counts or any("," in text for text in bare)
-        if self.decimal == "point" or (self.decimal is None and not is_in_doubt):
+        if not self._has_doubt(bare):
             return list(with_point)
         with_comma = np.array([self._value(text, "comma") for text in bare])
         lead = np.isfinite(with_comma).sum() - np.isfinite(with_point).sum()
@@ -142,6 +210,8 @@ class Notation:
         if self.fractions and text.count("/") == 1:
             over, under = (self._value(part.strip(), mark) for part in text.split("/"))
             return over / under if under else np.nan
+        if text.endswith("½") and re.fullmatch("[0-9]{0,9}½", text):
+            return int(text[:-1] or 0) + 0.5
         pattern, plain = _SPELLINGS[mark]
         return float("".join(text.translate(plain).split())) if len(text) < 400 and pattern.fullmatch(text) else np.nan
 
@@ -154,7 +224,7 @@ def filled(cells: pd.Series) -> pd.Series:
 
 
 def lookalike_notes(labels: pd.Index, noun: str) -> list[str]:
-    """A note on labels that differ only in case, in spacing, in a last full stop, or in how a letter is encoded."""
+    """A note on labels that differ only in case, in spacing, in a last full stop, or in the form of a letter."""
     if labels.inferred_type != "string" or np.all(labels.str.fullmatch("[0-9]+")):
         return []
     folded = (unicodedata.normalize("NFKC", label).casefold() for label in labels.tolist())

@@ -11,9 +11,11 @@ from rankopt.instances.columns import column
 from rankopt.instances.partitioned import DaskFrame, PartitionedRatings, Plan, Tidied, partitioned
 from rankopt.instances.partitions import not_on_partitions
 from rankopt.instances.readers import names
+from rankopt.instances.readers.account import columns_left
 from rankopt.instances.readers.cells import Notation, filled, lookalike_notes, trimmed
 from rankopt.instances.readers.dates import times
 from rankopt.instances.readers.options import Asked, flag
+from rankopt.instances.readers.shapes.directions import is_downward
 from rankopt.instances.readers.shapes.votes import blanks_taken, described, fact_columns, size_of, unused_weights
 
 #: The judge of a table that names none: each vote stands alone.
@@ -30,13 +32,13 @@ def read_partitions(frame: DaskFrame, asked: Asked) -> PartitionedRatings:
     named = {role: name for role, name in roles.items() if name != _ROW}
     for name in named.values():
         column(pd.DataFrame(columns=header), name)
-    notation, scale = Notation.of_scores(asked), asked.take("scale")
+    notation, scale = replace(Notation.of_scores(asked), remark=None), asked.take("scale")
     asked.take("keep_totals")
     plan = Plan(
         roles,
         None if "judge_weight" in roles else asked.take("judge_weight"),
         (1, len(notation.grades)) if scale is None and notation.grades else scale,
-        asked.take("lower_is_better", False),
+        is_downward(roles["score"], asked),
         asked.take("repeats", "error"),
         partial(_tidied, roles, notation, asked.take("dates") if "time" in roles else None, asked),
     )
@@ -45,6 +47,7 @@ def read_partitions(frame: DaskFrame, asked: Asked) -> PartitionedRatings:
 
     details = [size_of(ratings, is_scale_guessed=scale is None and not notation.grades), *blanks_taken(survey.unscored)]
     details += [f"leaving out the rows of {listed(survey.totals)}"] if survey.totals else []
+    details += [*columns_left(header, roles.values()), *asked.remarks]
     notes = [f"Read as a long table: {'; '.join([described(named), *details])}."]
     notes += lookalike_notes(ratings.items, "item")
     notes += unused_weights(name for name in header if name not in roles.values())
@@ -99,7 +102,8 @@ def _tidied(
             totals += names.summaries(votes[name].cat.categories.tolist(), asked)
     if totals:
         votes = votes[~votes[[roles["judge"], roles["item"]]].isin(totals).any(axis=1)]
-    votes[roles["score"]] = notation.numbers(votes[roles["score"]])
+    cells, is_place = votes[roles["score"]], votes[[roles["judge"], roles["item"]]].notna().all(axis=1)
+    votes[roles["score"]] = notation.with_blanks(notation.numbers(cells).to_numpy(), cells, is_place)
     is_blank = votes[roles["score"]].isna()
     unscored, votes = votes[roles["item"]][is_blank].dropna(), votes[~is_blank] if is_blank.any() else votes
     for role, name in roles.items():

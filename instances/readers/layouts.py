@@ -8,7 +8,7 @@ from rankopt.errors import InputError, listed
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, trimmed
 from rankopt.instances.readers.options import Asked
-from rankopt.instances.readers.shapes import choices, grids, long, matrices, pairs, surveys
+from rankopt.instances.readers.shapes import choices, grids, lists, long, matrices, pairs, surveys
 from rankopt.instances.readers.shapes.votes import Read
 
 
@@ -38,6 +38,12 @@ def _read_as(layout: str, table: pd.DataFrame, asked: Asked) -> Read:
         return long.read_long(table, asked)
     if layout == "pairs":
         return pairs.read_pairs(table, asked)
+    if layout == "lists":
+        return (
+            lists.read_cells(table, asked)
+            if "question" in asked or _has_orders_in_cells(table, asked)
+            else lists.read_columns(table, asked)
+        )
     if layout == "choices":
         return choices.read_choices(table, asked)
     if layout in ("ratios", "wins"):
@@ -45,6 +51,10 @@ def _read_as(layout: str, table: pd.DataFrame, asked: Asked) -> Read:
     if layout == "judges-in-rows" and surveys.questions(table.columns):
         return grids.read_survey(table, asked)
     return grids.read_grid(table, layout, asked)
+
+
+def _has_orders_in_cells(table: pd.DataFrame, asked: Asked) -> bool:
+    return bool(lists.order_columns(table, asked)) and not lists.are_in_columns(table)
 
 
 def _layout_of(table: pd.DataFrame, asked: Asked) -> str:
@@ -59,18 +69,24 @@ def _layout_of(table: pd.DataFrame, asked: Asked) -> str:
         return "long"
     if has["judge"] and has["item"] and (has["score"] or has["rank"]):
         return "long"
-    if pairs.holds_pairs(header):
+    if pairs.is_named_as_pairs(table):
         return "pairs"
+    if has["judge"] and has["rank"] and long.choice_columns(header):
+        return "long"
     if has["judge"] and has["item"]:
         return "long"
     if choices.contests(header) and not has["item"]:
         return "choices"
-    if surveys.questions(header):
+    if surveys.questions(header) and asked.peek("question") not in list(header):
         return "judges-in-rows"
+    if not has["item"] and (by_cells := _by_words_in_cells(table, asked)) is not None:
+        return by_cells
     square = matrices.square_of(table)
     if square is not None and matrices.holds_ratios(square):
         return "ratios"
-    if square is not None and not has["judge"]:
+    if square is not None and matrices.is_crosstable(square):
+        return "wins"
+    if square is not None and square.is_labelled and not has["judge"]:
         raise InputError(
             "The rows and the columns have the same labels. Give --layout wins if a cell counts the row's wins over "
             "the column, --layout ratios for ratios, or --layout judges-in-rows or judges-in-columns for people who "
@@ -82,7 +98,27 @@ def _layout_of(table: pd.DataFrame, asked: Asked) -> str:
         return "judges-in-columns"
     if has["judge"] or "count" in asked or names.counts_in(header):
         return "judges-in-rows"
-    return _by_labels(table)
+    return _by_labels(table, asked)
+
+
+def _by_words_in_cells(table: pd.DataFrame, asked: Asked) -> str | None:
+    """The shapes that no header tells, but whose cells name items."""
+    if lists.are_in_columns(table):
+        return "lists"
+    if pairs.tells_of_pairs(table):
+        return "pairs"
+    # A grid of scores may have a column of words too, such as each judge's fields.
+    scores = [
+        name
+        for name, cells in table.iloc[:, :50].items()
+        if not (names.is_id(name) or names.is_bookkeeping(name) or names.usual_role(name))
+        and Notation().holds_numbers(cells)
+    ]
+    if (found := lists.order_columns(table, asked)) and (
+        len(scores) < 2 or "question" in asked or any(map(names.speaks_of_order, found))
+    ):
+        return "lists"
+    return "choices" if not asked.has_header and choices.begins_with_names(table) else None
 
 
 def _has_room_for_a_grid(table: pd.DataFrame) -> bool:
@@ -98,8 +134,12 @@ def _has_room_for_a_grid(table: pd.DataFrame) -> bool:
     return sum(Notation().holds_numbers(table.iloc[:, k]) for k in others[:10]) > 1
 
 
-def _by_labels(table: pd.DataFrame) -> str:
+def _by_labels(table: pd.DataFrame, asked: Asked) -> str:
     """With no word in the corner, labels such as "Judge 1" along one edge still tell."""
+    if any(map(names.direction, table.columns)) or set(map(str, asked.peek_list("lower_is_better_in"))) & set(
+        table.columns
+    ):
+        return "judges-in-columns"
     edges = (
         [name for name in table.columns[1:50] if not names.is_summary(name)],
         trimmed(table.iloc[:50, 0]).dropna().tolist(),
@@ -116,5 +156,7 @@ def _by_labels(table: pd.DataFrame) -> str:
     raise InputError(
         f"The header ({listed(table.columns, 5)}) does not tell where the judges are. For a grid, give --layout "
         "judges-in-rows or --layout judges-in-columns; for one vote a row, --judge, --item and --score; "
-        "for pairs, --sides."
+        "for pairs, --sides; for items in order, --layout choices along each row or --layout lists down each column."
+        + " If the first row is no header, give --no-header."
+        * asked.has_header
     )

@@ -1,6 +1,7 @@
 """What people call their columns."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable
 
 import pandas as pd
@@ -32,8 +33,21 @@ _SUMMARY = re.compile(
     r"|(final|min|max|lowest|highest) (score|rating|grade|rank)|minimum|maximum"
 )
 _BOOKKEEPING = re.compile(
-    r"(id|no|nr|index|timestamp|date|time|year|email( address)?|comments?|notes?|remarks?|unnamed \d+)?"
+    r"(id|no|nr|index|row( (number|no|index|id))?|"
+    r"timestamp|date|time|year|email( address)?|comments?|notes?|remarks?|unnamed \d+)?"
 )
+
+_SIDES = "winner:loser winning:losing home:away home:visitor left:right white:black first:second a:b x:y 1:2 i:j ij:ji"
+#: The words that tell apart the two sides of a pair.
+SIDES = [each.split(":") for each in _SIDES.split()]
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_NOUN = "(?:choice|preference|pref|pick|rank|place)"
+_CHOICE = re.compile(
+    rf"(.*?)(?:\b{_NOUN} (\d{{1,4}})|\b(\d{{1,4}}) (?:st|nd|rd|th) {_NOUN}|\b({'|'.join(_ORDINALS)}) {_NOUN})\b(.*)"
+)
+_BETTER = r"\s*(?:is|=|:|the|are)?\s*(?:better|best)"
+_DOWN = re.compile(rf"[↓⬇⇓]|\\downarrow|\b(?:low(?:er|est)?|less|smaller|fewer){_BETTER}", re.IGNORECASE)
+_UP = re.compile(rf"[↑⬆⇑]|\\uparrow|\b(?:high(?:er|est)?|more|larger|bigger){_BETTER}", re.IGNORECASE)
 
 
 def words(name: Hashable) -> tuple[str, ...]:
@@ -44,7 +58,7 @@ def words(name: Hashable) -> tuple[str, ...]:
 
 def usual_role(name: Hashable) -> str | None:
     """The role that a column of just this name plays: "Reviewer ID" is the judge, and "Score (1-10)" the score."""
-    joined = "".join(words(re.sub(r"\(.*\)\s*$", "", str(name))))
+    joined = "".join(words(re.sub(r"\(.*\)\s*$", "", str(name)[:500])))
     if joined in _ROLE_OF_WORD:
         return _ROLE_OF_WORD[joined]
     roles = (_ROLE_OF_WORD.get(joined.removesuffix(ending)) for ending in _LABEL_WORDS)
@@ -120,13 +134,40 @@ def numbered(name: Hashable) -> tuple[str, int] | None:
     return (" ".join(parts[:-1]), int(parts[-1])) if is_numbered else None
 
 
+def choice_number(name: Hashable) -> tuple[str, int] | None:
+    """The contest and the place of a name such as "Mayor, 2nd choice"."""
+    if not (part := _CHOICE.fullmatch(" ".join(words(re.sub(r"\(\d+\)", "", str(name)[:500]))))):
+        return None
+    return " ".join((part[1] + part[5]).split()), _ORDINALS.index(part[4]) + 1 if part[4] else int(part[2] or part[3])
+
+
+def speaks_of_order(name: Hashable) -> bool:
+    return bool(re.search(r"\b(rank|prefer|order)", str(name), re.IGNORECASE))
+
+
+def direction(name: Hashable) -> int:
+    """−1 if a name says that lower is better, as "WER ↓" does; 1 if it says that higher is; and else 0."""
+    text = name[:500].replace("_", " ") if isinstance(name, str) else ""
+    return bool(_UP.search(text)) - bool(_DOWN.search(text))
+
+
+def are_twins(one: Hashable, other: Hashable) -> bool:
+    """Whether two names differ in just one word of several, or in one letter, as "FTHG" and "FTAG" do."""
+    spellings = (words(one), words(other)), (str(one), str(other))
+    return any(len(a) == len(b) > 1 and sum(x != y for x, y in zip(a, b, strict=True)) == 1 for a, b in spellings)
+
+
 def named(header: pd.Index, name: Hashable, option: str) -> Hashable:
     """The column that an option names, in any case."""
     if not isinstance(name, Hashable):
         raise InputError(f"{option} takes the name of a column.")
     if name in header:
         return name
-    alike: list[Hashable] = [other for other in header if str(other).casefold() == str(name).strip().casefold()]
+    alike: list[Hashable] = [other for other in header if _folded(other) == _folded(name)]
     if len(alike) != 1:
         raise InputError(f"There is no column {quoted(name)} ({flag(option)}). The columns are {listed(header, 20)}.")
     return alike[0]
+
+
+def _folded(name: Hashable) -> str:
+    return unicodedata.normalize("NFC", str(name).strip()).casefold()

@@ -1,4 +1,4 @@
-"""The options of reading, and a record of which were used, so that none is ignored in silence."""
+"""The options of reading, and a record of which were used and what was passed over, so that nothing is silent."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
@@ -12,7 +12,19 @@ from rankopt.instances.long_table import Repeats
 from rankopt.instances.pair_table import Covariate
 
 Layout: TypeAlias = Literal[
-    "long", "judges-in-rows", "judges-in-columns", "slots", "choices", "pairs", "ratios", "wins", "preflib", "lolib"
+    "long",
+    "judges-in-rows",
+    "judges-in-columns",
+    "slots",
+    "choices",
+    "pairs",
+    "ratios",
+    "wins",
+    "preflib",
+    "lolib",
+    "lists",
+    "blt",
+    "abif",
 ]
 InputFormat: TypeAlias = Literal["csv", "xlsx", "ods", "parquet", "json", "jsonl"]
 Cells: TypeAlias = Literal["scores", "ranks"]
@@ -33,6 +45,7 @@ class ReadOptions(TypedDict, total=False):
     decimal: Decimal | None
     dates: DateOrder | None
     # The shape
+    no_header: bool
     layout: Layout | None
     cells: Cells | None
     question: str | None
@@ -67,7 +80,10 @@ class ReadOptions(TypedDict, total=False):
     item_table: Any
     # What the cells mean
     grades: Sequence[str] | None
+    missing: Sequence[str | float] | None
+    blank_is: float | None
     lower_is_better: bool
+    lower_is_better_in: Sequence[Hashable] | None
     scale: tuple[float, float] | None
     unlisted: Unlisted | None
     repeats: Repeats | None
@@ -97,6 +113,9 @@ class Asked:
         self.for_panels = for_panels
         #: The side tables, once read: an open file can be read only once.
         self.side_tables: dict[str, pd.DataFrame] = {}
+        self.has_header = True
+        #: What the note must tell of the reading, beyond its shape and size.
+        self.remarks: list[str] = []
         self._given = {name: value for name, value in options.items() if value is not None and value is not False}
         self._used: set[str] = set()
         for name, value in self._given.items():
@@ -118,8 +137,16 @@ class Asked:
 
     def take_list(self, name: str) -> list[Any]:
         """An option that holds any number of values; one alone may be given bare."""
-        value = self.take(name, [])
+        self.take(name)
+        return self.peek_list(name)
+
+    def peek_list(self, name: str) -> list[Any]:
+        value = self._given.get(name, [])
         return list(value) if isinstance(value, list | tuple) else [value]
+
+    def remark(self, text: str) -> None:
+        if text not in self.remarks:
+            self.remarks.append(text)
 
     def restate(self, name: str, value: Any) -> None:
         """For a step that has done what an option asked, and leaves later steps something else to do."""

@@ -7,14 +7,15 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from rankopt.errors import InputError, TooLargeError, missing_extra, quoted
+from rankopt.errors import InputError, TooLargeError, counted, missing_extra, quoted
 from rankopt.instances import Ballots, Instance
 from rankopt.instances.columns import column
 from rankopt.instances.labels import encode
 from rankopt.instances.partitions import is_dask_frame, not_on_partitions
 from rankopt.instances.readers import addresses, dask_frames, names
+from rankopt.instances.readers.account import rows_left
 from rankopt.instances.readers.cells import filled, lookalike_notes, trimmed
-from rankopt.instances.readers.formats import lolib, objects, preflib
+from rankopt.instances.readers.formats import abif, blt, lolib, objects, preflib
 from rankopt.instances.readers.layouts import read_table
 from rankopt.instances.readers.options import Asked, ReadOptions
 from rankopt.instances.readers.shapes.surveys import without_qualtrics_rows
@@ -29,7 +30,7 @@ def read(source: Source, **options: Unpack[ReadOptions]) -> Instance:
 
     Args:
         source: A path, ``"-"`` for standard input, an open file, a pandas or Polars frame, an array, a dict or a list.
-            Or a database, with ``table`` or ``query``: its URL, or SQLAlchemy's Engine or Connection.
+            A folder of lists. Or a database, with ``table`` or ``query``: its URL, Engine or Connection.
         options: Needed only where the data could mean two things; the error then names the one to give.
     """
     asked = Asked(options)
@@ -57,6 +58,7 @@ def read_by(source: Source, by: Hashable, **options: Unpack[ReadOptions]) -> dic
                 > 1
             )
             filled(panel[is_unplaced][is_vote.to_numpy()])
+            asked.remarks += rows_left(table, is_unplaced, "in no panel")
             panel, table = panel[~is_unplaced], table[~is_unplaced]
         panels = encode(panel)
         if len(panels.labels) > MAX_PANELS:
@@ -87,35 +89,55 @@ def _loaded(source: Source, asked: Asked) -> pd.DataFrame | Instance:
             "--table and --query are for a database, which is given as a URL such as sqlite:///site.db"
             + ("." if is_file(source) else ", or as SQLAlchemy's Engine or Connection.")
         )
-    layout, file = asked.peek("layout"), File(source) if url is None and is_file(source) else None
-    if (
-        file is not None
-        and layout is None
-        and "input_format" not in asked
-        and file.extension in (*preflib.TYPES, "wmd")
-    ):
-        layout = "preflib"
-    if layout in ("preflib", "lolib"):
+    file = File(source) if url is None and is_file(source) else None
+    if (layout := _own_format(file, asked)) is not None:
         if file is None:
-            raise InputError("PrefLib and LOLIB data comes in files.")
-        asked.take("layout")
-        text = file.text(asked.take("encoding"))
-        unlisted = asked.take("unlisted", "ignored") if layout == "preflib" else None
-        asked.refuse_unused(f"a {layout} file")
-        return lolib.comparisons_of(text) if unlisted is None else preflib.ballots_of(text, file.extension, unlisted)
+            raise InputError("PrefLib, LOLIB, BLT and ABIF data comes in files.")
+        return _in_own_format(file, layout, asked)
     if url is not None:
         table: pd.DataFrame | Mapping[Any, Any] = _from_database(source, url, asked)
     else:
         table = objects.table_of(source, asked) if file is None else file.table(asked)
+    if file is not None and file.encoding is not None:
+        asked.remark(f"in the encoding {file.encoding}")
     if isinstance(table, Mapping):
         ballots = Ballots.from_orders(table.values(), unlisted=asked.take("unlisted", "ignored"))
         ballots = replace(ballots, judges=pd.Index(list(table), tupleize_cols=False)[ballots.judges - 1])
-        return _finished(Read(ballots, "orders of items, best first", [size_of(ballots)]), asked)
+        empty = [f"{counted(len(table) - len(ballots), 'empty order')} passed over"] * (len(table) > len(ballots))
+        return _finished(Read(ballots, "orders of items, best first", [size_of(ballots), *empty]), asked)
     if table.empty:
         raise InputError("There are no votes.")
-    table = without_qualtrics_rows(table)
+    table = without_qualtrics_rows(table, asked)
     ignored = [names.named(table.columns, name, "ignore") for name in asked.take_list("ignore")]
     return table.drop(columns=ignored) if ignored else table
+
+
+def _own_format(file: File | None, asked: Asked) -> str | None:
+    """The format, if it is one that holds votes and not a table."""
+    if "layout" in asked:
+        return str(asked.peek("layout")) if asked.peek("layout") in ("preflib", "lolib", "blt", "abif") else None
+    if file is None or not file.is_text(asked):
+        return None
+    if "input_format" not in asked and file.extension in (*preflib.TYPES, "wmd", "blt", "abif"):
+        return file.extension if file.extension in ("blt", "abif") else "preflib"
+    return "blt" if blt.is_in_csv(file.text(asked.peek("encoding"))) else None
+
+
+def _in_own_format(file: File, layout: str, asked: Asked) -> Instance:
+    asked.take("layout")
+    text = file.text(asked.take("encoding"))
+    if file.encoding is not None:
+        asked.remark(f"in the encoding {file.encoding}")
+    if layout in ("blt", "abif"):
+        votes = blt.ballots_in(text, asked) if layout == "blt" else abif.votes_in(text, asked)
+        return _finished(Read(votes, f"{'a BLT' if layout == 'blt' else 'an ABIF'} file", [size_of(votes)]), asked)
+    unlisted = asked.take("unlisted", "ignored") if layout == "preflib" else None
+    asked.refuse_unused(f"a {layout} file")
+    data = lolib.comparisons_of(text) if unlisted is None else preflib.ballots_of(text, file.extension, unlisted)
+    first, *others = data.notes
+    return _with_doubt(
+        replace(data, notes=("; ".join([first.removesuffix("."), *asked.remarks]) + ".", *others)), asked
+    )
 
 
 def _from_database(source: Source, url: str, asked: Asked) -> pd.DataFrame:
@@ -132,17 +154,29 @@ def _from_database(source: Source, url: str, asked: Asked) -> pd.DataFrame:
 def _instance(table: pd.DataFrame, asked: Asked) -> Instance:
     if table.empty:
         raise InputError("There are no votes.")
-    found = read_table(table, asked)
-    if "sheet" in table.attrs:
-        found.details.append(f"on sheet {quoted(table.attrs['sheet'])}")
-    if "database" in table.attrs:
-        found.details.append(table.attrs["database"])
-    return _finished(found, asked)
+    of_the_file = asked.remarks[:]
+    try:
+        return _finished(read_table(table, asked), asked)
+    finally:
+        asked.remarks[:] = of_the_file  # for the next panel
 
 
 def _finished(found: Read, asked: Asked) -> Instance:
     asked.refuse_unused(found.shape.partition(":")[0].partition(",")[0])
     instance: Any = found.instance
+    details = [found.shape, *found.details, *asked.remarks]
+    if _has_assumed_unlisted(instance, asked) and instance.unlisted == "last":
+        details.append("the items that a ballot leaves out come last (--unlisted ignored does not compare them)")
     alike = [] if instance.judges is None else lookalike_notes(instance.judges, "judge")
-    notes = f"Read as {'; '.join([found.shape, *found.details])}.", *alike, *lookalike_notes(instance.items, "item")
-    return replace(found.instance, notes=(*notes, *found.notes, *instance.notes))
+    notes = f"Read as {'; '.join(details)}.", *alike, *lookalike_notes(instance.items, "item")
+    return _with_doubt(replace(found.instance, notes=(*notes, *found.notes, *instance.notes)), asked)
+
+
+def _has_assumed_unlisted(data: Instance, asked: Asked) -> bool:
+    return isinstance(data, Ballots) and "unlisted" not in asked and len(data.item) < len(data) * len(data.items)
+
+
+def _with_doubt(data: Instance, asked: Asked) -> Instance:
+    if isinstance(data, Ballots) and data.unlisted == "ignored" and _has_assumed_unlisted(data, asked):
+        return replace(data, _is_unlisted_assumed=True)
+    return data

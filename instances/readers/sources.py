@@ -1,6 +1,7 @@
 """Where data comes from: a path, standard input, an open file, a database, or an object."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -21,13 +22,13 @@ import pandas as pd
 
 from rankopt.errors import InputError, TooLargeError, listed, quoted
 from rankopt.instances.readers import addresses
-from rankopt.instances.readers.formats import delimited, objects
+from rankopt.instances.readers.formats import delimited, list_files, objects
 from rankopt.instances.readers.options import Asked
 
 #: A path, "-" for standard input, an open file, a database, a frame, an array, a dict or a list of rows.
 Source: TypeAlias = Any
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 MAX_BYTES = 2_000_000_000
 
 _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -57,11 +58,20 @@ class File:
     def __init__(self, source: Source) -> None:
         if addresses.is_url(source):
             raise InputError("Only the votes can come from a database. Give a file here.")
-        if isinstance(source, str | PathLike) and os.path.isdir(source):
-            raise InputError("This is a folder. Name one file; or, for Parquet files, open it with pandas or Dask.")
-        self._source = source
+        self._source, self._text = source, ""
         self._name = PurePath(source if isinstance(source, str | PathLike) else str(getattr(source, "name", "")))
-        self._content = self._unpacked() if self._name.suffix.lower() in (*_UNPACKERS, ".zip") else None
+        #: That of the text, once it is read, unless it is UTF-8.
+        self.encoding: str | None = None
+        #: By name, the files of a folder, or of an archive that has several.
+        self.members: dict[str, File] = {}
+        if isinstance(source, str | PathLike) and os.path.isdir(source):
+            paths = {name: Path(source, name) for name in _listing(source) if not name.startswith(".")}
+            _refuse_unless_lists(
+                list(paths), "This is a folder. Name one file; or, for Parquet files, open it with pandas or Dask"
+            )
+            self.members = {name: File(path) for name, path in paths.items()}
+        is_packed = not self.members and self._name.suffix.lower() in (*_UNPACKERS, ".zip")
+        self._content = self._unpacked() if is_packed else None
 
     @property
     def extension(self) -> str:
@@ -75,6 +85,18 @@ class File:
         return self._content
 
     def text(self, encoding: str | None = None) -> str:
+        if self.members:
+            raise InputError("This holds several files. Name one.")
+        self._text = self._text or self._decoded(encoding)
+        return self._text
+
+    def is_text(self, asked: Asked) -> bool:
+        return not self.members and self._format(asked) not in ("xlsx", "ods", "parquet")
+
+    def _format(self, asked: Asked) -> str:
+        return str(asked.peek("input_format") or _FORMATS.get(self.extension, self.extension))
+
+    def _decoded(self, encoding: str | None) -> str:
         if isinstance(self._source, io.TextIOBase):
             if encoding is not None:
                 raise InputError("This file is open as text already, so it has no use for an encoding.")
@@ -84,7 +106,7 @@ class File:
         if raw.startswith(b"SQLite format 3\0"):
             raise InputError("This is a SQLite database. Give it as a URL, as in sqlite:///site.db --table votes.")
         try:
-            found = raw.decode(encoding) if encoding else _decoded(raw)
+            found: Any = raw.decode(encoding) if encoding else _best_match(raw)
         except LookupError:
             raise InputError(f"There is no encoding {quoted(encoding)}.") from None
         except UnicodeError:
@@ -94,15 +116,21 @@ class File:
                 f"This is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
                 "Name its encoding with --encoding, or its format with --input-format."
             )
+        name = encoding or ENCODINGS[found.encoding]
+        self.encoding, self._content = None if codecs.lookup(name).name.startswith("utf-8") else name, None
         return text.removeprefix("\ufeff")
 
     def table(self, asked: Asked) -> "pd.DataFrame | Mapping[Any, Any]":
         """The table in the file; or, for JSON that holds ballots, the orders by judge."""
-        format = asked.take("input_format", _FORMATS.get(self.extension, self.extension))
+        if self.members:
+            texts = {name: file.text(asked.take("encoding")) for name, file in self.members.items()}
+            self.encoding = next(filter(None, (file.encoding for file in self.members.values())), None)
+            return list_files.table_of(texts, asked)
+        format = asked.take("input_format", self._format(asked))
         if format in ("xlsx", "ods"):
             from rankopt.instances.readers.formats import workbooks
 
-            return workbooks.table_of(self.content(), asked.take("sheet"))
+            return workbooks.table_of(self.content(), asked.take("sheet"), asked)
         if format == "parquet":
             from rankopt.instances.readers.formats import parquet
 
@@ -114,12 +142,12 @@ class File:
                 )
             return objects.table_of(frame, asked)
         text = self.text(asked.take("encoding"))
-        self._content = None
+        self._text = ""
         if format in ("json", "jsonl"):
             return objects.table_of(objects.from_json(text, one_a_line=format == "jsonl"), asked)
         if re.match(r'\s*(\[\s*[\[{]|\{\s*")', text):
             raise InputError("This looks like JSON. Give --input-format json, or jsonl for one object a line.")
-        return delimited.table_of(text)
+        return delimited.table_of(text, asked)
 
     @contextmanager
     def _opened(self, *, as_text: bool = False) -> Iterator[Any]:
@@ -148,15 +176,37 @@ class File:
             archive = zipfile.ZipFile(stream)
             members = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX|(^|/)\.", name)]
             if len(members) != 1:
-                raise InputError(f"An archive must hold one file, and this one holds {listed(members) or 'none'}.")
+                _refuse_unless_lists(
+                    members, f"An archive must hold one file, and this one holds {listed(members) or 'none'}"
+                )
+                if sum(archive.getinfo(name).file_size for name in members) > MAX_BYTES:
+                    raise TooLargeError(f"The archive holds more than {MAX_BYTES:,} bytes, which is the limit.")
+                self.members = {name: File(io.BytesIO(archive.read(name))) for name in sorted(members)}
+                return b""
             self._name = PurePath(members[0])
             return bytes(_limited(archive.open(members[0]), is_packed=True))
 
 
-def _decoded(raw: bytes) -> object:
+def _listing(folder: str | PathLike[str]) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError as error:
+        raise InputError(f"{error.strerror}.") from None
+
+
+def _refuse_unless_lists(names: list[str], complaint: str) -> None:
+    if not 1 < len(names) <= list_files.MAX_FILES or any(
+        PurePath(name).suffix.lower() not in list_files.EXTENSIONS for name in names
+    ):
+        raise InputError(f"{complaint}. Several files are read together only if each is a list of items, as text.")
+
+
+def _best_match(raw: bytes) -> object:
     """Of the encodings that fit, the strictest. Left to judge by looks, the library takes short UTF-8 for cp1252."""
-    fitting = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    return min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    fitting = charset_normalizer.from_bytes(
+        raw, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+    )
+    return min(fitting, key=lambda match: list(ENCODINGS).index(match.encoding), default=None)
 
 
 def _limited(stream: Any, *, is_packed: bool = False) -> Any:

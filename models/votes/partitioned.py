@@ -54,6 +54,7 @@ class PartitionedTally(Tally):
             self.notes.append(NOTHING_TO_NORMALIZE)
         if sums.parts_without_defaults == sums.parts:
             self.notes.append(NO_DEFAULT_VOTE)
+        self.lone_voters = sums.lone_voters
         self.control: Tally | None = None
         self.is_judged, self.item_weight, total = sums.real_weight > 0, sums.weight, sums.total
         if self.control_judges:
@@ -82,6 +83,7 @@ class _Sums:
     real_total: float = 0.0
     voters: int = 0
     voters_weight: float = 0.0
+    lone_voters: int = 0
     later: int = 0  #: votes cast after the date from which age is counted
     #: Partitions with a vote that counts; and those in which normalization, or default votes, did nothing.
     parts: int = 0
@@ -114,6 +116,7 @@ def _sums(options: dict[str, Any], part: Sized[Ratings]) -> _Sums:
         real_total=float(weight @ (ratings.matrix(tally.weighted(ratings.score)) @ (zeros + 1))),
         voters=len(voters),
         voters_weight=float(voters.sum()),
+        lone_voters=tally.lone_voters,
         later=later,
         parts=1,
         unchanged_parts=NOTHING_TO_NORMALIZE in tally.notes,

@@ -116,6 +116,15 @@ class Tally:
         """Per item: whether a real vote with some weight was cast on it."""
         return self.real_weight > 0
 
+    @cached_property
+    def lone_voters(self) -> int:
+        """How many judges of ratings have one vote and cast no default votes, and so have no pair."""
+        if not isinstance(data := self.data, Ratings):
+            return 0
+        real = slice(len(data.judges))
+        is_lone = (np.diff(data.starts) == 1) & (self.judge_weight[real] > 0) & ~self.casts_defaults[real]
+        return round(is_lone.sum() if data.count is None else data.count[is_lone].sum())
+
     @property
     def has_real_casters(self) -> bool:
         """Whether any but control judges cast default votes. Only they pass over items."""

@@ -1,5 +1,6 @@
 """``rankopt bench`` and ``rankopt solvers``."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,13 +8,13 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from rankopt.cli.model_flags import MODEL, ModelFlags
-from rankopt.cli.output_flags import refuse_to_overwrite
 from rankopt.cli.panels import whole_file_options
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.table_rules import top_for_budget, with_table_rules
 from rankopt.cli.terminal import say, show, showing_progress
 from rankopt.errors import InputError, counted
 from rankopt.instances.readers.addresses import is_url
+from rankopt.instances.readers.inputs import refuse_to_overwrite
 from rankopt.output.text import csv_text, frame_text, json_text
 
 TextFormat = Literal["table", "csv", "json"]
@@ -72,8 +73,8 @@ def bench(
     if databases and (reading.table is None) == (reading.query is None):
         raise InputError("A database needs either --table or --query.")
     if output is not None:
-        for database in databases:
-            refuse_to_overwrite(database, output)
+        files = [each for each in sources if not os.path.isdir(each)]  # a folder may hold an earlier table
+        refuse_to_overwrite(output, *files, reading.judge_table, reading.item_table, model.lock_to)
     options = whole_file_options(reading.by, model.options(), "bench")
     options, reading = with_table_rules(options, reading, top_for_budget(top, options))
     cases = cases_of(list(sources), lambda path: reading.read(path)[None])

@@ -8,14 +8,15 @@ from cyclopts import Parameter
 
 from rankopt.cli.flags import SourcePath, given
 from rankopt.cli.model_flags import MODEL, ModelFlags
-from rankopt.cli.output_flags import OUTPUT, OutputFlags, refuse_to_overwrite
+from rankopt.cli.output_flags import OUTPUT, OutputFlags
 from rankopt.cli.panels import options_by_panel
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
 from rankopt.cli.table_rules import with_table_rules
-from rankopt.cli.terminal import say, showing_progress
+from rankopt.cli.terminal import say_note, showing_progress
 from rankopt.instances import Instance
 from rankopt.instances.readers.addresses import short_name
+from rankopt.instances.readers.inputs import refuse_to_overwrite
 from rankopt.models.model import whole_limit
 from rankopt.output.defence import diagnosis_output, explanation_output, judges_output
 from rankopt.output.formats import Output
@@ -127,7 +128,7 @@ def report(
         method: By default, the one that suits the data.
         time_limit: In seconds, for the whole command.
     """
-    refuse_to_overwrite(source, output)
+    refuse_to_overwrite(output, *reading.files(source), model.lock_to)
     options, reading = with_table_rules(model.options(), reading, top)
     seed, flags = options.pop("seed", 0), given(reading)
     if hide_judges:  # a grid's columns may be people, and a query may name some
@@ -153,4 +154,4 @@ def report(
     # The page ends with these, but whoever mails it should first see how the file was read.
     for panel, section in sections.items():
         for note in section["notes"]:
-            say(f"Note: {note}" if panel is None else f"Note: {panel}: {note}")
+            say_note(note if panel is None else f"{panel}: {note}")

@@ -1,32 +1,19 @@
 """The flags that say where a result goes, and in what format."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from rankopt.cli.terminal import say, show
+from rankopt.cli.terminal import say_note, show
 from rankopt.errors import InputError
-from rankopt.instances.readers import addresses
+from rankopt.instances.readers.inputs import refuse_to_overwrite
 from rankopt.models import Ranking
 from rankopt.models.options import whole_number
 from rankopt.output.files import format_of, replace_file
 from rankopt.output.formats import Format, Output
 from rankopt.output.rankings import tie_notes
-
-
-def refuse_to_overwrite(source: str | Path, output: Path) -> None:
-    """The votes must outlive the command. SQLite keeps its latest changes in files beside the database."""
-    if addresses.is_url(output):
-        raise InputError("A result goes to a file, not to a database.")
-    if (file := addresses.local_file(source)) is None or not os.path.isfile(file):
-        return
-    for ending in ("", "-wal", "-shm", "-journal") if addresses.is_url(source) else ("",):
-        held = os.path.realpath(file) + ending
-        if os.path.isfile(output) and os.path.isfile(held) and output.samefile(held):
-            raise InputError(f"{output} holds the votes. Write the result to another file.")
 
 
 @Parameter(name="*", group=Group("Output", sort_key=0))
@@ -39,7 +26,7 @@ class OutputFlags:
     output: Annotated[Path | None, Parameter(alias="-o")] = None
     """Write the result to this file."""
 
-    def checked_format(self, source: str | Path) -> Format:
+    def checked_format(self, *inputs: object) -> Format:
         """The format to write. Call it first, so that a slip in these flags does not cost a long solve."""
         if self.top is not None:
             whole_number(self.top, "--top", least=1)
@@ -47,7 +34,7 @@ class OutputFlags:
             raise InputError("A workbook needs a file. Give -o FILE.xlsx.")
         if self.output is None:
             return self.format or "table"
-        refuse_to_overwrite(source, self.output)
+        refuse_to_overwrite(self.output, *inputs)
         try:
             if not self.output.parent.is_dir():
                 raise InputError(f"{self.output} cannot be written: there is no folder {self.output.parent}.")
@@ -62,7 +49,7 @@ class OutputFlags:
     def deliver(self, result: Output, format: Format) -> None:
         """Send the notes and the result where they belong. Notes go first, so that a closed pipe cannot lose them."""
         for note in result.notes:
-            say(f"Note: {note}")
+            say_note(note)
         content = result.content(format)
         if self.output is not None:
             replace_file(self.output, content)

@@ -66,7 +66,7 @@ def predict(
         include_seen: With --for, rank all items, with the judge's own votes among the predictions.
         time_limit: In seconds, for the whole command.
     """
-    format = out.checked_format(source)
+    format = out.checked_format(*reading.files(source))
     if (pairs is None) == (for_judge is None):
         raise InputError("Give either --pairs FILE, for scores, or --for JUDGE, for a personal ranking.")
     if reading.by is not None and reading.only is None:

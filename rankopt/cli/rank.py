@@ -8,15 +8,18 @@ from cyclopts import Parameter
 from rankopt import methods
 from rankopt.cli.flags import SourcePath
 from rankopt.cli.model_flags import MODEL, ModelFlags
-from rankopt.cli.output_flags import OUTPUT, OutputFlags, refuse_to_overwrite
+from rankopt.cli.output_flags import OUTPUT, OutputFlags
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.running import run
 from rankopt.cli.solver_flags import SOLVER, SolverFlags
 from rankopt.cli.verify import check_certificate_flag
 from rankopt.errors import InputError
 from rankopt.instances import Instance
+from rankopt.instances.readers.inputs import refuse_to_overwrite
 from rankopt.output.formats import Output
 from rankopt.output.rankings import ranking_output
+from rankopt.short_ballots import settled
+from rankopt.solvers.budget import TimeBudget
 
 METHOD_HELP = (
     "By default close-rankings for ratings and margins, kemeny for ballots, bradley-terry for wins and losses, and "
@@ -74,6 +77,8 @@ def rank(
         "max_iterations": max_iterations,
         **control.options(),
     }
+    for written in filter(None, (out.output, certificate)):
+        refuse_to_overwrite(written, control.start)
     if certificate is not None:
         check_certificate_flag(certificate, source, reading, out, intervals)
         route["certificate"] = certificate
@@ -91,7 +96,9 @@ def rank(
 
                 save_figure(plot_intervals(ranking, out.top, **drawing), plot)  # type: ignore[arg-type]
         else:
-            ranking = methods.rank(data, method, **route, **methods.with_top(data, method, own, out.top))
+            budget = TimeBudget(own.get("time_limit"))
+            ranking = methods.rank(settled(data), method, **route, **methods.with_top(data, method, own, out.top))
+            ranking = methods.with_warning(data, ranking, out.top, own, budget)
         return ranking_output(ranking.with_notes(*out.tie_notes(ranking)), out.top)
 
     run(ranked, source, reading, model, out, time_limit=time_limit)
@@ -103,6 +110,6 @@ def _check_plot_flag(path: Path, source: str, reading: ReadingFlags, out: Output
         raise InputError("A picture is of one panel. With --by, choose that with --only.")
     if path.suffix.lower() not in (".png", ".svg", ".pdf") or not path.parent.is_dir():
         raise InputError(f"{path}: The picture needs a name that ends in .png, .svg or .pdf, in a folder that exists.")
-    refuse_to_overwrite(source, path)
+    refuse_to_overwrite(path, *reading.files(source))
     if out.output is not None and out.output.resolve() == path.resolve():
         raise InputError("The ranking and its picture need a file each.")

@@ -36,6 +36,8 @@ class ReadingFlags:
     """With --by, take just this panel."""
     without: Annotated[list[str] | None, Parameter(metavar="JUDGE")] = None
     """Leave out this judge's votes. May be repeated."""
+    no_header: bool = False
+    """The first row holds votes. The columns are then named 1, 2, 3, ..."""
     layout: Layout | None = None
     """The table's shape, where its header does not tell."""
     cells: Cells | None = None
@@ -54,12 +56,18 @@ class ReadingFlags:
     """The scores are these grades, best first."""
     lower_is_better: bool = False
     """A low score is a good one."""
+    lower_is_better_in: Columns = None
+    """The same for one column of a grid, one judge or one criterion. May be repeated."""
+    missing: Annotated[list[str] | None, Parameter(metavar="CODE", allow_leading_hyphen=True)] = None
+    """This value is no vote. May be repeated."""
+    blank_is: Annotated[float | None, Parameter(metavar="SCORE")] = None
+    """A blank score counts as this."""
     scale: Range = None
     """The lowest and highest possible score."""
     count: Column = None
     """The column that says how many times a ballot or a comparison occurs."""
     unlisted: Unlisted | None = None
-    """Whether items that a ballot leaves out are ignored, which is the default, or tied last."""
+    """Whether items that a ballot leaves out are ignored or tied last. By default last in lists, BLT and ABIF."""
     repeats: Repeats | None = None
     """What to do when a judge votes twice on an item."""
     vote_weight: Column = None
@@ -114,6 +122,10 @@ class ReadingFlags:
     """The decimal mark, for numbers such as 1,250."""
     dates: DateOrder | None = None
     """The order in dates such as 01/02/2024."""
+
+    def files(self, source: str | Path) -> list[str | Path | None]:
+        """All that is read for the votes, and so must not be written over."""
+        return [source, self.judge_table, self.item_table]
 
     def read(self, source: str | Path) -> dict[Hashable, Instance]:
         """The instance of each panel; without ``--by``, the one instance under ``None``."""

@@ -29,7 +29,7 @@ def run(
 
     ``time_limit`` is for the whole command. Each panel's options have its share of it, under the same name.
     """
-    format = out.checked_format(source)
+    format = out.checked_format(*reading.files(source))
     options, reading = with_table_rules(model.options(), reading, out.top)
     with showing_progress(), whole_limit(time_limit) as budget:
         panels = reading.read(source)

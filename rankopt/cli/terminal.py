@@ -33,6 +33,11 @@ def without_urls(message: str, arguments: Iterable[str]) -> str:
     return message
 
 
+def say_note(note: str) -> None:
+    """A note that is a warning says so itself."""
+    say(note if note.startswith("Warning: ") else f"Note: {note}")
+
+
 def show(result: str) -> None:
     """A result on stdout: in UTF-8 for a file or a pipe, and free of control characters for a terminal."""
     if sys.stdout.isatty():

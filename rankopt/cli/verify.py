@@ -5,10 +5,11 @@ from pathlib import Path
 
 from rankopt.checker import verification
 from rankopt.cli.flags import SourcePath
-from rankopt.cli.output_flags import OutputFlags, refuse_to_overwrite
+from rankopt.cli.output_flags import OutputFlags
 from rankopt.cli.reading_flags import READING, ReadingFlags
 from rankopt.cli.terminal import show, showing_progress
 from rankopt.errors import InputError
+from rankopt.instances.readers.inputs import refuse_to_overwrite
 
 DOES_NOT_HOLD = 1
 
@@ -42,9 +43,7 @@ def refuse_several_panels(reading: ReadingFlags) -> None:
 def check_certificate_flag(path: Path, source: str, reading: ReadingFlags, out: OutputFlags, intervals: bool) -> None:
     """Refuse, before any work, what ``rank --certificate`` cannot do."""
     refuse_several_panels(reading)
-    for votes in (source, reading.item_table, reading.judge_table):
-        if votes is not None:
-            refuse_to_overwrite(votes, path)
+    refuse_to_overwrite(path, *reading.files(source))
     if out.output is not None and out.output.resolve() == path.resolve():
         raise InputError("The ranking and its certificate need a file each.")
     if intervals:

@@ -14,7 +14,7 @@ from rankopt.errors import InfeasibleError, InputError, counted, quoted
 from rankopt.findings import Explanation
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import locate, positions, with_words
-from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable
+from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable, with_warning
 from rankopt.models import Ranking
 from rankopt.models.model import whole_limit
 from rankopt.models.options import listed_option, whole_number
@@ -57,6 +57,7 @@ def _explained(
         raise InputError("An item cannot stand above itself.")
     limit = share(budget, 1 if top is None and not rival and not set(options) & set(RULE_OPTIONS) else 2)
     item, ranking = data.items[code], rank(data, method, time_limit=limit, **options)
+    ranking = with_warning(data, ranking, top, options, TimeBudget(share(budget, 4)))
     name, place, score = quoted(item), int(ranking.ranks[item]), float(ranking.scores[item])
     if np.isnan(score):
         return Explanation(item, ranking, pd.DataFrame(), (f"{name} comes last because nobody judged it.",))

@@ -13,12 +13,12 @@ from rankopt.defence.resampling import FEWEST_RESAMPLES, RESAMPLES
 from rankopt.defence.samples import MAX_CELLS, MODEL_SAMPLES, Sampler, Samples
 from rankopt.errors import TooLargeError, listed, quoted
 from rankopt.instances import Instance, Ratings
-from rankopt.methods import Data, instance_of, rank, reusable, with_top
+from rankopt.methods import Data, instance_of, rank, reusable, with_top, with_warning
 from rankopt.models import Ranking
 from rankopt.models.model import whole_limit
 from rankopt.models.options import switch, whole_number
 from rankopt.models.probabilistic.paired.bradley_terry import on_elo_scale
-from rankopt.solvers.budget import several_solves
+from rankopt.solvers.budget import TimeBudget, several_solves
 from rankopt.solvers.deadline import OutOfTimeError, share
 
 LEVEL = 0.95
@@ -84,6 +84,7 @@ def ranking_and_effects(
     options = with_seed(options, seed)
     with whole_limit(time_limit) as budget:
         ranking = rank(data, method, time_limit=share(budget, 2), **with_top(data, method, options, top))
+        ranking = with_warning(data, ranking, top, options, TimeBudget(share(budget, 4)))
         try:
             sampler = Sampler(
                 ranking.method, ranking.scores.reindex(data.items).to_numpy(), options, samples, rng, budget

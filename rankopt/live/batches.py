@@ -1,5 +1,6 @@
 """Checks on what a site sends, all made before anything changes."""
 
+import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from time import time as now
 from typing import Any, NamedTuple, TypeAlias
@@ -28,7 +29,7 @@ class Vote(NamedTuple):
 
 def key_of(label: object) -> str:
     """What makes two labels the same: 7, 7.0, "7" and " 7" name one thing, as they do in a file."""
-    return str(label if type(label) is int else _plain(label))
+    return str(label) if type(label) is int else unicodedata.normalize("NFC", str(_plain(label)))
 
 
 def _plain(label: Any) -> Any:

@@ -76,6 +76,7 @@ OPTIONS = {
     "groups": 2,
     "hierarchy": (("a", "d"), ("b", "c")),
     "home_advantage": True,
+    "elo": True,
     "huber_threshold": 0.1,
     "initial_deviation": 2.0,
     "initial_mean": 0.0,

@@ -10,7 +10,7 @@ import pytest
 import rankopt
 from rankopt import methods
 from rankopt.cli import main
-from rankopt.defence import uncertainty
+from rankopt.defence import resampling
 from rankopt.errors import SolverError
 from rankopt.instances.examples import contest
 from rankopt.instances.generators import noisy_ballots, rating_panel, tournament
@@ -30,7 +30,7 @@ BALLOTS = noisy_ballots(8, 15, noise=3, seed=1).data
 @pytest.fixture
 def no_grace(monkeypatch):
     monkeypatch.setattr(deadline, "LAST_SECONDS", 0.0)
-    monkeypatch.setattr(uncertainty, "LAST_SECONDS", 0.0)
+    monkeypatch.setattr(resampling, "LAST_SECONDS", 0.0)
 
 
 @pytest.fixture

@@ -57,7 +57,7 @@ def _fetched(source: Any, url: str, asked: Asked) -> pd.DataFrame:
             with connection.exec_driver_sql(statement, execution_options=_AS_TYPED) as result:
                 header = [str(column).strip() for column in result.keys()]  # noqa: SIM118
                 table = chunks.table_of(header, _chunks(result, len(header), addresses.short_name(url)))
-    table.attrs["database"] = "from the query" if name is None else f"from the table {quoted(name)}"
+    asked.remark("from the query" if name is None else f"from the table {quoted(name)}")
     return table
 
 
@@ -75,7 +75,7 @@ def _connected(source: Any, url: str) -> Iterator[sa.Connection]:
         yield source
         return
     is_theirs = isinstance(source, sa.Engine)
-    file = addresses.sqlite_file(url)
+    file = addresses.local_file(url)
     # Connecting would create the file. An Engine with a connection at hand has found its own, from whatever folder.
     has_connected = is_theirs and isinstance(source.pool, sa.QueuePool) and source.pool.checkedin()
     if file is not None and not has_connected and not os.path.isfile(file):

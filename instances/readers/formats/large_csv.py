@@ -4,6 +4,7 @@ Fresh memory costs about as much as parsing, so the work goes piece by piece and
 """
 
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,13 @@ from rankopt.threads import on_threads
 PIECE = 1 << 20
 
 
-def body_of(text: str, separator: str, width: int) -> pd.DataFrame | None:
-    """The cells below the first row, as typed; None if Arrow cannot take them, as when rows differ in length."""
+def body_of(text: str, separator: str, width: int, above: int = 1) -> pd.DataFrame | None:
+    """The cells below so many rows, as typed; None if Arrow cannot take them, as when rows differ in length."""
     has_quotes = '"' in text
-    if has_quotes and (text.count('"') % 2 or separator + ' "' in text):
+    if has_quotes and text.count('"') % 2:
+        return None
+    # After spaces, a quotation mark opens a cell for pandas, and is part of the text for Arrow.
+    if has_quotes and ' "' in text and re.search(rf'(?:\A|[{re.escape(separator)}\r\n]) +"', text):
         return None
     names = [str(place) for place in range(width)]
     options = (
@@ -37,7 +41,7 @@ def body_of(text: str, separator: str, width: int) -> pd.DataFrame | None:
             progress.info("Reading: %d%%", 100 * len(tables) // len(pieces))
     except pa.ArrowInvalid:
         return None
-    columns = pa.concat_tables(tables).slice(1).columns
+    columns = pa.concat_tables(tables).slice(above).columns
     return pd.DataFrame(dict(enumerate(on_threads(_categorical, columns))), copy=False)
 
 

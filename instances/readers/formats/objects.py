@@ -10,7 +10,7 @@ import pandas as pd
 
 from rankopt.errors import InputError, TooLargeError, quoted
 from rankopt.instances.readers import names
-from rankopt.instances.readers.cells import Notation
+from rankopt.instances.readers.cells import Notation, Number
 from rankopt.instances.readers.options import Asked
 from rankopt.instances.readers.tables import refuse_if_large
 
@@ -21,7 +21,7 @@ def from_json(text: str, *, one_a_line: bool) -> Any:
     """What the text holds. Numbers stay as they were typed, so that a label such as 1e5 is kept."""
     if len(text) > MAX_JSON_CHARACTERS:
         raise TooLargeError(f"JSON may have at most {MAX_JSON_CHARACTERS:,} characters. Use CSV or Parquet.")
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=_without_repeats)
+    decoder = json.JSONDecoder(parse_int=Number, parse_float=Number, object_pairs_hook=_without_repeats)
     values = []
     for number, line in enumerate(text.split("\n") if one_a_line else [text]):
         try:

@@ -5,6 +5,7 @@ A line ``12: 1,{4,3},2`` says that 12 voters put item 1 first, tied 4 and 3, and
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 
 from rankopt.errors import InputError, TooLargeError, counted, quoted
 from rankopt.instances.kinds import Ballots, Unlisted
+from rankopt.instances.readers.formats.counted_orders import distinct
 
 TYPES = ("soc", "soi", "toc", "toi", "cat")
 MAX_ITEMS = 1_000_000
@@ -104,7 +106,7 @@ def text_of(ballots: Ballots, type: str, file_name: str = "") -> str:
         "FILE NAME": " ".join(file_name.split()),
         "TITLE": "",
         "DESCRIPTION": "",
-        "DATA TYPE": type,
+        "DATA TYPE": type if is_cat else _strictest_type(tally, n_items),
     }
     header |= dict.fromkeys(
         ("MODIFICATION TYPE", "RELATES TO", "RELATED FILES", "PUBLICATION DATE", "MODIFICATION DATE"), ""
@@ -117,6 +119,12 @@ def text_of(ballots: Ballots, type: str, file_name: str = "") -> str:
     header |= {f"ALTERNATIVE NAME {k}": label for k, label in enumerate(ballots.items, start=1)}
     lines = [f"# {key}: {value}" for key, value in header.items()]
     return "\n".join([*lines, *(f"{count}: {order}" for order, count in tally.most_common())]) + "\n"
+
+
+def _strictest_type(orders: Iterable[str], n_items: int) -> str:
+    """PrefLib calls ballots tied, or incomplete, only if some are."""
+    has_ties = any("{" in order for order in orders)
+    return ("to" if has_ties else "so") + ("c" if all(order.count(",") + 1 == n_items for order in orders) else "i")
 
 
 def _listed(order: str, *, by_category: bool) -> tuple[list[int], list[int]]:
@@ -177,7 +185,4 @@ def _size(text: str, otherwise: str) -> int:
 
 
 def _labels(names: dict[int, str]) -> pd.Series:
-    labels = {each: name or str(each) for each, name in names.items()}
-    while repeated := {label for label, times in Counter(labels.values()).items() if times > 1}:
-        labels = {each: f"{label} ({each})" if label in repeated else label for each, label in labels.items()}
-    return pd.Series(labels)
+    return pd.Series(distinct(list(names.values()), list(names)), list(names))

@@ -1,54 +1,76 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 import zipfile
 import zlib
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from rankopt.errors import InputError, TooLargeError, listed, quoted
-from rankopt.instances.readers.cells import Notation
-from rankopt.instances.readers.tables import FIRST_ROWS, header_row, refuse_if_large, table_of_rows
+from rankopt.errors import InputError, listed, quoted
+from rankopt.instances.readers.cells import Notation, Number
+from rankopt.instances.readers.formats.workbook_xml import Mended, mended
+from rankopt.instances.readers.headers import FIRST_ROWS, Header, header_of, header_row
+from rankopt.instances.readers.options import Asked
+from rankopt.instances.readers.tables import below_header, refuse_if_large
 
-MAX_UNPACKED_BYTES = 1_000_000_000
+_FAULTS = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, OSError, EOFError, ValueError, RuntimeError)
 
 
-def table_of(content: bytes, sheet: str | int | None) -> pd.DataFrame:
+class Sheet(NamedTuple):
+    rows: list[list[str]]
+    numbers: Sequence[int]  #: of the rows, as the spreadsheet shows them
+
+    def table(self, header: Header, asked: Asked) -> pd.DataFrame:
+        refuse_if_large(len(self.rows), width := max(map(len, self.rows), default=0))
+        body = pd.DataFrame(self.rows[header.end :], columns=range(width), dtype=object)
+        return below_header(body, header, asked, self.numbers[header.end :])
+
+    def plain_table(self) -> pd.DataFrame | None:
+        """Enough to choose among sheets."""
+        if (above := header_row(self.rows[:FIRST_ROWS])) is None:
+            return None
+        return self.table(Header(self.rows[above], above + 1), Asked({}))
+
+
+def table_of(content: bytes, sheet: str | int | None, asked: Asked | None = None) -> pd.DataFrame:
     """The table on a sheet, given by name or by number from 1. Without one, only one sheet may hold votes."""
-    sheets = sheets_of(content, sheet)
-    if len(sheets) > 1:
-        tables = {
-            name: table_of_rows(rows) for name, rows in sheets.items() if header_row(rows[:FIRST_ROWS]) is not None
-        }
-        tables = {name: table for name, table in tables.items() if not _is_remarks(table)} or tables
-        if len(tables) > 1:
-            raise InputError(f"Each of the sheets {listed(tables, 20)} holds a table. Choose one with --sheet.")
-        sheets = {name: sheets[name] for name in tables}
-    table = table_of_rows(next(iter(sheets.values()), []))
-    table.attrs["sheet"] = next(iter(sheets))
-    return table
+    sheets, asked = sheets_of(content, sheet), asked or Asked({})
+    names = [name for name, each in sheets.items() if any(map(any, each.rows))]
+    chosen = names
+    if len(names) > 1:
+        tables = {name: table for name in names if (table := sheets[name].plain_table()) is not None}
+        chosen = [name for name, table in tables.items() if not _is_remarks(table)] or list(tables)
+        if len(chosen) > 1:
+            raise InputError(f"Each of the sheets {listed(chosen, 20)} holds a table. Choose one with --sheet.")
+    if not chosen or (header := header_of(sheets[chosen[0]].rows[:FIRST_ROWS], asked)) is None:
+        raise InputError(
+            "There is no table with a header of two or more columns. If it has no header, give --no-header."
+        )
+    others = [name for name in names if name != chosen[0]]
+    asked.remark(f"on sheet {quoted(chosen[0])}" + f", not {listed(others)}" * bool(others))
+    return sheets[chosen[0]].table(header, asked)
 
 
 def sheet_with(content: bytes, columns: Iterable[str]) -> str | None:
     """The first visible sheet whose table has all these columns, if there is one."""
     wanted = {name.strip().casefold() for name in columns}
-    for name, rows in sheets_of(content, None).items():
-        if (header := header_row(rows[:FIRST_ROWS])) is not None and wanted <= {
-            c.strip().casefold() for c in rows[header]
-        }:
+    for name, sheet in sheets_of(content, None).items():
+        if (table := sheet.plain_table()) is not None and wanted <= set(table.columns.str.casefold()):
             return name
     return None
 
 
-def sheets_of(content: bytes, sheet: str | int | None) -> dict[str, list[list[str]]]:
-    """The chosen sheet, or all that are visible, with every cell as text."""
+def sheets_of(content: bytes, sheet: str | int | None) -> dict[str, Sheet]:
+    """The chosen sheet, or all that are visible."""
     try:
-        _refuse_if_large(content)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        ready = mended(content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(ready.content))
         every = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         names = [each.name for each in every if sheet is not None or each.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
@@ -57,42 +79,34 @@ def sheets_of(content: bytes, sheet: str | int | None) -> dict[str, list[list[st
             if not chosen:
                 raise InputError(f"There is no sheet {quoted(sheet)}. The sheets are {listed(names, 20)}.")
             names = chosen[:1]
-        return {name: _rows(book.get_sheet_by_name(name)) for name in names}
+        return {name: _sheet(book.get_sheet_by_name(name), ready) for name in names}
     except InputError:
         raise
-    except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError) as error:
+    except BaseException as error:  # a panic in Rust is no Exception, and its class cannot be imported
+        if not isinstance(error, (*_FAULTS, OverflowError)) and type(error).__name__ != "PanicException":
+            raise
         raise InputError(f"This is not a workbook that can be read: {quoted(error)}.") from None
 
 
-def _rows(sheet: CalamineSheet) -> list[list[str]]:
-    """A cell that is merged down a column speaks for each of its rows."""
+def _sheet(sheet: CalamineSheet, ready: Mended) -> Sheet:
+    """A merged cell speaks for each of its rows. Across columns only a number does, since words are a title."""
     rows = [list(map(_text, row)) for row in sheet.to_python(False)]
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        if left == right and top < len(rows) and left < len(rows[top]):
-            for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
-    return rows
-
-
-def _refuse_if_large(content: bytes) -> None:
-    """A sheet is loaded as a full rectangle, so one stray cell far out can take all memory."""
-    if not zipfile.is_zipfile(io.BytesIO(content)):
-        return
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if (size := sum(part.file_size for part in archive.infolist())) > MAX_UNPACKED_BYTES:
-            raise TooLargeError(f"The workbook unpacks to {size:,} bytes, past the limit of {MAX_UNPACKED_BYTES:,}.")
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/sheet"):
-                # Only cells with content count: formatting often runs to the sheet's end.
-                cells = re.findall(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', archive.read(name))
-                letters = max({column for column, _ in cells}, key=lambda each: (len(each), each), default=b"")
-                columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-                refuse_if_large(int(cells[-1][1]) if cells else 0, columns)
+    down, across = ready.kept.get(sheet.name, (range(len(rows)), range(len(rows[0]) if rows else 0)))
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ready.merged.get(sheet.name, ()):
+        own = rows[bisect_left(down, top) : bisect_right(down, bottom)]
+        first, last = bisect_left(across, left), min(bisect_right(across, right), len(rows[0]) if rows else 0)
+        if own and first < last:
+            is_vote = isinstance(value := own[0][first], Number) and first > 0 and top > 0
+            for row in own if is_vote or left == right else ():
+                row[first:last] = [value] * (last - first)
+    return Sheet(rows, [row + 1 for row in down[: len(rows)]])
 
 
 def _text(cell: object) -> str:
     """A workbook keeps 7 as 7.0, and a label must not gain the ".0"."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    if isinstance(cell, bool) or not isinstance(cell, int | float):
+        return str(cell)
+    return Number(int(cell) if float(cell).is_integer() else cell)
 
 
 def _is_remarks(table: pd.DataFrame) -> bool:

@@ -1,36 +1,27 @@
 """Ballots with a column for each choice: "Choice 1", "Choice 2", ... hold the items' names."""
 
-import re
 from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
-from rankopt.errors import InputError, counted, quoted
-from rankopt.instances.columns import column, refuse
+from rankopt.errors import InputError, quoted
+from rankopt.instances.columns import column
 from rankopt.instances.readers import names
-from rankopt.instances.readers.cells import NO_LABEL, filled, trimmed
+from rankopt.instances.readers.account import columns_left, rows_left
+from rankopt.instances.readers.cells import Notation, texts
 from rankopt.instances.readers.options import Asked
+from rankopt.instances.readers.shapes.orders import Orders, read_orders
 from rankopt.instances.readers.shapes.surveys import chosen_question
-from rankopt.instances.readers.shapes.votes import Read, Votes, described, fact_columns, instance_of
-
-#: What election software, and people, write where there is no valid choice.
-NO_CHOICE = {"undervote", "overvote", "skipped", "blank", *NO_LABEL}
-
-_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
-_NOUN = "(?:choice|preference|pref|pick|rank|place)"
-_CHOICE = re.compile(
-    rf"(.*?)(?:\b{_NOUN} (\d{{1,4}})|\b(\d{{1,4}}) (?:st|nd|rd|th) {_NOUN}|\b({'|'.join(_ORDINALS)}) {_NOUN})\b(.*)"
-)
+from rankopt.instances.readers.shapes.votes import Read, described, fact_columns
 
 
 def contests(header: pd.Index) -> dict[str, list[Hashable]]:
     """For each contest with two or more numbered choices, its columns from first choice to last."""
     found: dict[str, list[tuple[int, Hashable]]] = {}
     for name in header:
-        if part := _CHOICE.fullmatch(" ".join(names.words(re.sub(r"\(\d+\)", "", str(name)[:500])))):
-            place = _ORDINALS.index(part[4]) + 1 if part[4] else int(part[2] or part[3])
-            found.setdefault(" ".join((part[1] + part[5]).split()), []).append((place, name))
+        if choice := names.choice_number(name):
+            found.setdefault(choice[0], []).append((choice[1], name))
     return {
         contest: [name for _, name in sorted(columns, key=lambda each: each[0])]
         for contest, columns in found.items()
@@ -38,40 +29,49 @@ def contests(header: pd.Index) -> dict[str, list[Hashable]]:
     }
 
 
+def ballot_facts(header: pd.Index, asked: Asked) -> dict[str, Hashable]:
+    """The columns that tell whose ballot a row is, and what it counts for."""
+    facts = fact_columns(header, asked, ("judge", "judge_weight", "count"))
+    for role in ("count", "judge"):
+        if role not in facts and (
+            usual := [each for each in names.with_role(header, role) if each not in facts.values()]
+        ):
+            facts[role] = usual[0]
+    return facts
+
+
+def begins_with_names(table: pd.DataFrame) -> bool:
+    """Whether the first column names each row, and the others hold words that never stand there."""
+    if table.shape[1] < 3:
+        return False
+    labels, code = texts(table.iloc[:, 0])
+    rest = pd.Series(table.iloc[:2000, 1:].to_numpy(dtype=object).ravel(), dtype=object)
+    is_unique = len(labels) == np.count_nonzero(code >= 0) > 1
+    return is_unique and set(labels).isdisjoint(texts(rest)[0]) and not Notation().holds_numbers(rest)
+
+
 def read_choices(table: pd.DataFrame, asked: Asked) -> Read:
-    """A choice that is missing, or repeats an earlier one, is passed over, and the later ones move up."""
-    facts = fact_columns(table.columns, asked, ("judge", "judge_weight", "count"))
-    if "count" not in facts and (counts := names.with_role(table.columns, "count")):
-        facts["count"] = counts[0]
-    if "judge" not in facts and (judges := names.with_role(table.columns, "judge")):
-        facts["judge"] = judges[0]
+    facts, is_named = ballot_facts(table.columns, asked), False
     if found := contests(table.columns):
         chosen = found[chosen_question(found, asked)]
     else:
         chosen = [name for name in table.columns if name not in facts.values() and not names.is_bookkeeping(name)]
+        if len(chosen) > 1 and Notation().holds_numbers(first := column(table, chosen[0])):
+            if not Notation().holds_numbers(column(table, chosen[1])):
+                name = quoted(first.name)
+                raise InputError(
+                    f"The column {name} holds numbers. Give --count {name} if they are counts, or --judge {name}."
+                )
+        elif is_named := "judge" not in facts and begins_with_names(table[chosen]):
+            facts["judge"] = chosen.pop(0)
     if not chosen:
         raise InputError("There is no column of choices.")
-    cells = trimmed(
-        pd.Series(np.column_stack([column(table, name).astype(object) for name in chosen]).ravel(), dtype=object)
+    cells = pd.Series(np.column_stack([column(table, name).astype(object) for name in chosen]).ravel(), dtype=object)
+    is_blank = (texts(cells)[1] < 0).reshape(len(table), -1).all(axis=1)
+    details = rows_left(table, is_blank, "with no choice") + columns_left(table.columns, [*chosen, *facts.values()])
+    shape = ", ".join(
+        filter(None, [f"ballots with choices in {quoted(chosen[0])} to {quoted(chosen[-1])}", described(facts)])
     )
-    is_marked = cells.isin([cell for cell in cells.dropna().unique() if str(cell).casefold() in NO_CHOICE])
-    frame = pd.DataFrame({"row": np.arange(len(cells)) // len(chosen), "item": cells})[cells.notna() & ~is_marked]
-    is_repeat = frame.duplicated()
-    frame = frame[~is_repeat]
-    rows = frame["row"].to_numpy()
-    votes = frame.assign(judge=rows + 1, score=frame.groupby("row").cumcount() + 1).set_axis(table.index[rows])
-    for role, name in facts.items():
-        votes[role] = trimmed(column(table, name)).iloc[rows].array
-    if "judge" in facts:
-        voters = trimmed(table[facts["judge"]]).iloc[np.unique(rows)]
-        refuse(voters, filled(voters).duplicated().to_numpy(), "has a ballot in an earlier row too")
-
-    details = []
-    if len(marks := cells[is_marked].astype(str).str.casefold().value_counts()):
-        details.append(f"passing over {', '.join(f'{number:,} × {quoted(mark)}' for mark, number in marks.items())}")
-    if is_repeat.any():
-        details.append(f"{counted(int(is_repeat.sum()), 'repeated choice')} counted at the first place only")
-    shape = f"ballots with choices in {quoted(chosen[0])} to {quoted(chosen[-1])}"
-    shape += f", {described(facts)}" if facts else ""
-    roles = {role: role for role in votes.columns if role != "row"}
-    return instance_of(Votes(votes, roles, True, shape, details=details), asked)
+    ballot, values = np.arange(len(cells)) // len(chosen), {role: column(table, name) for role, name in facts.items()}
+    unlisted = "last" if is_named and not asked.has_header else "ignored"
+    return read_orders(Orders(cells, ballot, table.index, values, shape, details, unlisted), asked)  # type: ignore[arg-type]

@@ -11,6 +11,7 @@ from rankopt.instances.columns import LARGEST_NUMBER, column, refuse
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, filled, texts
 from rankopt.instances.readers.options import Asked
+from rankopt.instances.readers.shapes.directions import turned
 
 
 def _checked_weights(criteria: object) -> Mapping[Hashable, float]:
@@ -37,6 +38,17 @@ def mean_of_columns(table: pd.DataFrame, asked: Asked, notation: Notation) -> pd
     """A criterion a column. A vote gives all of them or none: a mean of some would not compare with the rest."""
     weight = np.array(list(_checked_weights(asked.take("criteria")).values()), dtype=float)
     parts = [notation.numbers(column(table, name)) for name in columns_of(table, asked)]
+    if notation.blank is not None:
+        is_vote = np.any([part.notna() for part in parts], axis=0)
+        parts = [
+            part.where(part.notna(), notation.with_blanks(part.to_numpy(), table[part.name], is_vote)) for part in parts
+        ]
+    source = pd.Series(np.repeat(np.array([part.name for part in parts], dtype=object), len(table)), dtype=object)
+    scores = turned(pd.concat(parts, ignore_index=True), source, "lower_is_better" in asked, asked).to_numpy()
+    parts = [
+        pd.Series(own, table.index, name=part.name)
+        for own, part in zip(scores.reshape(len(parts), -1), parts, strict=True)
+    ]
     parts = [part for part, each in zip(parts, weight, strict=True) if each]
     is_vote = np.any([part.notna() for part in parts], axis=0)
     for part in parts:
@@ -67,8 +79,8 @@ def mean_over_rows(
     for name in (roles[role] for role in ("vote_weight", "judge_weight", "count", "owner") if role in roles):
         given_as = texts(frame[name])[1]
         refuse(frame[name], given_as != given_as[first][vote], "differs from an earlier row of the same vote")
-    merged = frame.iloc[first].copy()
-    merged[score] = _rounded(np.bincount(vote, frame[score] * weight[code]) / weight.sum())
+    merged, scores = frame.iloc[first].copy(), turned(frame[score], criterion, "lower_is_better" in asked, asked)
+    merged[score] = _rounded(np.bincount(vote, scores * weight[code]) / weight.sum())
     return merged
 
 

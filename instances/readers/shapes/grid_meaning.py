@@ -25,7 +25,7 @@ def are_ranks(by_judge: Floats, asked: Asked, wording: str, *, is_poll: bool, ha
     given, n_items = by_judge[~np.isnan(by_judge)], by_judge.shape[1]
     if "grades" in asked or "scale" in asked or not len(given) or n_items < 2:
         return False
-    says_ranks = has_ordinals or "unlisted" in asked or re.search(r"\b(rank|prefer|order)", wording, re.IGNORECASE)
+    says_ranks = has_ordinals or "unlisted" in asked or names.speaks_of_order(wording)
     says_scores = re.search(r"\b(rate|rating|score|stars|points|grade)", wording, re.IGNORECASE)
     if given.min() < 1 or given.max() > n_items or (given * 2 % 1).any():
         if says_ranks and not (says_scores or has_ordinals or "unlisted" in asked):
@@ -45,6 +45,15 @@ def are_ranks(by_judge: Floats, asked: Asked, wording: str, *, is_poll: bool, ha
     for method in ("min", "average", "dense"):  # the three ways in which people number ties
         fits = ((rows.rank(axis=1, method=method) == rows) | rows.isna()).all(axis=1)
         is_ranking |= (fits & ((method != "dense") | (2 * distinct > filled))).to_numpy()
+    # Points would run down from the same most on every ballot. Ranks run up from 1, as far as each voter cares to go.
+    if (
+        len(rows) > 2
+        and filled.nunique() > 1
+        and is_ranking.all()
+        and (distinct == filled).all()
+        and "missing" in asked
+    ):
+        return True
     if is_poll and len(rows) >= 5 and (distinct == filled).all() and is_ranking.mean() >= 0.5:
         return True
     if is_ranking.mean() < 0.5 and not (is_poll and given.max() >= n_items - 1):

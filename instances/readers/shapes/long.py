@@ -1,16 +1,21 @@
 """Long tables: one vote a row."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from rankopt.arrays import Floats, Mask
 from rankopt.errors import InputError, listed, quoted
 from rankopt.instances.columns import column
 from rankopt.instances.readers import names
+from rankopt.instances.readers.account import columns_left, marks_left, rows_left
 from rankopt.instances.readers.cells import Notation, texts, trimmed
 from rankopt.instances.readers.options import Asked, flag
-from rankopt.instances.readers.shapes import criteria
+from rankopt.instances.readers.shapes import codes, criteria
+from rankopt.instances.readers.shapes.orders import ELECTION_MARKS, is_marked
+from rankopt.instances.readers.shapes.score_lists import scores_in
 from rankopt.instances.readers.shapes.votes import (
     Read,
     Votes,
@@ -28,29 +33,20 @@ _SAMPLE = 200_000
 
 def read_long(table: pd.DataFrame, asked: Asked) -> Read:
     """A row with a blank score is no vote, but its item is still an item."""
+    if not asked.has_header:
+        _name_by_place(table.columns, asked)
     notation = Notation.of_scores(asked)
     facts = fact_columns(table.columns, asked, ("vote_weight", "judge_weight", "time", "owner", "categories", "count"))
-    taken = [
-        *facts.values(),
-        *(
-            names.named(table.columns, asked.peek(role), role)
-            for role in ("judge", "item", "score", "rank")
-            if role in asked
-        ),
+    told = [
+        names.named(table.columns, asked.peek(role), role)
+        for role in ("judge", "item", "score", "rank")
+        if role in asked
     ]
-    free: list[Hashable] = [name for name in table.columns if name not in taken]
+    free: list[Hashable] = [name for name in table.columns if name not in (*facts.values(), *told)]
     is_anonymous = table.shape[1] == 2 and "judge" not in asked and not names.with_role(free, "judge")
     roles = {role: _label_column(table, free, role, asked) for role in ("judge", "item")[is_anonymous:]}
     free = [name for name in free if name not in roles.values()]
-    frame = pd.DataFrame({name: trimmed(column(table, name)) for name in roles.values()}, copy=False)
-    texts_in = [
-        _without_digits(cells.cat.categories)
-        for _, cells in frame.items()
-        if isinstance(cells.dtype, pd.CategoricalDtype)
-    ]
-    if summaries := [label for labels in texts_in for label in names.summaries(labels, asked)]:
-        is_total = frame.isin(summaries).any(axis=1)
-        table, frame = table[~is_total], frame[~is_total]
+    table, details = _without_totals(table, roles, asked)
 
     criterion = next(iter(names.with_role(free, "criterion")), None)
     if "criteria" in asked and criterion is None:
@@ -58,13 +54,15 @@ def read_long(table: pd.DataFrame, asked: Asked) -> Read:
         scores, said = criteria.mean_of_columns(table, asked, notation), criteria.said(asked.peek("criteria"))
     else:
         name, are_ranks = _value_column(table, free, asked, notation)
-        scored = [name, criterion]
-        scores, said = notation.numbers(column(table, name)), f"{'rank' if are_ranks else 'score'} = {quoted(name)}"
+        scored, said = [name, criterion], f"{'rank' if are_ranks else 'score'} = {quoted(name)}"
+        if is_anonymous and (lists := scores_in(column(table, name), notation.decimal)) is not None:
+            table, said = table.assign(**{str(name): lists}).explode(str(name)), f"{said}, several to a cell"
+        scores = _scores(table, name, roles, notation, are_ranks)
+    frame = pd.DataFrame({name: trimmed(column(table, name)) for name in roles.values()}, copy=False)
     if are_ranks and "count" not in facts and not is_anonymous:
         facts |= _count_column(table, free, frame[roles["judge"]])
-    frame = pd.concat(
-        [frame, *(column(table, name) for name in dict.fromkeys(facts.values()) if name not in frame)], axis=1
-    )
+    for name in dict.fromkeys(facts.values()):
+        frame[name] = frame[name] if name in frame else column(table, name)
     if scores.name in frame.columns:
         raise InputError(f"The column {quoted(scores.name)} cannot hold the scores and play another role too.")
     if "count" in facts and not are_ranks:
@@ -77,27 +75,92 @@ def read_long(table: pd.DataFrame, asked: Asked) -> Read:
         roles["judge"] = "(row)"
         frame["(row)"] = np.arange(len(frame))
 
-    is_blank = scores.isna()
-    unscored = frame[roles["item"]][is_blank].dropna()
-    frame = frame[~is_blank] if is_blank.any() else frame
+    items, is_blank = frame[roles["item"]], scores.isna().to_numpy()
+    is_mark = (
+        is_marked(items, ELECTION_MARKS, asked)
+        if are_ranks and items.dtype.kind == "O"
+        else np.zeros(len(items), dtype=bool)
+    )
+    if is_mark.any():
+        frame[scores.name], details = (
+            _moved_up(scores, frame[roles["judge"]], is_mark),
+            details + marks_left(items[is_mark]),
+        )
+    unscored = items[is_blank & ~is_mark].dropna()
+    details = blanks_taken(len(unscored)) + details
+    details += rows_left(table, is_blank & items.isna().to_numpy(), "with no vote") if is_blank.any() else []
+    is_vote = ~(is_blank | is_mark)
+    frame = frame if is_vote.all() else frame[is_vote]
     if criterion is not None:
-        of_row = trimmed(column(table, criterion))[~is_blank]
-        frame = criteria.mean_over_rows(frame, of_row, roles | facts, scores.name, asked)
+        frame = criteria.mean_over_rows(
+            frame, trimmed(column(table, criterion))[is_vote], roles | facts, scores.name, asked
+        )
         said += f", averaged over {quoted(criterion)}"
-    details = blanks_taken(len(unscored)) + ([f"leaving out the rows of {listed(summaries)}"] if summaries else [])
     unused = table[[name for name in dict.fromkeys(free) if name not in (*scored, *facts.values())]]
+    details += columns_left(table.columns, [*roles.values(), *scored, *facts.values()])
     notes = [] if is_anonymous else _pooling_notes(table, unused, roles)
     notes += unused_weights(unused.columns)
+    if len(unscored) and names.has_word(scores.name, "points", "pts") and notation.blank is None:
+        notes.append("If a blank means no points, give --blank-is 0.")
     roles |= {"score": scores.name, **facts}
-    return instance_of(
-        Votes(frame, roles, are_ranks, f"a long table: {said}", unscored.unique().tolist(), details, notes), asked
+    votes = Votes(frame, roles, are_ranks, f"a long table: {said}", unscored.unique().tolist(), details, notes)
+    return instance_of(replace(votes, is_turned="criteria" in asked or criterion is not None), asked)
+
+
+def choice_columns(header: Iterable[Hashable]) -> list[Hashable]:
+    """Where an election's rows name their item. Elsewhere such a column tells who won, so it is no usual name."""
+    return [name for name in header if names.words(name) in (("choice",), ("selection",), ("vote",))]
+
+
+def _name_by_place(header: pd.Index, asked: Asked) -> None:
+    """With no header, the columns that no option names are the judge's, the item's and the score's, in that order."""
+    roles = [role for role in ("judge", "item", "score")[len(header) < 3 :] if role not in asked]
+    told = [str(asked.peek(role)) for role in ("judge", "item", "score", "rank", "time", "count", "vote_weight")]
+    for role, name in zip(roles, (name for name in header if name not in told), strict=False):
+        if role != "score" or not ("rank" in asked or "criteria" in asked):
+            asked.restate(role, name)
+
+
+def _without_totals(table: pd.DataFrame, roles: Mapping[str, Hashable], asked: Asked) -> tuple[pd.DataFrame, list[str]]:
+    """The table with its labels trimmed, and without the rows of a judge or an item such as "Average"."""
+    table = table.copy(deep=False)
+    totals: list[Hashable] = []
+    for name in roles.values():
+        table[name] = labels = trimmed(column(table, name))
+        if isinstance(labels.dtype, pd.CategoricalDtype):
+            totals += names.summaries(_without_digits(labels.cat.categories), asked)
+    if not totals:
+        return table, []
+    return table[~table[list(roles.values())].isin(totals).any(axis=1)], [f"leaving out the rows of {listed(totals)}"]
+
+
+def _scores(
+    table: pd.DataFrame, name: Hashable, roles: Mapping[str, Hashable], notation: Notation, are_ranks: bool
+) -> pd.Series:
+    cells = column(table, name)
+    scores = (codes.for_places(notation) if are_ranks else notation).numbers(cells)
+    if are_ranks and scores.hasnans:
+        scores = scores.mask(codes.did_not_finish(cells, notation), np.inf)
+    if notation.blank is None:
+        return scores
+    is_place = table[list(roles.values())].notna().all(axis=1)
+    return pd.Series(notation.with_blanks(scores.to_numpy(), cells, is_place), cells.index, name=name)
+
+
+def _moved_up(ranks: pd.Series, judge: pd.Series, is_mark: Mask) -> Floats:
+    """As in a row of choices, those that follow a mark such as "undervote" move up."""
+    rows = pd.DataFrame({"judge": judge.to_numpy(), "rank": ranks.to_numpy(), "is_mark": is_mark})
+    places = rows.groupby(["judge", "rank"], dropna=False)["is_mark"].all()
+    gaps = (
+        places.groupby(level="judge", dropna=False).cumsum().reindex(pd.MultiIndex.from_frame(rows[["judge", "rank"]]))
     )
+    return np.asarray(ranks.to_numpy() - gaps.fillna(0).to_numpy(dtype=float))
 
 
 def _label_column(table: pd.DataFrame, free: list[Hashable], role: str, asked: Asked) -> Hashable:
     if role in asked:
         return names.named(table.columns, asked.take(role), role)
-    fitting = names.with_role(free, role)
+    fitting = names.with_role(free, role) or (choice_columns(free) if role == "item" else [])
     if not fitting:
         raise InputError(
             f"Name the {role}'s column with {flag(role)}, or give --layout if this is not one vote a row. "

@@ -1,55 +1,118 @@
-"""Square matrices whose rows and columns are the same items: ratios, or numbers of wins."""
+"""Square matrices whose rows and columns are the same items: ratios, numbers of wins, or a tournament's crosstable."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rankopt.arrays import Floats
 from rankopt.errors import InputError, counted
 from rankopt.instances import Comparisons
 from rankopt.instances.readers import names
-from rankopt.instances.readers.cells import Notation, trimmed
+from rankopt.instances.readers.account import columns_left, rows_left
+from rankopt.instances.readers.cells import Notation, texts, trimmed
 from rankopt.instances.readers.options import Asked
 from rankopt.instances.readers.shapes.grids import grid_numbers
 from rankopt.instances.readers.shapes.votes import Read
 
 
-def square_of(table: pd.DataFrame) -> pd.DataFrame | None:
-    """The cells beside the first column, if its labels are those of the header."""
-    if len(table) > 2 * table.shape[1] + 20:
-        return None
-    labels = trimmed(table.iloc[:, 0]).astype(object)
-    labels = labels[labels.notna() & ~labels.map(names.is_summary).astype(bool)]
-    places = [k for k in range(1, table.shape[1]) if not names.is_summary(table.columns[k])]
-    if (
-        len(labels) < 2
-        or sorted(map(str, labels)) != sorted(map(str, table.columns[places]))
-        or table.index.has_duplicates
-    ):
-        return None
-    square = table.loc[labels.index].iloc[:, places]
-    square.attrs["items"] = labels.tolist()
-    return square
+class Square(NamedTuple):
+    """Row k and column k of ``cells`` are both those of ``items[k]``."""
+
+    cells: pd.DataFrame
+    items: list[object]
+    #: Whether the rows repeat the header's labels, and so must be the same items.
+    is_labelled: bool
+    details: list[str]
+
+    def numbers(self) -> Floats:
+        flat = pd.Series(self.cells.to_numpy(dtype=object).ravel(), dtype=object)
+        return Notation(fractions=True).parsed(flat)[0].reshape(self.cells.shape)
 
 
-def holds_ratios(square: pd.DataFrame) -> bool:
+def square_of(table: pd.DataFrame) -> Square | None:
+    """The matrix, if the rows have the header's labels, or no labels, or the columns have the rows' numbers."""
+    if len(table) > 2 * table.shape[1] + 20 or table.index.has_duplicates:
+        return None
+    header = [str(name) for name in table.columns]
+    first = trimmed(table.iloc[:, 0]).astype(object)
+    is_row = (first.notna() & ~first.map(names.is_summary).astype(bool)).to_numpy()
+    labels, places = first[is_row].tolist(), [k for k in range(1, len(header)) if not names.is_summary(header[k])]
+    if len(labels) > 1 and sorted(map(str, labels)) == sorted(header[k] for k in places):
+        return _square(table, is_row, [header.index(str(label), 1) for label in labels], 0, labels, is_labelled=True)
+    is_filled = (texts(pd.Series(table.to_numpy(dtype=object).ravel(), dtype=object))[1] >= 0).reshape(table.shape)
+    if (is_used := is_filled.any(axis=1)).sum() == len(header) > 1 and Notation(fractions=True).holds_numbers(first):
+        return _square(table, is_used, list(range(len(header))), None, table.columns.tolist())
+    numbers = [str(k + 1) for k in range(len(labels))]
+    wordy = [
+        k for k, name in enumerate(header) if name not in numbers and not Notation().holds_numbers(table.iloc[:, k])
+    ]
+    wordy = [k for k in wordy if len(texts(table.iloc[is_row, k])[0]) == len(labels)]
+    if len(labels) > 1 and wordy and set(numbers) <= set(header) and str(len(labels) + 1) not in header:
+        named = next(
+            (k for k in wordy if names.usual_role(header[k]) == "item" or names.has_word(header[k], "name")), wordy[0]
+        )
+        return _square(
+            table, is_row, [header.index(each) for each in numbers], named, trimmed(table.iloc[is_row, named]).tolist()
+        )
+    return None
+
+
+def _square(
+    table: pd.DataFrame,
+    is_row: np.ndarray,
+    places: list[int],
+    label: int | None,
+    items: list[object],
+    is_labelled: bool = False,
+) -> Square:
+    left = [name for k, name in enumerate(table.columns) if k not in places and k != label]
+    details = rows_left(table, ~is_row, "outside the matrix") + columns_left(left)
+    return Square(table.iloc[is_row, places], items, is_labelled, details)
+
+
+def holds_ratios(square: Square) -> bool:
     """Whether there are fractions, or the diagonal is all 1 and mirror cells multiply to 1."""
-    if any(isinstance(cell, str) and cell.strip()[:1].isdigit() and "/" in cell for cell in square.to_numpy().ravel()):
+    cells, values = square.cells.to_numpy().ravel(), square.numbers().clip(-1e9, 1e9)
+    has_fractions = any(isinstance(cell, str) and cell.strip()[:1].isdigit() and "/" in cell for cell in cells)
+    if has_fractions and square.is_labelled and not is_crosstable(square):
         return True
-    values = Notation(fractions=True).parsed(pd.Series(square.to_numpy().ravel()))[0].reshape(square.shape)
-    header = [str(name) for name in square.columns]
-    values = values.take([header.index(str(label)) for label in square.attrs["items"]], axis=1)
+    return bool((values.diagonal() == 1).all() and not (np.abs(values * values.T - 1) > 0.2).any())
+
+
+def is_crosstable(square: Square) -> bool:
+    """Whether the diagonal is crossed out, and each two items share the same number of points, in halves."""
+    values = square.numbers()
+    played = (values + values.T)[~np.isnan(values + values.T)]
+    is_shared = len(played) > 2 and played[0] in (1, 2) and (played == played[0]).all()
     return bool(
-        (values.diagonal() == 1).all()
-        and not (np.abs(values.clip(-1e9, 1e9) * values.T.clip(-1e9, 1e9) - 1) > 0.2).any()
+        np.isnan(values.diagonal()).all()
+        and is_shared
+        and not (np.nan_to_num(values) * 2 % 1).any()
+        and np.nanmin(values) >= 0
     )
 
 
 def read_matrix(table: pd.DataFrame, layout: str, asked: Asked) -> Read:
+    """The diagonal is passed over, whatever it holds."""
     if (square := square_of(table)) is None:
-        raise InputError("A matrix names the same items in its first column and in its header.")
-    values = grid_numbers(
-        square, Notation(asked.take("decimal"), fractions=layout == "ratios", are_counts=layout == "wins")
-    )
-    matrix = pd.DataFrame(values, square.attrs["items"], square.columns)
-    pairs = Comparisons.from_ratios(matrix) if layout == "ratios" else Comparisons.from_matrix(matrix)
-    meaning = "how many times better each row is than" if layout == "ratios" else "how often each row beat"
-    return Read(pairs, f"a matrix of {meaning} each column", [counted(len(pairs.items), "item")])
+        raise InputError(
+            "A matrix names the same items in its first column and in its header, or has just as many rows as columns. "
+            "If it has no header, give --no-header."
+        )
+    cells = square.cells.astype(object).mask(np.eye(len(square.items), dtype=bool))
+    values = grid_numbers(cells, replace(Notation.of_results(asked), fractions=True, are_counts=layout == "wins"))
+    matrix, size = pd.DataFrame(values, pd.Index(square.items), pd.Index(square.items)), counted(len(values), "item")
+    if layout == "ratios":
+        shape = "a matrix of how many times better each row is than each column"
+        return Read(Comparisons.from_ratios(matrix), shape, [size, *square.details])
+    if "layout" in asked or np.nanmax(values + values.T) != 1:
+        return Read(
+            Comparisons.from_matrix(matrix), "a matrix of how often each row beat each column", [size, *square.details]
+        )
+    own = np.where(np.isnan(values), 1 - values.T, values)
+    row, other = np.nonzero(np.triu(~np.isnan(own), 1))
+    games = pd.DataFrame({"row": matrix.index[row], "column": matrix.index[other], "outcome": 2 * own[row, other] - 1})
+    pairs = Comparisons.from_frame(games, first="row", second="column", outcome="outcome", items=square.items)
+    return Read(pairs, "a crosstable of each row's result against each column", [size, *square.details])

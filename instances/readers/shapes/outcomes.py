@@ -1,13 +1,15 @@
 """How a table says who won."""
 
 import re
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from rankopt.arrays import Floats
+from rankopt.arrays import Floats, Mask
 from rankopt.errors import InputError, listed, quoted
 from rankopt.instances.columns import refuse
+from rankopt.instances.labels import positions
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import NO_VOTE, texts
 
@@ -15,16 +17,26 @@ FIRST_POINTS_FIRST = "the first's points come first"
 
 _DRAW = re.compile(r"(tied?|drawn?|equal|both|neither)\b.*|d|t|x|=|0[.,]5|½|(½|1/2|0[.,]5) ?- ?(½|1/2|0[.,]5)")
 _POINTS = re.compile(r"(\d{1,6}) ?[-–:] ?(\d{1,6})")
+_SEASON_OR_TIME = re.compile(r"\d{4}|(^|\D)0\d|:\d\d$")
+#: A game that is unfinished, was put off, or was won without play.
+_UNPLAYED = re.compile(
+    r"\*|\?|[+-] ?[/:-] ?[+-]|[+-]{2}|[01]f ?- ?[01]f?|[01] ?- ?[01]f|"
+    r"forfeit|w/o|walkover|postponed|cancell?ed|abandoned|tbd|p ?- ?p"
+)
 #: Numbers for outcomes. Each set is a code of its own, and 0 alone beside 1 is not enough to tell which.
 _CODES = [{"1": 1, "0": 0, "-1": -1}, {"1": 1, "2": -1, "0": 0}]
 
 
-def margins_of(cells: pd.Series, one: pd.Series, other: pd.Series, first_wins: str | None) -> tuple[Floats, bool, str]:
+def margins_of(
+    cells: pd.Series, one: pd.Series, other: pd.Series, first_wins: str | None, missing: Sequence[str] = ()
+) -> tuple[Floats, bool, str]:
     """Each row's margin, NaN where there is no result; whether they are points; and the reading, in words."""
     distinct, code = texts(cells)
-    plain = [re.sub(r"^\+|\.0+$", "", " ".join(text.casefold().replace("−", "-").split())) for text in distinct]
+    plain = [re.sub(r"^\+(?=\d)|\.0+$", "", " ".join(text.casefold().replace("−", "-").split())) for text in distinct]
     is_draw = np.array([*(bool(_DRAW.fullmatch(text)) for text in plain), False])
-    is_blank = np.array([*(text in NO_VOTE - {"none"} for text in plain), True])
+    no_result = {*NO_VOTE - {"none"}, *missing}
+    is_blank = np.array([*(text in no_result or bool(_UNPLAYED.fullmatch(text)) for text in plain), True])
+    is_draw &= ~is_blank
     decided = [text for text, skip in zip(plain, is_draw | is_blank, strict=False) if not skip]
 
     def by(meaning: dict[str, int]) -> Floats:
@@ -62,9 +74,42 @@ def margins_of(cells: pd.Series, one: pd.Series, other: pd.Series, first_wins: s
     for meaning in _CODES:
         if set(decided) <= set(meaning):
             return by(meaning), False, "1 is a win for the first"
-    is_unknown = ~is_blank[code] & np.isnan(by_name) & np.isnan(by(sides))
-    refuse(cells, is_unknown, "names neither of its row's items, nor a side, nor a draw. See --first-wins")
-    raise InputError(f"Column {quoted(cells.name)} names the winner in some rows and the side in others.")
+    # The fault is with the first cell that does not fit the reading which most cells do.
+    readings = {
+        "names neither of its row's items, nor a draw": by_name,
+        "names neither side, nor a draw": by(sides),
+        "is not a result such as 3-1, as most others are": by(dict.fromkeys(filter(_POINTS.fullmatch, decided), 1)),
+        "is not 1, 0 or -1, as most others are": by(_CODES[0]),
+        "is not 1, X or 2, as most others are": by(_CODES[1]),
+    }
+    reason = min(readings, key=lambda each: int(np.isnan(readings[each]).sum()))
+    is_odd = ~is_blank[code] & np.isnan(readings[reason])
+    odd = quoted(distinct[code[int(is_odd.argmax())]])
+    refuse(
+        cells, is_odd, f"{reason}. If it means no result, give --missing {odd}; for a code of two values, --first-wins"
+    )
+    raise InputError(f"Column {quoted(cells.name)} does not tell who won.")
+
+
+def share_of_results(cells: pd.Series, one: pd.Series, other: pd.Series) -> float:
+    """The share of the filled cells that name an item or a side of their row, or give points as in 3-1, or a draw."""
+    distinct, code = texts(cells)
+    plain = [" ".join(text.casefold().split()) for text in distinct]
+    sides = _side_words(str(one.name), str(other.name), plain)
+
+    def by_row(holds: Callable[[str], object]) -> Mask:
+        return np.array([*(bool(holds(text)) for text in plain), False])[code]
+
+    is_given = by_row(lambda text: text not in NO_VOTE and not _UNPLAYED.fullmatch(text))
+    is_draw = by_row(lambda text: _DRAW.fullmatch(text) and not re.fullmatch(r"0[.,]5|\w", text))
+    by_name = _by_name(distinct, code, one, other, np.full(len(code), np.nan))
+    readings = (
+        ~np.isnan(by_name) & ((by_name == -1).any() or is_draw.any()),  # or it is just a copy of the first side
+        by_row(lambda text: text in sides and not text.isdecimal()),
+        by_row(lambda text: _POINTS.fullmatch(text) and not _SEASON_OR_TIME.search(text)),
+    )
+    is_draw |= by_row(_DRAW.fullmatch) & any(each.any() for each in readings)
+    return max(int(((each | is_draw) & is_given).sum()) for each in readings) / max(int(is_given.sum()), 1)
 
 
 def _side_words(one: str, other: str, decided: list[str]) -> dict[str, int]:
@@ -83,6 +128,6 @@ def _side_words(one: str, other: str, decided: list[str]) -> dict[str, int]:
 def _by_name(distinct: list[str], code: np.ndarray, one: pd.Series, other: pd.Series, otherwise: Floats) -> Floats:
     for side, sign in ((one, 1.0), (other, -1.0)):
         labels, place = texts(side)
-        as_side = np.append(pd.Index(labels).get_indexer_for(pd.Index(distinct))[: len(distinct)], -1)[code]
+        as_side = np.append(positions(pd.Index(labels, dtype=object).unique(), distinct), -1)[code]
         otherwise = np.where((as_side == place) & (place >= 0), sign, otherwise)
     return otherwise

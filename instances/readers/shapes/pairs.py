@@ -2,56 +2,68 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Mask
-from rankopt.errors import InputError, counted, listed, quoted
+from rankopt.errors import counted, listed, quoted
 from rankopt.instances import Comparisons
-from rankopt.instances.columns import column, refuse, weights
-from rankopt.instances.pair_table import Kind, covariate_columns
+from rankopt.instances.columns import column
+from rankopt.instances.labels import positions
+from rankopt.instances.pair_table import covariate_columns
 from rankopt.instances.readers import names
+from rankopt.instances.readers.account import columns_left, rows_left
 from rankopt.instances.readers.cells import Notation, filled, texts, trimmed
 from rankopt.instances.readers.options import Asked
 from rankopt.instances.readers.shapes import twins
-from rankopt.instances.readers.shapes.outcomes import FIRST_POINTS_FIRST, margins_of
+from rankopt.instances.readers.shapes.results import (
+    SAMPLE,
+    USUAL_NAMES,
+    ResultReader,
+    Results,
+    is_yes_or_no,
+    result_columns,
+    telling_columns,
+    truth,
+)
 from rankopt.instances.readers.shapes.votes import Read, described, fact_columns, unused_weights
 from rankopt.instances.readers.side_tables import facts_beside
 
-_RESULTS = {
-    "outcome": "winner result outcome ftr choice chosen preferred preference",
-    "margin": "margin diff difference",
-    "ratio": "ratio",
-}
-_TRUTH = {"1": 1, "true": 1, "yes": 1, "y": 1, "0": 0, "false": 0, "no": 0, "n": 0}
 
-
-class _Results(NamedTuple):
-    """For each row one or more records, as (margin, count), each a number or one for every row."""
-
-    records: list[tuple[Any, Any]]
-    kind: Kind
-    said: str  #: the reading, in words
-
-
-def holds_pairs(header: pd.Index) -> bool:
+def is_named_as_pairs(table: pd.DataFrame) -> bool:
     """Whether the header names two sides, and something that tells who won."""
-    found = twins.in_header(header)
-    has_result = found["points"] or found["wins"] or any(_result_columns(header, kind) for kind in _RESULTS)
-    return bool(found["sides"]) and (bool(has_result) or twins.names_the_winner(found["sides"][0][0]))
+    header = table.columns
+    if not (found := twins.in_header(header))["sides"]:
+        return False
+    # Beside a column of items, twins that hold numbers are two of its scores, as "task-a" and "task-b" are.
+    items = [name for name in names.with_role(header, "item") if not any(name in pair for pair in found["sides"])]
+    if items and all(Notation().holds_numbers(column(table, first)) for first, _ in found["sides"]):
+        labels = column(table, items[0]).iloc[:SAMPLE]
+        if len(texts(labels)[0]) == trimmed(labels).count() and not (found["points"] or found["wins"]):
+            return False
+    has_result = found["points"] or found["wins"] or any(result_columns(header, kind) for kind in USUAL_NAMES)
+    return bool(has_result) or twins.names_the_winner(found["sides"][0][0])
+
+
+def tells_of_pairs(table: pd.DataFrame) -> bool:
+    """Whether the header names two sides, and the cells of another column tell who won."""
+    header = table.columns
+    sides = [] if header.has_duplicates else twins.in_header(header)["sides"]
+    wordy = [pair for pair in sides[:5] if not Notation(fractions=True).holds_numbers(table[pair[0]])]
+    return any(telling_columns(table, header.drop(list(pair)), pair) for pair in wordy)
 
 
 def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
-    """A row without a result, such as a game still to be played, is passed over."""
+    """A row without a result, such as a game still to be played, is passed over. So is a bye."""
     covariates = [
         tuple(names.named(table.columns, name, "covariates") for name in each)
         for each in covariate_columns(asked.take("covariates", ()))
     ]
     swaying = {name: column(table, name) for each in covariates for name in each}
     table = table.drop(columns=list(swaying)) if swaying else table  # so that they are not taken for points
-    header, notation, found = table.columns, Notation(asked.take("decimal")), twins.chosen(table, asked)
+    header, notation, found = table.columns, Notation.of_results(asked), twins.chosen(table, asked)
     sides = found.sides
     one, other = (trimmed(column(table, name)) for name in sides)
     facts = fact_columns(header, asked, ("judge", "judge_weight", "count"))
@@ -59,28 +71,33 @@ def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
     for role in ("judge",) if found.wins else ("judge", "count"):  # beside wins, a count is only their sum
         if role not in facts and len(fitting := names.with_role(free, role)) == 1:
             facts[role] = fitting[0]
-    results = _results(table, free, found, one, other, asked, notation)
+    free = free[~free.isin(list(facts.values()))]
+    results = ResultReader(table, free, found, one, other, asked, notation).results()
     said = [f"pairs: {quoted(sides[0])} against {quoted(sides[1])}", results.said]
 
-    frame = pd.DataFrame({one.name: one, other.name: other})
+    frame, plain = pd.DataFrame({one.name: one, other.name: other}), Notation(notation.decimal)
     for role, name in facts.items():
         cells = column(table, name)
-        frame[name] = (
-            trimmed(cells) if role == "judge" else replace(notation, are_counts=role == "count").numbers(cells)
-        )
+        frame[name] = trimmed(cells) if role == "judge" else replace(plain, are_counts=role == "count").numbers(cells)
     options: dict[str, Any] = {role: name for role, name in facts.items() if role != "count"}
     at_home = [asked.take("home", False) or names.has_word(sides[0], "home"), names.has_word(sides[1], "home")]
+    venue: list[Hashable] = []
     if any(at_home):
-        neutral = [name for name in free if names.has_word(name, "neutral")]
-        frame["(home)"], options["home"] = 1 - _truth(column(table, neutral[0])) if neutral else 1, "(home)"
-        unless = f" unless {quoted(neutral[0])}" if neutral else ""
-        said.append(f"the {'first' if at_home[0] else 'second'} at home{unless}")
+        venue = [name for name in free if names.has_word(name, "neutral") and is_yes_or_no(column(table, name))][:1]
+        frame["(home)"], options["home"] = 1 - truth(column(table, venue[0])) if venue else 1, "(home)"
+        said.append(f"the {'first' if at_home[0] else 'second'} at home" + f" unless {listed(venue)}" * bool(venue))
     elif tuple(sides) == ("first", "second") and "home" in free:  # as Comparisons.to_frame writes it
-        frame["(home)"], options["home"] = _truth(column(table, "home")), "(home)"
+        frame["(home)"], options["home"], venue = truth(column(table, "home")), "(home)", ["home"]
         said.append('the first at home where "home" says so')
-    is_played = np.any([~np.isnan(margin * count) for margin, count in results.records], axis=0)
+
+    has_result = np.any(
+        [~np.isnan(np.broadcast_to(margin * count, len(table))) for margin, count in results.records], axis=0
+    )
+    byes, is_alone = _byes(one, other, results), _meets_itself(one, other)
+    is_bye = (one.isin(byes) | other.isin(byes)).to_numpy() if byes else np.zeros(len(table), dtype=bool)
+    is_played = has_result & ~is_bye & ~is_alone
     for name, cells in swaying.items():
-        frame[name] = notation.numbers(cells)
+        frame[name] = plain.numbers(cells)
         filled(frame[name][is_played])
     records = _records(frame, is_played, results, facts.get("count"))
     if at_home == [False, True]:  # in Comparisons, only the first can be at home
@@ -99,7 +116,7 @@ def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
     has_all_items = len(records) == len(frame) and len(results.records) == 1
     is_pair = (one.notna() & other.notna()).to_numpy()  # a footnote fills only one cell
     labels = [] if has_all_items else [*one[is_pair].unique(), *other[is_pair].unique()]
-    items = [label for label in labels if not names.is_summary(label)]
+    items = [label for label in labels if not names.is_summary(label) and label not in byes]
     options |= {"items": items, "covariates": covariates}
     pairs = Comparisons.from_frame(
         records, first=sides[0], second=sides[1], margin="(margin)", count="(count)", **options
@@ -108,13 +125,39 @@ def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
         said.append(f"covariates = {listed(pairs.covariates.columns)}")
         notes.append("Only bradley-terry, davidson and rao-kupper allow for covariates. Other methods pass over them.")
 
-    unplayed = int((~is_played & is_pair).sum())
-    details = [f"{counted(round(pairs.count.sum()), 'comparison')} of {counted(len(pairs.items), 'item')}"]
-    details += [f"{counted(unplayed, 'row')} without a result passed over"] if unplayed else []
+    details = [
+        f"{counted(round(pairs.count.sum()), 'comparison')} of {counted(len(pairs.items), 'item')}",
+        *rows_left(table, ~has_result & ~is_bye & ~is_alone, "without a result"),
+        *rows_left(table, is_bye, "with a bye"),
+        *rows_left(table, is_alone & ~is_bye, "in which an item meets itself"),
+        *columns_left(header, [*sides, *facts.values(), *results.columns, *venue]),
+    ]
     return Read(replace(pairs, kind=results.kind), ", ".join(filter(None, [*said, described(facts)])), details, notes)
 
 
-def _records(frame: pd.DataFrame, is_played: Mask, results: _Results, count: Hashable | None) -> pd.DataFrame:
+def _byes(one: pd.Series, other: pd.Series, results: Results) -> list[Hashable]:
+    """The labels that stand for no opponent. Someone called Bye who wins a game is a player."""
+    labels = {
+        label for side in (one, other) if isinstance(side.dtype, pd.CategoricalDtype) for label in side.cat.categories
+    }
+    byes = [label for label in labels if isinstance(label, str) and len(label) < 9 and names.words(label) == ("bye",)]
+
+    def ever_wins(label: str) -> bool:
+        sign = (one == label).to_numpy() * 1.0 - (other == label).to_numpy()
+        return any((sign * margin * count > 0).any() for margin, count in results.records)
+
+    return [label for label in byes if label != "Bye" or not ever_wins(label)]
+
+
+def _meets_itself(one: pd.Series, other: pd.Series) -> Mask:
+    if one.dtype.kind != "O" and other.dtype.kind != "O":
+        return (one == other).fillna(False).to_numpy(dtype=bool)
+    (labels, code), (other_labels, other_code) = texts(one), texts(other)
+    as_first = np.append(positions(pd.Index(labels, dtype=object).unique(), other_labels), -1)
+    return np.asarray((as_first[other_code] == code) & (code >= 0))
+
+
+def _records(frame: pd.DataFrame, is_played: Mask, results: Results, count: Hashable | None) -> pd.DataFrame:
     """The rows that were played, once for each result that happened in them."""
     played, parts = frame[is_played], []
     times = 1 if count is None else filled(played[count])
@@ -123,82 +166,3 @@ def _records(frame: pd.DataFrame, is_played: Mask, results: _Results, count: Has
         part = played.assign(**{"(margin)": margin, "(count)": times * np.nan_to_num(number)})
         parts.append(part[part["(count)"] != 0])
     return pd.concat(parts)
-
-
-def _result_columns(header: pd.Index, kind: str) -> list[Hashable]:
-    usual = _RESULTS[kind].split() + ["score"] * (kind == "outcome" and not names.with_role(header, "judge"))
-    return [name for name in header if " ".join(names.words(name)) in usual]
-
-
-def _results(
-    table: pd.DataFrame,
-    free: pd.Index,
-    found: twins.Found,
-    one: pd.Series,
-    other: pd.Series,
-    asked: Asked,
-    notation: Notation,
-) -> _Results:
-    """The results, from the columns that an option names, or else from the most telling that the table has."""
-    candidates: dict[str, list[Any]] = {"points": found.points, "wins": found.wins}
-    for each in _RESULTS:
-        candidates[each] = [names.named(free, asked.take(each), each)] if each in asked else _result_columns(free, each)
-    if len(told := [kind for kind in candidates if kind in asked]) > 1:
-        raise InputError(f"Give only one of --{' and --'.join(told)}.")
-    kind = next(iter(told or [kind for kind in candidates if candidates[kind]]), None)
-    is_winner_first = twins.names_the_winner(one.name)
-    if kind is None or (is_winner_first and kind == "outcome" and not told):
-        is_known = is_winner_first or ("sides" in asked and not found.unmatched)
-        if not is_known:
-            raise InputError("Name the column that tells who won with --outcome, or give --points, --wins or --margin.")
-        if len(draws := _draw_columns(free, asked)) > 1 and "draw_count" in asked:
-            raise InputError("Where the first side won, --draw-count takes one column, of yes and no.")
-        margin = np.where(one.isna() & other.isna(), np.nan, 1.0 - (_truth(column(table, draws[0])) if draws else 0))
-        return _Results([(margin, 1)], "outcomes", f"the first won{f' unless {quoted(draws[0])}' if draws else ''}")
-    if len(candidates[kind]) > 1:
-        raise InputError(f"Each of {listed(candidates[kind])} could tell who won. Choose with --{kind}.")
-    [name] = candidates[kind]
-    if kind == "outcome":
-        margin, are_points, reading = margins_of(column(table, name), one, other, asked.take("first_wins"))
-        if reading == FIRST_POINTS_FIRST and "sides" not in asked and twins.are_reversed(found.sides, table.columns):
-            raise InputError(
-                f"In column {quoted(name)}, the first number could be that of {quoted(other.name)} or of "
-                f"{quoted(one.name)}. Name the sides in the order of the numbers with --sides."
-            )
-        return _Results([(margin, 1)], "margins" if are_points else "outcomes", f"outcome = {quoted(name)} ({reading})")
-    if kind == "margin":
-        return _Results([(notation.numbers(column(table, name)).to_numpy(), 1)], "margins", f"margin = {quoted(name)}")
-    if kind == "ratio":
-        ratios = replace(notation, fractions=True).numbers(column(table, name))
-        refuse(ratios, (ratios <= 0).to_numpy(), "is not above 0, as a ratio must be")
-        return _Results([(np.log(ratios.to_numpy()), 1)], "ratios", f"ratio = {quoted(name)}")
-    notation = replace(notation, are_counts=kind == "wins")
-    first, second = (notation.numbers(column(table, each)) for each in name)
-    if kind == "points":
-        for own, rival in ((first, second), (second, first)):
-            filled(own[rival.notna()])
-        if is_winner_first and not told:  # they may be points in a league's table, and not in this game
-            remedy = "Take these columns with --points, or leave them out with --ignore"
-            refuse(table[name[0]], (first < second).to_numpy(), f"is less than the loser has. {remedy}")
-        return _Results([((first - second).to_numpy(), 1)], "margins", f"points = {listed(name)}")
-    draws = _draw_columns(free, asked)
-    counts = [(1.0, first), (-1.0, second), *((0.0, notation.numbers(column(table, each))) for each in draws)]
-    for _, count in counts:
-        weights(count.dropna())
-    said = f"wins = {listed(name)}" + (f", draws = {listed(draws)}" if draws else "")
-    return _Results([(margin, count.to_numpy()) for margin, count in counts], "outcomes", said)
-
-
-def _draw_columns(free: pd.Index, asked: Asked) -> list[Hashable]:
-    if "draw_count" in asked:
-        return [names.named(free, name, "draw_count") for name in asked.take_list("draw_count")]
-    usual = ("tie", "ties", "tied", "draw", "draws")
-    return [name for name in free if names.has_word(name, *usual) or names.words(name) == ("t", "ij")]
-
-
-def _truth(cells: pd.Series) -> np.ndarray:
-    """A column of yes and no, as 1 and 0. A blank is no."""
-    distinct, code = texts(cells)
-    values = np.array([*(_TRUTH.get(text.casefold().removesuffix(".0"), -1) for text in distinct), 0])[code]
-    refuse(cells, values < 0, "is neither yes nor no")
-    return np.asarray(values)

@@ -13,7 +13,7 @@ _T = TypeVar("_T")
 _GRID_COLUMN = re.compile(r"(.*?)\s*\[(.+)\]", re.DOTALL)
 
 
-def without_qualtrics_rows(table: pd.DataFrame) -> pd.DataFrame:
+def without_qualtrics_rows(table: pd.DataFrame, asked: Asked) -> pd.DataFrame:
     """Merge Qualtrics' three header rows (codes, wording, import ids) into one in the style of Google Forms."""
     top = [[str(cell) for cell in row] for row in table.iloc[:2].to_numpy()]
     has_ids = len(top) == 2 and top[1][0].startswith('{"ImportId"')
@@ -28,6 +28,7 @@ def without_qualtrics_rows(table: pd.DataFrame) -> pd.DataFrame:
             wording[part[1]] = question
             write_ins += header[-1:] * (f"{code}_TEXT" in table.columns)
     merged = table.iloc[1 + has_ids :].set_axis(header, axis=1)
+    asked.remark(f"with a header of {'three' if has_ids else 'two'} rows")
     merged.attrs |= {"wording": wording, "write_ins": write_ins}
     return merged
 

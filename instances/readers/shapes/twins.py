@@ -13,9 +13,10 @@ from rankopt.instances.readers.options import Asked
 
 Twins = tuple[Hashable, Hashable]
 
-_SIDES = "winner:loser winning:losing home:away home:visitor left:right white:black first:second a:b x:y 1:2 i:j ij:ji"
 _SAME_SIDE = {"winning": "winner", "losing": "loser", "visitor": "away", "ij": "i", "ji": "j"}
 _STEMS = {"points": "score scores goal goals point points pts runs", "wins": "win wins won w"}
+#: Points with one of these words are a side's standing before the game.
+_STANDINGS = {"rank", "ranking", "rating", "elo", "league", "season", "career", "avg", "average", "pct", "rate"}
 
 
 class Found(NamedTuple):
@@ -31,11 +32,13 @@ def in_header(header: pd.Index) -> dict[str, list[Twins]]:
     """Pairs of columns whose names differ in one word for a side, as "sides", "points" or "wins"."""
     by_words = {names.words(name): name for name in header}
     found: dict[str, list[Twins]] = {"sides": [], "points": [], "wins": []}
-    for first, second in (each.split(":") for each in _SIDES.split()):
+    for first, second in names.SIDES:
         for own, name in by_words.items():
             twin = tuple(second if word == first else word for word in own)
             if first in own and twin in by_words:
                 stem = set(own) - {first}
+                if stem & _STANDINGS and any(stem & set(usual.split()) for usual in _STEMS.values()):
+                    continue
                 kind = next((kind for kind, usual in _STEMS.items() if stem & set(usual.split())), "sides")
                 found[kind].append((name, by_words[twin]))
     return found
@@ -44,6 +47,8 @@ def in_header(header: pd.Index) -> dict[str, list[Twins]]:
 def chosen(table: pd.DataFrame, asked: Asked) -> Found:
     """What the options name, and otherwise what the header suggests."""
     header, found = table.columns, in_header(table.columns)
+    if not asked.has_header:
+        found["sides"] = [(header[0], header[1])] * (len(header) > 1)
     for kind in found:
         if kind in asked:
             first, second = (names.named(header, name, kind) for name in asked.take(kind))
@@ -60,7 +65,12 @@ def chosen(table: pd.DataFrame, asked: Asked) -> Found:
 
 
 def names_the_winner(name: Hashable) -> bool:
-    return names.has_word(name, "winner", "winning")
+    return names.has_word(name, "winner", "winning") or names.words(name) in (
+        ("w",),
+        ("won",),
+        ("better",),
+        ("victor",),
+    )
 
 
 def are_reversed(pair: Twins, header: pd.Index) -> bool:

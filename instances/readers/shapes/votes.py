@@ -10,12 +10,14 @@ import pandas as pd
 from rankopt.errors import counted, quoted
 from rankopt.instances import Ballots, Instance, Ratings
 from rankopt.instances.columns import weights
+from rankopt.instances.kinds import Unlisted
 from rankopt.instances.long_table import weights_by_judge
 from rankopt.instances.partitioned import PartitionedRatings
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, filled, label_lists, owners
 from rankopt.instances.readers.dates import times
 from rankopt.instances.readers.options import Asked
+from rankopt.instances.readers.shapes import codes, directions
 from rankopt.instances.readers.side_tables import facts_beside, is_given_beside
 
 #: Columns of exactly these names play their role without being asked to.
@@ -43,6 +45,8 @@ class Votes:
     items: list[Hashable] = field(default_factory=list)  #: those that may have no vote
     details: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unlisted: Unlisted = "ignored"  #: unless the user says otherwise
+    is_turned: bool = False  #: whether the directions were settled by criterion, and so are not by judge
 
 
 def fact_columns(header: pd.Index, asked: Asked, roles: tuple[str, ...]) -> dict[str, Hashable]:
@@ -91,13 +95,23 @@ def instance_of(votes: Votes, asked: Asked) -> Read:
     grades = Notation.of_scores(asked).grades if asked.is_used("grades") else ()
     if grades and votes.are_ranks:  # the best grade has the most points, and the best rank the least
         frame[options["score"]] = len(grades) + 1 - frame[options["score"]]
-    lower_is_better = asked.take("lower_is_better", False) or votes.are_ranks
+    score, judge = options["score"], frame[options["judge"]]
+    if lower_is_better := votes.are_ranks:
+        asked.take("lower_is_better")
+        frame[score] = codes.placed_last(frame[score], judge, asked)
+    else:
+        lower_is_better = directions.is_downward(score, asked)
+        if not votes.is_turned:
+            frame[score] = directions.turned(frame[score], judge, lower_is_better, asked)
     needs_ratings = (
         {"vote_weight", "time", "owner", "categories"} & set(options) or "scale" in asked or "repeats" in asked
     )
     if votes.are_ranks and not needs_ratings:
         options["rank"] = options.pop("score")
-        ballots = Ballots.from_frame(frame, items=votes.items, unlisted=asked.take("unlisted", "ignored"), **options)
+        ballots = Ballots.from_frame(
+            frame, items=votes.items, unlisted=asked.take("unlisted", votes.unlisted), **options
+        )
+        notes += codes.code_notes(ballots)
         return Read(ballots, votes.shape, [size_of(ballots), *votes.details], notes)
 
     count, scale = options.pop("count", None), asked.take("scale", (1, len(grades)) if grades else None)
@@ -109,6 +123,7 @@ def instance_of(votes: Votes, asked: Asked) -> Read:
         voted = np.diff(ratings.starts) > 0
         counts = weights_by_judge(ratings.judges, voted, frame, options["judge"], count, "count")
         ratings = replace(ratings, count=counts)
+    notes += codes.code_notes(ratings) if scale is None else []
     return Read(ratings, votes.shape, [size_of(ratings, is_scale_guessed=scale is None), *votes.details], notes)
 
 

@@ -45,7 +45,7 @@ SAVERS = {
     "xlsx": lambda path: path.write_bytes(
         workbook(About={(0, 0): ["By", "us"], (1, 0): ["On", "paper"]}, Votes=VOTES_SHEET)
     ),
-    "ods": lambda path: FRAME.to_excel(path, index=False),
+    "ods": lambda path: FRAME.to_excel(path, index=False, engine="odf"),
     "parquet": FRAME.to_parquet,
     "jsonl": lambda path: FRAME.to_json(path, orient="records", lines=True),
     **{
@@ -127,8 +127,8 @@ def test_the_parser_for_large_files_agrees(read, monkeypatch, text):
 
 
 def test_too_much_is_refused_before_it_is_held(read, monkeypatch):
-    with pytest.raises(TooLargeError, match="1,000,001 rows"):
-        read(workbook(Votes=VOTES_SHEET | {(1_000_000, 16_000): ["stray"]}), "v.xlsx")
+    with pytest.raises(TooLargeError, match="11,000 rows"):
+        read(workbook(Votes={(k, k): ["stray"] for k in range(11_000)}), "v.xlsx")
     with pytest.raises(TooLargeError, match="cells"):
         read("judge," * 5000 + "\n" * 100_000)
     monkeypatch.setattr(sources, "MAX_BYTES", 1000)

@@ -50,7 +50,7 @@ def test_a_footnote_under_pairs_is_no_item(read):
     [
         ("away,home,score\nA,B,3-0\n", {}, "order of the numbers with --sides"),
         ("host,guest,home_score,away_score\nA,B,3,0\n", {"sides": ("guest", "host")}, "--points"),
-        ("winner,loser,winner_rank_points,loser_rank_points\nA,B,10,900\n", {}, "row 2: .*less than the loser"),
+        ("winner,loser,winner_points,loser_points\nA,B,10,900\n", {}, "row 2: .*less than the loser"),
         ("winner,loser,d,e\nA,B,0,1\n", {"draw_count": ["d", "e"]}, "takes one column"),
         ("home,away,margin\nA,B,about two\n", {}, r"is not a number\.$"),
         ("item,Ann,Mark,Bob\nx,7,9,5\ny,4,8,6\n", {}, "a person or a final mark"),

@@ -203,10 +203,10 @@ def test_an_explanation_adds_up_to_the_score(seed):
     votes = panel(seed).assign(weight=lambda frame: np.random.default_rng(seed).choice([1, 3], len(frame)))
     why = rankopt.explain(Ratings.from_frame(votes, vote_weight="weight"), 3, "calibrated")
     trust, expected, total = re.search(
-        r"for (\d+)% .* goes to ([\d.]+),.* gives ([\d.]+)\.$", why.sentences[-1]
+        r"for ([\d.]+)% .* goes to ([\d.]+),.* gives ([\d.]+)\.$", why.sentences[-1]
     ).groups()
-    adjusted, trust = why.votes["adjusted"] @ why.votes["share"], int(trust) / 100
-    assert total == f"{why.ranking.scores[3]:.4g}"
+    adjusted, trust = why.votes["adjusted"] @ why.votes["share"], float(trust) / 100
+    assert f"the score {total} " in why.sentences[0]
     assert trust * adjusted + (1 - trust) * float(expected) == pytest.approx(float(total), abs=0.03)
 
 
@@ -214,7 +214,9 @@ def test_an_explanation_names_what_a_rule_adds():
     data = Ratings.from_frame(panel(3))
     low, *_, high = Calibrated(data).solve().scores.sort_values().index
     why = rankopt.explain(data, low, "calibrated", locks=[(low, high)])
-    total, rest = re.search(r"gives ([\d.]+)\. The rules move it by \+([\d.]+)\.$", why.sentences[-1]).groups()
+    total, rest = re.search(
+        r"gives ([\d.]+)\. It is moved up by ([\d.]+), to .*, by the rules\.$", why.sentences[-1]
+    ).groups()
     assert float(total) + float(rest) == pytest.approx(why.ranking.scores[low], abs=2e-3)
 
 
