@@ -53,6 +53,8 @@ def place(index: pd.Index, row: int) -> str:
     label = index[row]
     if names_cells(index):
         return f"judge {quoted(label[0])}, item {quoted(label[1])}"
+    if list(index.names) == ["row", "column"]:
+        return f"row {quoted(label[0])}, column {quoted(label[1])}"
     return f"{index.name or 'row'} {label if isinstance(label, Integral) else quoted(label)}"
 
 
@@ -60,7 +62,7 @@ def refuse(values: pd.Series, wrong: Mask, reason: str) -> None:
     """Raise for the first wrong cell, if there is one."""
     if wrong.any():
         row = int(wrong.argmax())
-        is_plain = values.name is None or (names_cells(values.index) and values.name == "score")
+        is_plain = values.name is None or (values.index.nlevels == 2 and values.name in ("score", "value"))
         within = "" if is_plain else f" in column {quoted(values.name)}"
         raise InputError(f"{place(values.index, row)}: {quoted(values.iloc[row])}{within} {reason}.")
 

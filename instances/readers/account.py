@@ -35,5 +35,5 @@ def rows_left(table: pd.DataFrame, is_left: Mask, why: str) -> list[str]:
 
 def marks_left(marks: pd.Series) -> list[str]:
     """Words such as "undervote" that stood where an item would."""
-    counts = marks.astype(str).str.casefold().value_counts()
+    counts = marks.astype(str).value_counts()
     return [f"passing over {', '.join(f'{n:,} × {quoted(mark)}' for mark, n in counts.items())}"] if len(counts) else []

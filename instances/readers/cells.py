@@ -12,6 +12,7 @@ import pandas as pd
 from rankopt.arrays import Floats, Mask
 from rankopt.errors import InputError, counted, listed, quoted
 from rankopt.instances.columns import LARGEST_NUMBER, place, refuse
+from rankopt.instances.readers.names import ORDINALS
 from rankopt.instances.readers.options import Asked
 
 #: In a cell for a number, these say that there is none. As labels they are text like any other.
@@ -33,6 +34,7 @@ _SPELLINGS = {
 }
 #: A form's answer that begins with its number: "2nd choice", "5 - Excellent", "1 (worst)".
 _ANSWER = re.compile(r"(\d+)(?:(?:st|nd|rd|th)\b[^\d]*|\s*[-–=:(]\s*[^\W\d_][^\d]*)", re.IGNORECASE)
+_ORDINALS = {word: str(place) for place, word in enumerate(ORDINALS, start=1)}
 #: A number in a paper's table, with its rank or error in brackets, or after ±, or with a footnote's mark.
 _DECORATED = re.compile(r"\**([+-]?\d[\d.,]*%?)\**\s*(?:\(\s*[±#]?\s*[\d.,]+%?\s*\)|(?:±|\+/-)\s*[\d.,]+%?)?[*†‡]*")
 
@@ -182,7 +184,9 @@ class Notation:
                 "is not a number. If the scores are grades, list them best first, as in --grades A,B,C; "
                 f"if it means no vote, give --missing {quoted(text)}"
             )
-        return "is not a number"
+        return "is not a number" + f". If it means no vote, give --missing {quoted(text)}" * (
+            self.are_scores or self.fractions
+        )
 
     def _values(self, distinct: list[str]) -> list[float]:
         if self.grades:
@@ -197,6 +201,7 @@ class Notation:
         all_percent = all(text.endswith("%") for text in distinct if re.search(r"\d", text))
         bare = [text.replace("−", "-").removesuffix("%" * all_percent).rstrip() for text in distinct]
         bare = [answer[1] if (answer := _ANSWER.fullmatch(text)) else text for text in bare]
+        bare = [_ORDINALS.get(text.casefold().removesuffix(" choice"), text) for text in bare]
         with_point = np.array([self._value(text, "point") for text in bare])
         if not self._has_doubt(bare):
             return list(with_point)

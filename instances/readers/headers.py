@@ -1,6 +1,7 @@
 """Where a sheet's header is, if it has one. A row that looks like votes is never taken for a header or a title."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 from statistics import median_low
@@ -18,6 +19,7 @@ Rows: TypeAlias = Sequence[Sequence[str]]
 
 #: The header is looked for in this many rows, and told from votes by this many columns.
 FIRST_ROWS, FIRST_COLUMNS = 50, 200
+_COLUMN_OPTIONS = ("judge", "item", "score", "rank", "sides", "outcome", "count", "ignore", "question")
 _NUMBER = re.compile(r"[+−-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?(/\d+)?")
 
 
@@ -33,12 +35,12 @@ def header_of(rows: Rows, asked: Asked) -> Header | None:
         asked.has_header = False
         asked.remark("with no header, so the columns are numbered from 1")
         return Header(None, 0)
-    if (found := _two_rows(rows)) is not None:
+    if (found := _two_rows(rows, asked)) is not None:
         asked.remark("with a header of two rows")
         header, start = found, found.end - 2
     elif (start := header_row(rows)) is None:  # type: ignore[assignment]
         return _one_column(rows)
-    elif _lacks_its_corner(rows, start):
+    elif _lacks_its_corner(rows, start, asked):
         header, start = Header(["", *rows[start - 1]], start), start - 1
     else:
         header = Header(rows[start], start + 1)
@@ -98,6 +100,10 @@ def _is_plainly_headerless(rows: Rows, asked: Asked) -> bool:
     """Whether the first row can only be votes."""
     if not (filled := [row for row in rows if any(row)]):
         return False
+    if not set(filled[0]).isdisjoint(
+        str(name) for option in _COLUMN_OPTIONS for name in asked.peek_list(option) if not _is_number(str(name))
+    ):
+        return False
     (first, *below), layout = filled, asked.peek("layout")
     cells, others = [cell for cell in first if cell], {cell for row in below for cell in row}
     if len(cells) == 1 and ">" in cells[0] and all(">" in "".join(row) or sum(map(bool, row)) == 1 for row in below):
@@ -113,20 +119,24 @@ def _is_plainly_headerless(rows: Rows, asked: Asked) -> bool:
         return False
     if layout == "choices":
         return not others.isdisjoint(cell for cell in cells if not _is_number(cell))
-    return layout is None and _are_named_lists(filled)
+    return layout is None and "grades" not in asked and _are_named_lists(filled)
 
 
 def _are_named_lists(rows: Rows) -> bool:
     """Whether each row, the first too, is a name of its own and then items that the other rows list as well."""
     labels, first = [row[0] for row in rows], [cell for cell in rows[0][1:] if cell]
     others = {cell for row in rows[1:] for cell in row[1:] if cell}
-    sides = {word for cell in first for word in names.words(cell)[-1:] if len(word) > 1 or len(names.words(cell)) > 1}
+    # Under a header, a column such as "Winner" may repeat other columns' names, but shares no word with their cells.
+    columns = [set(cells) - {""} for cells in zip_longest(*(row[1:FIRST_COLUMNS] for row in rows[1:]), fillvalue="")]
+    uses = Counter(cell for cells in columns for cell in cells)
+    has_verdicts = any(not cells.isdisjoint(first) and all(uses[cell] == 1 for cell in cells) for cells in columns)
     return (
         max(map(len, rows)) > 2
         and len(set(labels) - others - {"", *first}) == len(rows)
-        and not any(re.search("[,;\t]", label) or names.is_bookkeeping(label) for label in labels)
+        and not any(re.search("[,;\t]", label) for label in labels)
+        and not (names.is_corner(labels[0]) and not re.search(r"\d", labels[0]))
         and not any(map(_is_number, [*first, *others]))
-        and not any(set(pair) <= sides for pair in names.SIDES if pair[0].isalpha())
+        and not (has_verdicts and len(rows) > 2)
         and 2 * len(others.intersection(first)) >= max(len(first), 1)
     )
 
@@ -140,7 +150,9 @@ def _refuse_lost_votes(rows: Rows, start: int, asked: Asked) -> None:
     is_named = bool(_roles(header)) or any(names.choice_number(cell) for cell in header)
     if not is_named and below and _looks_like_votes(header, below, asked):
         corner = (
-            "" if _is_number(header[0]) else f" If it is the header, name {listed(header[:1])} with --judge or --item."
+            f" If it is the header, name {listed(header[:1])} with --judge or --item."
+            if any(map(_is_number, header)) and not _is_number(header[0])
+            else " If it is the header, give the columns other names."
         )
         first = next(k for k, row in enumerate(rows) if any(row))
         title = f", once any title in row {first + 1} is deleted" * (first < start)
@@ -177,7 +189,12 @@ def _looks_like_votes(row: Sequence[str], below: Rows, asked: Asked) -> bool:
     if recurring := others.intersection(words):
         return bool(numbers) or len(recurring) == len(set(words)) or asked.peek("layout") == "choices"
     is_corner_named = row[0] in (str(asked.peek("judge")), str(asked.peek("item"))) and "score" not in asked
-    if not numbers or words not in ([], [row[0]]) or is_corner_named or names.is_bookkeeping(row[0]):
+    if (
+        not numbers
+        or words not in ([], [row[0]])
+        or is_corner_named
+        or (names.is_corner(row[0]) and not re.search(r"\d", row[0]))
+    ):
         return False
     if _counts_up(numbers):  # as names do; but so does a ballot, if the other rows order the same numbers
         return all(sorted(filter(None, other[len(words) :])) == sorted(numbers) for other in below)
@@ -188,7 +205,8 @@ def _looks_like_votes(row: Sequence[str], below: Rows, asked: Asked) -> bool:
     if np.isnan(theirs).all() or np.isnan(own).all():
         return False
     low, high = np.nanmin(theirs), np.nanmax(theirs)
-    if (np.diff(own) == 1).all() and not low <= own.min() <= own.max() <= high:  # ids or years
+    is_outside = len(own) > 2 and ((own > high).all() or (own < low).all()) and len(set(np.sign(np.diff(own)))) == 1
+    if is_outside or ((np.diff(own) == 1).all() and not low <= own.min() <= own.max() <= high):  # ids, years or doses
         return False
     return bool((np.abs(own - (low + high) / 2) <= 4 * (high - low) + 2).any())
 
@@ -197,53 +215,55 @@ def _parts(cell: str) -> set[str]:
     return {part.strip() for part in re.split("[>;|,]", cell)} - {""}
 
 
-def _lacks_its_corner(rows: Rows, start: int) -> bool:
+def _lacks_its_corner(rows: Rows, start: int, asked: Asked) -> bool:
     """R writes no name above the rows' labels, so its header is one cell short and looks like a title."""
-    if (
-        not start
-        or len(above := rows[start - 1]) < 2
-        or not all(above)
-        or _roles(above[:1])
-        or len(rows[start]) != len(above) + 1
-    ):
-        return False
-    return (
-        not _roles(rows[start])
-        and any(map(_is_number, rows[start][1:]))
-        and _has_their_types(rows[start], rows[start + 1 :])
-    )
+    above, first, below = rows[max(start - 1, 0)], rows[start], [row for row in rows[start + 1 :] if any(row)]
+    is_short = len(first) == len(above) + 1 > 2 and all(above) and not _roles(above[:1])
+    return is_short and not _roles(first) and bool(below) and _looks_like_votes(first, below, asked)
 
 
-def _two_rows(rows: Rows) -> Header | None:
+def _two_rows(rows: Rows, asked: Asked) -> Header | None:
     """A question or a group that spans several columns, above the names of those columns."""
+    width = max(map(len, rows), default=0)
     for k, (upper, lower) in enumerate(pairwise(rows[:10])):
+        if all(upper) and len(set(upper)) == width:  # a whole header, so the rows with gaps below it are votes
+            return None
         below = [row for row in rows[k + 2 :] if any(row)]
         cells = [(top, "" if own == top else own) for top, own in zip_longest(upper, lower, fillvalue="")]
         while cells and cells[-1] == ("", ""):
             cells.pop()
         first = next((place for place, each in enumerate(cells) if any(each)), None)
-        if first is None or not below or len(_roles(lower)) > 1:
-            continue
         # Alone, neither row names every column: the first has gaps, and the second leaves the rows' labels to it.
         spanned = [place for place, (top, own) in enumerate(cells) if own and not top]
-        if sum(bool(top) for top, _ in cells) > 1 and spanned and not cells[first][1] and cells[spanned[0] - 1][1]:
-            has_labels = all(row[first : first + 1] != [""] for row in below[:3])
-            if has_labels and any(_holds_numbers(below, place) for place in spanned[:FIRST_COLUMNS]):
-                return Header(_joined(cells, names.usual_role(cells[first][0]) == "item"), k + 2)
-        if all(upper) and len(upper) > 1:
-            break
+        if first is None or not spanned or cells[first][1] or not cells[spanned[0] - 1][1] or len(_roles(lower)) > 1:
+            continue
+        corner, alone = cells[first][0], sum(not own for top, own in cells if top)
+        # A title may have two cells too, but its first does not name a column.
+        is_named = alone > 1 or names.is_corner(corner) or corner in (asked.peek("judge"), asked.peek("item"))
+        has_groups = sum(bool(top and own) for top, own in cells) > 0
+        if (
+            is_named
+            and has_groups
+            and not _is_number(corner)
+            and any(_holds_numbers(below, place) for place in spanned[:FIRST_COLUMNS])
+        ):
+            return Header(_joined(cells, is_survey=alone > 1 and names.usual_role(corner) != "item"), k + 2)
     return None
 
 
-def _joined(cells: list[tuple[str, str]], is_by_item: bool) -> list[str]:
-    """A survey's columns become "Question [Item]". In a table with a row for each item they are just longer names."""
-    joined, group = [], ""
+def _joined(cells: list[tuple[str, str]], *, is_survey: bool) -> list[str]:
+    """A survey's columns become "Question [Item]". Elsewhere the group is added only where it tells two apart."""
+    joined, group, uses = [], "", Counter(own for _, own in cells)
     for (top, own), (next_top, next_own) in pairwise([*cells, ("", "")]):
         group = top or group
         if not own or (top and (next_top or not next_own)):
             joined.append(top)
+        elif names.is_summary(own) or not (is_survey or uses[own] > 1):
+            joined.append(own)
         else:
-            joined.append(f"{group}: {own}" if is_by_item else f"{group} [{own}]")
+            joined.append(
+                f"{group} [{own}]" if is_survey or names.usual_role(cells[0][0]) == "judge" else f"{group}: {own}"
+            )
     return joined
 
 

@@ -25,7 +25,8 @@ def read_table(table: pd.DataFrame, asked: Asked) -> Read:
 def _total_rows(table: pd.DataFrame, asked: Asked) -> Mask:
     """Rows at the foot that begin with a word such as Total, whatever the first column holds."""
     foot = table.iloc[-20:, 0].tolist() if table.shape[1] else []
-    totals = names.summaries(foot, asked)
+    # "mean" may be an item too, and then stands in other columns as well.
+    totals = [each for each in names.summaries(foot, asked) if not table.iloc[-200:, 1:].isin([each]).any(axis=None)]
     is_total = np.zeros(len(table), dtype=bool)
     is_total[len(table) - len(foot) :] = [isinstance(cell, str) and cell in totals for cell in foot]
     return is_total
@@ -69,6 +70,8 @@ def _layout_of(table: pd.DataFrame, asked: Asked) -> str:
         return "long"
     if has["judge"] and has["item"] and (has["score"] or has["rank"]):
         return "long"
+    if matrices.results_grid(table) is not None:
+        return "wins"
     if pairs.is_named_as_pairs(table):
         return "pairs"
     if has["judge"] and has["rank"] and long.choice_columns(header):
@@ -84,7 +87,7 @@ def _layout_of(table: pd.DataFrame, asked: Asked) -> str:
     square = matrices.square_of(table)
     if square is not None and matrices.holds_ratios(square):
         return "ratios"
-    if square is not None and matrices.is_crosstable(square):
+    if square is not None and not has["judge"] and "cells" not in asked and matrices.is_crosstable(square):
         return "wins"
     if square is not None and square.is_labelled and not has["judge"]:
         raise InputError(
@@ -103,21 +106,27 @@ def _layout_of(table: pd.DataFrame, asked: Asked) -> str:
 
 def _by_words_in_cells(table: pd.DataFrame, asked: Asked) -> str | None:
     """The shapes that no header tells, but whose cells name items."""
+    if "grades" in asked:
+        return None
     if lists.are_in_columns(table):
         return "lists"
     if pairs.tells_of_pairs(table):
         return "pairs"
-    # A grid of scores may have a column of words too, such as each judge's fields.
-    scores = [
-        name
-        for name, cells in table.iloc[:, :50].items()
-        if not (names.is_id(name) or names.is_bookkeeping(name) or names.usual_role(name))
-        and Notation().holds_numbers(cells)
-    ]
-    if (found := lists.order_columns(table, asked)) and (
-        len(scores) < 2 or "question" in asked or any(map(names.speaks_of_order, found))
-    ):
-        return "lists"
+    if found := lists.order_columns(table, asked):
+        # A grid of scores may have a column of words too, such as each judge's fields.
+        plain = (
+            cells
+            for name, cells in table.iloc[:, :50].items()
+            if not (names.is_id(name) or names.is_bookkeeping(name) or names.usual_role(name))
+        )
+        scores = sum(map(Notation().holds_numbers, plain))
+        is_grid = (
+            scores > 0
+            if names.with_role(table.columns, "judge")
+            else scores > 1 and not any(map(names.speaks_of_order, found))
+        )
+        if not is_grid or "question" in asked or names.with_role(found, "rank"):
+            return "lists"
     return "choices" if not asked.has_header and choices.begins_with_names(table) else None
 
 
@@ -153,10 +162,14 @@ def _by_labels(table: pd.DataFrame, asked: Asked) -> str:
         return "judges-in-columns"
     if across != down and (across == "item" or down == "judge"):
         return "judges-in-rows"
+    if not asked.has_header:
+        raise InputError(
+            "With no header, give --layout: long for a judge, an item and a score in each row, judges-in-rows or "
+            "judges-in-columns for a grid, pairs, choices for items in order along each row, or lists down each column."
+        )
     raise InputError(
         f"The header ({listed(table.columns, 5)}) does not tell where the judges are. For a grid, give --layout "
         "judges-in-rows or --layout judges-in-columns; for one vote a row, --judge, --item and --score; "
         "for pairs, --sides; for items in order, --layout choices along each row or --layout lists down each column."
-        + " If the first row is no header, give --no-header."
-        * asked.has_header
+        " If the first row is no header, give --no-header."
     )

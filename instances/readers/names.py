@@ -31,19 +31,17 @@ _SUMMARY = re.compile(
     r"(totals?|sum|average|averages|avg|mean|median|std|stdev|std dev|standard deviation|variance|overall)"
     r"( (all|scores?|points|ratings?|marks?|grades?|rank|votes))?"
     r"|(final|min|max|lowest|highest) (score|rating|grade|rank)|minimum|maximum"
+    r"|max(imum)? (points|marks?|possible)|out of"
 )
 _BOOKKEEPING = re.compile(
     r"(id|no|nr|index|row( (number|no|index|id))?|"
     r"timestamp|date|time|year|email( address)?|comments?|notes?|remarks?|unnamed \d+)?"
 )
 
-_SIDES = "winner:loser winning:losing home:away home:visitor left:right white:black first:second a:b x:y 1:2 i:j ij:ji"
-#: The words that tell apart the two sides of a pair.
-SIDES = [each.split(":") for each in _SIDES.split()]
-_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _NOUN = "(?:choice|preference|pref|pick|rank|place)"
 _CHOICE = re.compile(
-    rf"(.*?)(?:\b{_NOUN} (\d{{1,4}})|\b(\d{{1,4}}) (?:st|nd|rd|th) {_NOUN}|\b({'|'.join(_ORDINALS)}) {_NOUN})\b(.*)"
+    rf"(.*?)(?:\b{_NOUN} (\d{{1,4}})|\b(\d{{1,4}}) (?:st|nd|rd|th) {_NOUN}|\b({'|'.join(ORDINALS)}) {_NOUN})\b(.*)"
 )
 _BETTER = r"\s*(?:is|=|:|the|are)?\s*(?:better|best)"
 _DOWN = re.compile(rf"[↓⬇⇓]|\\downarrow|\b(?:low(?:er|est)?|less|smaller|fewer){_BETTER}", re.IGNORECASE)
@@ -127,6 +125,12 @@ def is_bookkeeping(name: Hashable) -> bool:
     return name == "#" or (bool(words(name)) and bool(_BOOKKEEPING.fullmatch(" ".join(words(name)))))
 
 
+def is_corner(name: Hashable) -> bool:
+    """Whether a column of this name would label the rows."""
+    labels = ("name", "names", "label", "list", "person", "subject", "student", "taster", "dataset", "task", "country")
+    return usual_role(name) in ("judge", "item") or is_id(name) or is_bookkeeping(name) or has_word(name, *labels)
+
+
 def numbered(name: Hashable) -> tuple[str, int] | None:
     """The stem and the number of a name such as "Review 2"."""
     parts = words(name)
@@ -138,7 +142,7 @@ def choice_number(name: Hashable) -> tuple[str, int] | None:
     """The contest and the place of a name such as "Mayor, 2nd choice"."""
     if not (part := _CHOICE.fullmatch(" ".join(words(re.sub(r"\(\d+\)", "", str(name)[:500]))))):
         return None
-    return " ".join((part[1] + part[5]).split()), _ORDINALS.index(part[4]) + 1 if part[4] else int(part[2] or part[3])
+    return " ".join((part[1] + part[5]).split()), ORDINALS.index(part[4]) + 1 if part[4] else int(part[2] or part[3])
 
 
 def speaks_of_order(name: Hashable) -> bool:

@@ -86,6 +86,8 @@ def loaded_table(source: Any, noun: str, asked: Asked, columns: Iterable[Hashabl
 
         sheet = workbooks.sheet_with(file.content(), map(str, columns))
     own = Asked({"encoding": asked.peek("encoding") if isinstance(source, str | PathLike) else None, "sheet": sheet})
+    if file is not None and file.is_text(own) and file.extension not in ("json", "jsonl", "ndjson"):
+        own.restate("layout", "long")  # its first row is a header, whatever it looks like
     try:
         table = objects.table_of(source, own) if file is None else file.table(own)
     except InputError as error:  # --sheet is for the votes

@@ -147,6 +147,10 @@ class File:
             return objects.table_of(objects.from_json(text, one_a_line=format == "jsonl"), asked)
         if re.match(r'\s*(\[\s*[\[{]|\{\s*")', text):
             raise InputError("This looks like JSON. Give --input-format json, or jsonl for one object a line.")
+        if format == "gmt":  # gene sets: a name, a description, and then the genes
+            asked.restate("no_header", True)
+            asked.remark("leaving out each set's description")
+            return delimited.table_of(text, asked).drop(columns="2", errors="ignore")
         return delimited.table_of(text, asked)
 
     @contextmanager

@@ -40,6 +40,9 @@ def say_note(note: str) -> None:
 
 def show(result: str) -> None:
     """A result on stdout: in UTF-8 for a file or a pipe, and free of control characters for a terminal."""
+    if not hasattr(sys.stdout, "buffer"):  # as in a notebook
+        sys.stdout.write(result)
+        return
     if sys.stdout.isatty():
         data = "\n".join(map(printable, result.split("\n"))).encode(sys.stdout.encoding, "backslashreplace")
     else:

@@ -14,7 +14,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from rankopt.errors import InputError, TooLargeError, quoted
+from rankopt.errors import InputError, TooLargeError, listed, quoted
 from rankopt.instances import Ballots
 from rankopt.instances.readers.formats.counted_orders import MAX_CANDIDATES, Line, ballots_of, distinct
 from rankopt.instances.readers.options import Asked
@@ -64,7 +64,16 @@ def ballots_in(text: str, asked: Asked) -> Ballots:
             if choice[0] != line and line != heading:  # it would swallow the next ballot
                 raise InputError(f'line {line}: this ballot does not end with "0".')
             tiers += [] if choice[1] == "-" else [[candidate(choice[0], each) for each in choice[1].split("=")]]
-    given = [next_word(f"the name of candidate {k + 1}") for k in range(int(size))]
+    given = list(words)
+    if len(firsts := dict(reversed(given))) >= int(size) and first[0] not in firsts:  # a party may follow each name
+        given = sorted(firsts.items())
+    if len(given) < int(size):
+        raise InputError(f"The file ends before the name of candidate {len(given) + 1}.")
+    if len(given) > int(size) + 1:
+        asked.remark(
+            f"passing over {listed((_unquoted(word) for _, word in given[int(size) + 1 :]), 3)} after the title"
+        )
+    given = given[: int(size)]
     if stray := [line for line, word in given if re.fullmatch("[0-9]+", word) and line == first[0]]:
         raise InputError(f'line {stray[0]}: the count "0" ends the ballots, and the candidates\' names must follow it.')
     names = distinct([_unquoted(word) for _, word in given], range(1, int(size) + 1))
@@ -78,8 +87,6 @@ def _words(text: str) -> Iterator[_Word]:
         words = [word for word in _TOKEN.findall(line) if word[0] != "#" and (are_names or word[0] != "(")]
         if are_names and words and not line.lstrip().startswith('"'):  # a bare name, perhaps of several words
             words = [" ".join(words)]
-        elif are_names and len(words) > 1 and not all(word.startswith('"') for word in words):
-            words = words[:1]  # a party follows the name
         are_names = are_names or words == ["0"]
         yield from ((number, word) for word in words)
 

@@ -1,6 +1,8 @@
 """A folder or an archive in which each file is one judge's list, best first."""
 
+import re
 from collections.abc import Mapping
+from itertools import zip_longest
 from pathlib import PurePath
 
 import pandas as pd
@@ -12,7 +14,7 @@ from rankopt.instances.readers.formats import delimited
 from rankopt.instances.readers.options import Asked
 from rankopt.instances.readers.tables import refuse_if_large
 
-EXTENSIONS = ("", ".txt", ".csv", ".tsv", ".list", ".lst")
+EXTENSIONS = ("", ".txt", ".csv", ".tsv", ".list", ".lst", ".rnk")
 MAX_FILES = 100_000
 
 
@@ -21,6 +23,9 @@ def table_of(texts: Mapping[str, str], asked: Asked) -> pd.DataFrame:
     if asked.peek("layout") not in (None, "lists"):
         raise InputError("Several files can only be lists, one to a file, so there is no use for --layout.")
     lists = {}
+    if notes := [name for name in texts if PurePath(name).stem.casefold() in ("readme", "license", "licence", "notes")]:
+        asked.remark(f"leaving out {listed(notes)}")
+        texts = {name: text for name, text in texts.items() if name not in notes}
     for name, text in texts.items():
         try:
             lists[name] = _column_of(text, asked) if "item" in asked else _lines_of(text, asked)
@@ -30,9 +35,10 @@ def table_of(texts: Mapping[str, str], asked: Asked) -> pd.DataFrame:
     if "item" not in asked and not asked.take("no_header") and all(map(_is_heading, firsts)):
         asked.remark(f"taking {listed(sorted(firsts))} as each file's header")
         lists = {name: lines[1:] for name, lines in lists.items()}
-    refuse_if_large(max(map(len, lists.values())), len(lists))
+    refuse_if_large(max(map(len, lists.values()), default=0), len(lists))
     stems = [PurePath(name).stem for name in lists]
-    table = pd.DataFrame(list(lists.values()), stems if len(set(stems)) == len(stems) else list(lists), dtype=object).T
+    judges = stems if len(set(stems)) == len(stems) else list(lists)
+    table = pd.DataFrame(list(zip_longest(*lists.values())), columns=judges, dtype=object)
     asked.restate("layout", "lists")
     asked.remark("a file for each")
     return table.set_axis(pd.RangeIndex(1, len(table) + 1))
@@ -40,9 +46,8 @@ def table_of(texts: Mapping[str, str], asked: Asked) -> pd.DataFrame:
 
 def _lines_of(text: str, asked: Asked) -> list[str]:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
-    is_table = lines and any(
-        all(mark in line.strip('"') and line[0] + line[-1] != '""' for line in lines) for mark in ",;\t"
-    )
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    is_table = lines and any(all(mark in line for line in unquoted) for mark in ",;\t")
     if is_table and "layout" not in asked:
         raise InputError(
             "This has several columns. Name the one with the items, best first, with --item; "

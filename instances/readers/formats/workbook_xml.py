@@ -139,7 +139,7 @@ def _column_letters(number: int) -> bytes:
 
 def _as_ods_text(cell: re.Match[bytes]) -> bytes:
     """Without a value of its own, the cell is read by the text that it shows."""
-    bare = re.sub(rb'\s+office:(?:string-value|value-type|value)="[^"]*"', b"", cell[0])
+    bare = re.sub(rb'\s+\w+:(?:string-value|value-type|value)="[^"]*"', b"", cell[0])
     return bare.replace(b"<table:table-cell", b'<table:table-cell office:value-type="string"', 1)
 
 

@@ -92,13 +92,20 @@ def _sheet(sheet: CalamineSheet, ready: Mended) -> Sheet:
     """A merged cell speaks for each of its rows. Across columns only a number does, since words are a title."""
     rows = [list(map(_text, row)) for row in sheet.to_python(False)]
     down, across = ready.kept.get(sheet.name, (range(len(rows)), range(len(rows[0]) if rows else 0)))
+    spans = {}
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ready.merged.get(sheet.name, ()):
         own = rows[bisect_left(down, top) : bisect_right(down, bottom)]
         first, last = bisect_left(across, left), min(bisect_right(across, right), len(rows[0]) if rows else 0)
         if own and first < last:
-            is_vote = isinstance(value := own[0][first], Number) and first > 0 and top > 0
-            for row in own if is_vote or left == right else ():
-                row[first:last] = [value] * (last - first)
+            spans[top, left] = own, first, last
+    # Cells that are merged only for looks leave a row or a column with nothing else in it.
+    has_content = {id(row): any(row) for own, _, _ in spans.values() for row in own}
+    for (top, _), (own, first, last) in spans.items():
+        value = own[0][first]
+        is_vote = isinstance(value, Number) and first > 0 and top > 0
+        for place in range(first, last) if is_vote or last - first == 1 else ():
+            for row in own if place == first or any(other[place] for other in rows[:FIRST_ROWS]) else ():
+                row[place] = value if has_content[id(row)] else ""
     return Sheet(rows, [row + 1 for row in down[: len(rows)]])
 
 

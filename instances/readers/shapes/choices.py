@@ -50,6 +50,10 @@ def begins_with_names(table: pd.DataFrame) -> bool:
     return is_unique and set(labels).isdisjoint(texts(rest)[0]) and not Notation().holds_numbers(rest)
 
 
+def _may_name_rows(name: Hashable, asked: Asked) -> bool:
+    return not asked.has_header or name == "" or names.is_corner(name)
+
+
 def read_choices(table: pd.DataFrame, asked: Asked) -> Read:
     facts, is_named = ballot_facts(table.columns, asked), False
     if found := contests(table.columns):
@@ -62,7 +66,7 @@ def read_choices(table: pd.DataFrame, asked: Asked) -> Read:
                 raise InputError(
                     f"The column {name} holds numbers. Give --count {name} if they are counts, or --judge {name}."
                 )
-        elif is_named := "judge" not in facts and begins_with_names(table[chosen]):
+        elif is_named := "judge" not in facts and _may_name_rows(chosen[0], asked) and begins_with_names(table[chosen]):
             facts["judge"] = chosen.pop(0)
     if not chosen:
         raise InputError("There is no column of choices.")

@@ -14,6 +14,7 @@ from rankopt.instances.readers.options import Asked
 
 #: A column whose name says nothing must equal the others' sum or mean in this many rows, to be doubted.
 TELLING_ROWS = 6
+_NO_TASKS = ("std", "stdev", "stderr", "sd", "sem", "params", "parameters")
 _SUMS_UP = (
     "ave",
     "avg",
@@ -24,7 +25,6 @@ _SUMS_UP = (
     "overall",
     "agg",
     "aggregate",
-    "all",
     "combined",
     "composite",
 )
@@ -60,6 +60,9 @@ def columns_aside(table: pd.DataFrame, places: list[int], notation: Notation, as
     header, totals = table.columns, set(names.summaries(table.columns, asked))
     if not asked.take("keep_totals"):
         totals |= {name for name in header if names.usual_role(name) in ("score", "rank")}
+        totals |= {name for name in header if names.words(name) in (("pos",), ("rk",), ("pts",))}
+        if any(names.words(name)[:1] == ("model",) for name in header):  # a benchmark's facts that are no results
+            totals |= {name for name in header if names.has_word(name, *_NO_TASKS)}
     aside = [k for k in places if header[k] in totals or names.is_bookkeeping(header[k]) or _is_label(header[k], down)]
     rest = [k for k in places if k not in aside]
     if not rest:
@@ -76,7 +79,8 @@ def columns_aside(table: pd.DataFrame, places: list[int], notation: Notation, as
     wordy = [
         k
         for k in np.array(rest)[has_words & ~has_number]
-        if not re.search(r"^\W*\d[\d\W]*$|^#[A-Z#]|^=", texts(table.iloc[:, k])[0][0])  # those are meant as numbers
+        if names.has_word(header[k], "date", "time")
+        or not re.search(r"^\W*\d[\d\W]*$|^#[A-Z#]|^=", texts(table.iloc[:, k])[0][0])  # those are meant as numbers
     ]
     computed = [
         int(k) for k in np.array(rest)[has_number][_computed(header[rest][has_number], values[:, has_number], asked)]
@@ -116,10 +120,10 @@ def _computed(header: pd.Index, values: Floats, asked: Asked) -> list[int]:
     found = []
     for place in np.flatnonzero(is_telling.any(axis=0)).tolist():
         rows, is_named = is_telling[:, place], names.has_word(header[place], *_SUMS_UP)
-        cells = own[rows, place]
-        digits = next((each for each in range(1 - is_named, 6) if np.allclose(cells, cells.round(each), 0, 1e-9)), 6)
+        cells, is_lenient = own[rows, place], is_named and rows.sum() >= TELLING_ROWS  # then it may be rounded to whole
+        digits = next((each for each in range(not is_lenient, 6) if np.allclose(cells, cells.round(each), 0, 1e-9)), 6)
         sums, means = total[rows, place], total[rows, place] / count[rows, 0]
-        slack = 0.51 * 10.0**-digits if is_named or (cells % 1).any() else 1e-9
+        slack = 0.51 * 10.0**-digits if is_lenient or (cells % 1).any() else 1e-9
         if not any((np.abs(cells - each) <= slack).all() for each in (sums, means)):
             continue
         if is_named:

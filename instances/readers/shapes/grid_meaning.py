@@ -14,16 +14,21 @@ from rankopt.instances.readers.options import Asked
 _SLOT_STEMS = ("review", "score", "rating", "grade", "mark", "slot", "vote", "review score")
 
 
-def are_ranks(by_judge: Floats, asked: Asked, wording: str, *, is_poll: bool, has_ordinals: bool) -> bool:
+def are_ranks(by_judge: Floats, asked: Asked, wording: str, *, is_poll: bool, answers: str) -> bool:
     """Decide from the options, the wording and the numbers, or ask. ``by_judge`` has a row for each judge.
+
+    ``answers`` are some of the cells as typed, one to a line.
 
     A poll is a survey's export or a grid with counts. There rows without ties are ranks; in a plain grid they might as
     well be points.
     """
     if "cells" in asked:
         return bool(asked.take("cells") == "ranks")
+    has_ordinals = bool(re.search(r"(?im)^\s*(\d+(st|nd|rd|th)|first)\b", answers))
     given, n_items = by_judge[~np.isnan(by_judge)], by_judge.shape[1]
     if "grades" in asked or "scale" in asked or not len(given) or n_items < 2:
+        return False
+    if _says_more_is_better(f"{wording} {answers}"):
         return False
     says_ranks = has_ordinals or "unlisted" in asked or names.speaks_of_order(wording)
     says_scores = re.search(r"\b(rate|rating|score|stars|points|grade)", wording, re.IGNORECASE)
@@ -64,6 +69,13 @@ def are_ranks(by_judge: Floats, asked: Asked, wording: str, *, is_poll: bool, ha
         f"The numbers, {given.min():g} to {given.max():g} for {n_items} items, could be ranks or scores. "
         "Give --cells ranks if 1 is best, or --cells scores if more is better."
     )
+
+
+def _says_more_is_better(text: str) -> bool:
+    """As "5 = best" and "1 - Worst" do, even in a question that speaks of ranks."""
+    best = re.findall(r"(\d+)\s*(?:[-–=:(]|is|being|for)\s*(?:the )?(?:best|most|highest|top|favou?rite)\b", text, re.I)
+    one_is_worst = re.search(r"\b1\s*(?:[-–=:(]|is|being|for)\s*(?:the )?(?:worst|least|lowest)\b", text, re.I)
+    return bool(best or one_is_worst) and "1" not in best
 
 
 def are_slots(header: Sequence[Hashable], by_item: Floats) -> bool:

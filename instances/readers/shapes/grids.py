@@ -1,6 +1,5 @@
 """Grids: a row for each judge and a column for each item, or the other way round."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -35,7 +34,7 @@ def grid_numbers(grid: pd.DataFrame, notation: Notation) -> Floats:
 def read_survey(table: pd.DataFrame, asked: Asked) -> Read:
     """Columns named "Question [Item]". Each response is a judge."""
     found = surveys.questions(table.columns)
-    question = surveys.chosen_question(found, asked)
+    question = surveys.chosen_question(found, asked, table.attrs.get("wording"))
     facts = fact_columns(table.columns, asked, ("judge_weight", "count", "time", "judge"))
     labels = trimmed(column(table, facts.pop("judge"))) if "judge" in facts else None
     grid = pd.concat([column(table, name) for name in found[question]], axis=1).set_axis(
@@ -142,12 +141,8 @@ def _votes(
         (grid.columns[has_name] if across == "item" else labels.dropna()).to_numpy(dtype=object).tolist()
     )
     by_judge = values[:, has_name] if down == "judge" else values[has_label].T
-    has_ordinals = any(
-        re.match(r"\s*\d+(st|nd|rd|th)\b", str(cell)) for cell in grid.iloc[:20].to_numpy().ravel()[:2000]
-    )
-    are_ranks = not is_slots and grid_meaning.are_ranks(
-        by_judge, asked, wording, is_poll=is_poll, has_ordinals=has_ordinals
-    )
+    answers = "\n".join(map(str, grid.iloc[:20].to_numpy().ravel()[:2000]))
+    are_ranks = not is_slots and grid_meaning.are_ranks(by_judge, asked, wording, is_poll=is_poll, answers=answers)
     if is_unplaced.any() and not are_ranks:
         place = is_unplaced.any(axis=0).argmax()
         remedy = "If the numbers are places, give --cells ranks; or give it to --missing"

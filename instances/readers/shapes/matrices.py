@@ -1,5 +1,6 @@
 """Square matrices whose rows and columns are the same items: ratios, numbers of wins, or a tournament's crosstable."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from rankopt.instances.readers.account import columns_left, rows_left
 from rankopt.instances.readers.cells import Notation, texts, trimmed
 from rankopt.instances.readers.options import Asked
 from rankopt.instances.readers.shapes.grids import grid_numbers
+from rankopt.instances.readers.shapes.outcomes import POINTS
 from rankopt.instances.readers.shapes.votes import Read
 
 
@@ -94,12 +96,33 @@ def is_crosstable(square: Square) -> bool:
     )
 
 
+def results_grid(table: pd.DataFrame) -> pd.DataFrame | None:
+    """The games in a league's grid of results such as 3-1, whose columns are the rows' teams in the same order."""
+    if not 1 < len(table) == table.shape[1] - 1:
+        return None
+    teams, cells = trimmed(table.iloc[:, 0]).astype(object), table.iloc[:, 1:].astype(str).to_numpy()
+    row, other = np.nonzero(np.vectorize(lambda text: bool(re.search(r"\d", str(text))), otypes=[bool])(cells))
+    found = [POINTS.fullmatch(text.strip()) for text in cells[row, other]]
+    is_in_order = set(map(str, teams)) != set(map(str, table.columns[1:])) or list(map(str, teams)) == list(
+        map(str, table.columns[1:])
+    )
+    if not found or not all(found) or (row == other).any() or teams.hasnans or not is_in_order:
+        return None
+    margin = [int(each[1]) - int(each[2]) for each in found if each]
+    return pd.DataFrame({"row": teams.iloc[row].to_numpy(), "column": teams.iloc[other].to_numpy(), "margin": margin})
+
+
 def read_matrix(table: pd.DataFrame, layout: str, asked: Asked) -> Read:
     """The diagonal is passed over, whatever it holds."""
+    if layout == "wins" and (played := results_grid(table)) is not None:
+        is_home, teams = names.words(table.columns[0])[:1] == ("home",), trimmed(table.iloc[:, 0]).tolist()
+        pairs = Comparisons.from_frame(played, first="row", second="column", margin="margin", home=is_home, items=teams)
+        shape = "a grid of results, with the row's points first and the columns in the order of the rows"
+        return Read(pairs, shape, [f"{counted(len(pairs), 'comparison')} of {counted(len(pairs.items), 'item')}"])
     if (square := square_of(table)) is None:
         raise InputError(
             "A matrix names the same items in its first column and in its header, or has just as many rows as columns. "
-            "If it has no header, give --no-header."
+            "Leave out any further column with --ignore. If there is no header, give --no-header."
         )
     cells = square.cells.astype(object).mask(np.eye(len(square.items), dtype=bool))
     values = grid_numbers(cells, replace(Notation.of_results(asked), fractions=True, are_counts=layout == "wins"))

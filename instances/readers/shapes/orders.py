@@ -71,16 +71,15 @@ def read_orders(orders: Orders, asked: Asked) -> Read:
     return instance_of(Votes(votes, roles, True, orders.shape, details=details, unlisted=orders.unlisted), asked)
 
 
-def _ties(cells: list[Hashable]) -> dict[Hashable, list[str]]:
-    """Cells such as "A=C" or "A|B". They are ties only if some part is an item elsewhere too: "E=mc2" is a name."""
-    parts = {cell: [part.strip() for part in re.split("[=|]", cell)] for cell in cells if isinstance(cell, str)}
-    uses = pd.Series([part for each in parts.values() for part in each], dtype=object).value_counts()
-    alone = {each[0] for each in parts.values() if len(each) == 1}
-    return {
-        cell: each
-        for cell, each in parts.items()
-        if len(each) > 1 and all(each) and (not alone.isdisjoint(each) or (uses[each] > 1).all())
-    }
+def _ties(cells: list[Hashable]) -> dict[Hashable, list[Hashable]]:
+    """Sets, and cells such as "A=C" or "A|B". Those are ties only if a part is an item elsewhere: "k=5" is a name."""
+    ties: dict[Hashable, list[Hashable]] = {cell: list(cell) for cell in cells if isinstance(cell, frozenset)}
+    alone = set(cells)
+    for cell in cells:
+        parts: list[Hashable] = [part.strip() for part in re.split("[=|]", cell)] if isinstance(cell, str) else []
+        if len(parts) > 1 and all(parts) and not alone.isdisjoint(parts):
+            ties[cell] = parts
+    return ties
 
 
 def _composed(label: Hashable) -> Hashable:

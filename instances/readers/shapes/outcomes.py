@@ -16,7 +16,7 @@ from rankopt.instances.readers.cells import NO_VOTE, texts
 FIRST_POINTS_FIRST = "the first's points come first"
 
 _DRAW = re.compile(r"(tied?|drawn?|equal|both|neither)\b.*|d|t|x|=|0[.,]5|½|(½|1/2|0[.,]5) ?- ?(½|1/2|0[.,]5)")
-_POINTS = re.compile(r"(\d{1,6}) ?[-–:] ?(\d{1,6})")
+POINTS = re.compile(r"(\d{1,6}) ?[-–:] ?(\d{1,6})")
 _SEASON_OR_TIME = re.compile(r"\d{4}|(^|\D)0\d|:\d\d$")
 #: A game that is unfinished, was put off, or was won without play.
 _UNPLAYED = re.compile(
@@ -61,8 +61,15 @@ def margins_of(
         )
     if names_winners:
         return by_name, False, "it names the winner"
-    if decided and all(points := [_POINTS.fullmatch(text) for text in decided]):
+    if decided and all(points := [POINTS.fullmatch(text) for text in decided]):
         margin = {found[0]: int(found[1]) - int(found[2]) for found in points if found}
+        is_chess = names.has_word(one.name, "white") or any("½" in text or "1/2" in text for text in plain)
+        if is_chess and {(found[1], found[2]) for found in points if found} <= {("1", "0"), ("0", "1"), ("0", "0")}:
+            return (
+                by({text: lead for text, lead in margin.items() if lead}),
+                False,
+                FIRST_POINTS_FIRST,
+            )  # 0-0: neither came
         return by(margin), not set(decided) <= {"1-0", "0-1"}, FIRST_POINTS_FIRST
     if set(decided) <= {"1", "0"} and {"0.5", "0,5", "½"} & set(plain):
         return by({"1": 1, "0": -1}), False, "1 is a win for the first, 0 a loss"
@@ -78,7 +85,7 @@ def margins_of(
     readings = {
         "names neither of its row's items, nor a draw": by_name,
         "names neither side, nor a draw": by(sides),
-        "is not a result such as 3-1, as most others are": by(dict.fromkeys(filter(_POINTS.fullmatch, decided), 1)),
+        "is not a result such as 3-1, as most others are": by(dict.fromkeys(filter(POINTS.fullmatch, decided), 1)),
         "is not 1, 0 or -1, as most others are": by(_CODES[0]),
         "is not 1, X or 2, as most others are": by(_CODES[1]),
     }
@@ -97,6 +104,8 @@ def share_of_results(cells: pd.Series, one: pd.Series, other: pd.Series) -> floa
     plain = [" ".join(text.casefold().split()) for text in distinct]
     sides = _side_words(str(one.name), str(other.name), plain)
 
+    labels = {label.casefold() for side in (one, other) for label in texts(side)[0]}
+
     def by_row(holds: Callable[[str], object]) -> Mask:
         return np.array([*(bool(holds(text)) for text in plain), False])[code]
 
@@ -105,8 +114,8 @@ def share_of_results(cells: pd.Series, one: pd.Series, other: pd.Series) -> floa
     by_name = _by_name(distinct, code, one, other, np.full(len(code), np.nan))
     readings = (
         ~np.isnan(by_name) & ((by_name == -1).any() or is_draw.any()),  # or it is just a copy of the first side
-        by_row(lambda text: text in sides and not text.isdecimal()),
-        by_row(lambda text: _POINTS.fullmatch(text) and not _SEASON_OR_TIME.search(text)),
+        by_row(lambda text: text in sides and not text.isdecimal() and text not in labels),
+        by_row(lambda text: POINTS.fullmatch(text) and not _SEASON_OR_TIME.search(text)),
     )
     is_draw |= by_row(_DRAW.fullmatch) & any(each.any() for each in readings)
     return max(int(((each | is_draw) & is_given).sum()) for each in readings) / max(int(is_given.sum()), 1)

@@ -31,6 +31,8 @@ from rankopt.instances.readers.shapes.results import (
 from rankopt.instances.readers.shapes.votes import Read, described, fact_columns, unused_weights
 from rankopt.instances.readers.side_tables import facts_beside
 
+_NO_OPPONENT = (("bye",), ("not", "paired"), ("no", "opponent"))
+
 
 def is_named_as_pairs(table: pd.DataFrame) -> bool:
     """Whether the header names two sides, and something that tells who won."""
@@ -95,6 +97,8 @@ def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
     )
     byes, is_alone = _byes(one, other, results), _meets_itself(one, other)
     is_bye = (one.isin(byes) | other.isin(byes)).to_numpy() if byes else np.zeros(len(table), dtype=bool)
+    if names.has_word(sides[0], "white"):  # lists of chess games leave a bye's opponent blank
+        is_bye = is_bye | ((one.isna() ^ other.isna()).to_numpy() & has_result)
     is_played = has_result & ~is_bye & ~is_alone
     for name, cells in swaying.items():
         frame[name] = plain.numbers(cells)
@@ -140,7 +144,9 @@ def _byes(one: pd.Series, other: pd.Series, results: Results) -> list[Hashable]:
     labels = {
         label for side in (one, other) if isinstance(side.dtype, pd.CategoricalDtype) for label in side.cat.categories
     }
-    byes = [label for label in labels if isinstance(label, str) and len(label) < 9 and names.words(label) == ("bye",)]
+    byes = [
+        label for label in labels if isinstance(label, str) and len(label) < 15 and names.words(label) in _NO_OPPONENT
+    ]
 
     def ever_wins(label: str) -> bool:
         sign = (one == label).to_numpy() * 1.0 - (other == label).to_numpy()

@@ -23,6 +23,8 @@ USUAL_NAMES = {
     "ratio": "ratio",
 }
 _TRUTH = {"1": 1, "true": 1, "yes": 1, "y": 1, "0": 0, "false": 0, "no": 0, "n": 0}
+#: A column of small numbers with such a name tells where or when a game was, not how it ended.
+_SETTINGS = ("neutral", "weight", "round", "seed", "season", "week", "day", "group", "leg", "board", "fold")
 SAMPLE = 2_000
 
 
@@ -125,7 +127,7 @@ class ResultReader:
             self._refuse([name], "--outcome")
         numbers = {}
         for name in free:
-            if names.is_bookkeeping(name) or names.is_id(name) or names.has_word(name, "neutral", "weight", "round"):
+            if names.is_bookkeeping(name) or names.is_id(name) or names.has_word(name, *_SETTINGS):
                 continue
             cells = column(self.table, name).iloc[:SAMPLE]
             if Notation().holds_numbers(cells):

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Hashable, Mapping
+from itertools import takewhile
 from typing import TypeVar
 
 import pandas as pd
 
 from rankopt.errors import InputError, listed, quoted
+from rankopt.instances.readers.account import rows_left
 from rankopt.instances.readers.options import Asked
 
 _T = TypeVar("_T")
@@ -20,14 +22,24 @@ def without_qualtrics_rows(table: pd.DataFrame, asked: Asked) -> pd.DataFrame:
     if not has_ids and not (top and table.columns[0] == "StartDate" and top[0][0] == "Start Date"):
         return table
     header, wording, write_ins = [], {}, []
-    for code, text in zip(map(str, table.columns), top[0], strict=True):
+    for code, text in (columns := list(zip(map(str, table.columns), top[0], strict=True))):
         part = re.fullmatch(r"(.+)_\d+", code)
-        question, _, item = text.rpartition(" - ")
+        # An item's name may hold " - " too, so the question is what all its columns begin with.
+        siblings = [other for name, other in columns if part and re.fullmatch(rf"{re.escape(part[1])}_\d+", name)]
+        shared = takewhile(
+            lambda parts: len(set(parts)) == 1, zip(*(each.split(" - ")[:-1] for each in siblings), strict=False)
+        )
+        question = " - ".join(parts[0] for parts in shared)
+        question, _, item = (question, "", text[len(question) + 3 :]) if question else text.rpartition(" - ")
         header.append(f"{part[1]} [{item.strip()}]" if part else code)
         if part:
             wording[part[1]] = question
             write_ins += header[-1:] * (f"{code}_TEXT" in table.columns)
     merged = table.iloc[1 + has_ids :].set_axis(header, axis=1)
+    if list(merged.columns).count("Status") == 1:
+        is_trial = merged["Status"].isin(["Survey Preview", "Survey Test", "Spam"]).to_numpy()
+        asked.remarks += rows_left(merged, is_trial, "of previews, tests or spam")
+        merged = merged[~is_trial]
     asked.remark(f"with a header of {'three' if has_ids else 'two'} rows")
     merged.attrs |= {"wording": wording, "write_ins": write_ins}
     return merged
@@ -42,13 +54,13 @@ def questions(header: pd.Index) -> dict[str, dict[Hashable, str]]:
     return {question: columns for question, columns in found.items() if len(columns) > 1}
 
 
-def chosen_question(found: Mapping[str, _T], asked: Asked) -> str:
+def chosen_question(found: Mapping[str, _T], asked: Asked, wording: Mapping[str, str] | None = None) -> str:
     """The only question, or the one that was asked for, by any part of its name that no other has."""
     if (wanted := asked.take("question")) is None:
         fitting = list(found)
     else:
         fitting = [name for name in found if name == wanted] or [
-            name for name in found if str(wanted).casefold() in name.casefold()
+            name for name in found if str(wanted).casefold() in f"{name} {(wording or {}).get(name, '')}".casefold()
         ]
     if not fitting:
         raise InputError(f"There is no question {quoted(wanted)}. The questions are {listed(found, 20)}.")

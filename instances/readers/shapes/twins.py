@@ -13,6 +13,7 @@ from rankopt.instances.readers.options import Asked
 
 Twins = tuple[Hashable, Hashable]
 
+_SIDES = "winner:loser winning:losing home:away home:visitor left:right white:black first:second a:b x:y 1:2 i:j ij:ji"
 _SAME_SIDE = {"winning": "winner", "losing": "loser", "visitor": "away", "ij": "i", "ji": "j"}
 _STEMS = {"points": "score scores goal goals point points pts runs", "wins": "win wins won w"}
 #: Points with one of these words are a side's standing before the game.
@@ -32,7 +33,7 @@ def in_header(header: pd.Index) -> dict[str, list[Twins]]:
     """Pairs of columns whose names differ in one word for a side, as "sides", "points" or "wins"."""
     by_words = {names.words(name): name for name in header}
     found: dict[str, list[Twins]] = {"sides": [], "points": [], "wins": []}
-    for first, second in names.SIDES:
+    for first, second in (each.split(":") for each in _SIDES.split()):
         for own, name in by_words.items():
             twin = tuple(second if word == first else word for word in own)
             if first in own and twin in by_words:
@@ -48,7 +49,7 @@ def chosen(table: pd.DataFrame, asked: Asked) -> Found:
     """What the options name, and otherwise what the header suggests."""
     header, found = table.columns, in_header(table.columns)
     if not asked.has_header:
-        found["sides"] = [(header[0], header[1])] * (len(header) > 1)
+        found["sides"] = [(header[0], header[1])] if len(header) > 1 else []
     for kind in found:
         if kind in asked:
             first, second = (names.named(header, name, kind) for name in asked.take(kind))

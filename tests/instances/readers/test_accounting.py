@@ -69,6 +69,40 @@ def test_the_same_three_votes(read, content, options):
     assert scores(read(content, **options)) == {("a", "x"): 9, ("a", "y"): 4, ("b", "x"): 7}
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "items"),
+    [
+        ("Respondent,Preferred contact,x,y\na,Email;Phone,9,4\nb,Phone;Email,7,8\n", {}, "xy"),
+        ("Spring call,2024,\n,Judge 1,Judge 2\nx,9,7\ny,4,5\n", {}, "xy"),
+        ("Spring call,Panel B\nName,7,8\na,5,6\nb,3,9\n", {"layout": "judges-in-rows"}, "78"),
+        ("Choice 1,Choice 2\nk=1,k=2\nj=2,k=1\n", {}, ["j=2", "k=1", "k=2"]),
+        ("gold,silver,bronze\nA,X,Y\nB,Y,X\n", {"layout": "choices"}, "ABXY"),
+        ("judge,Park Ave,x,y\na,4,3,4\nb,7,6,8\nc,9,8,9\n", {}, ["Park Ave", "x", "y"]),
+        ("bout,Red,Blue,Winner\ng1,X,Y,Red\ng2,Y,Z,Blue\n", {"sides": ("Red", "Blue")}, "XYZ"),
+        ("judge,x,y,z\na,A,A,B\nb,B,C,C\n", {"grades": list("ABC")}, "xyz"),
+        ("Judge 1,Judge 2\nknn,mean\nmean,knn\n", {}, ["knn", "mean"]),
+        ("Home \\ Away,X,Y\nXanten,—,3–1\nYork,0–0,—\n", {}, ["Xanten", "York"]),
+        ("White,Black,Result\nx,y,1 - 0\nz,,1-0\ny,x,0-0\n", {}, "xy"),
+    ],
+)
+def test_a_guess_does_not_take_over_an_ordinary_table(read, content, options, items):
+    assert list(read(content, **options).items) == list(items)
+
+
+def test_columns_that_are_no_judges(read):
+    assert len(read("Pos,Driver,a,b\n1,x,1,2\n2,y,2,1\n", cells="ranks").judges) == 2
+    assert list(read("Model,Params (B),Acc,Acc std,F1\nx,7,80,2,60\ny,13,70,3,65\n").judges) == ["Acc", "F1"]
+    assert len(read("Team,Judge 1,,,Judge 2,,\n,Idea,Plan,Total,Idea,Plan,Total\nx,5,6,11,7,8,15\n")) == 4
+
+
+def test_a_question_that_says_more_is_better_is_not_read_as_ranks(read):
+    for content in (
+        "t,Rank [A],Rank [B]\nx,2 - Best,1 - Worst\n",
+        "t,Rank (2 = best) [A],Rank (2 = best) [B]\nx,2,1\n",
+    ):
+        assert rankopt.rank(read(content)).order == ["A", "B"]
+
+
 def test_headers_of_numbers_stay_headers(read):
     assert list(read("Taster,2019,2020\na,7,8\nb,5,9\n", layout="judges-in-rows").items) == ["2019", "2020"]
     assert list(read("Taster,5,3\na,7,8\nb,5,9\n", layout="judges-in-rows", judge="Taster").items) == ["3", "5"]

@@ -30,7 +30,7 @@ READ = [
     ("headerless_ballots_lose_rows.csv --layout choices --unlisted last", "A", "7 ballots"),
     ("headerless_triples.tsv --no-header --judge 1 --item 2 --score 3", ["21", "22"], "4 votes"),
     ("undervote_in_long_ballots.csv --item choice", "AB", '2 items; passing over 2 × "undervote"'),
-    ("undervote_twice_in_long_ballots.csv", "AB", '2 items; passing over 2 × "$undervote"'),
+    ("undervote_twice_in_long_ballots.csv", "AB", '2 items; passing over 2 × "$UNDERVOTE"'),
     ("tie_inside_choice_cell.csv", "ABC", "on 3 items; 2 cells with several items taken as ties"),
     ("bye_as_opponent.csv", "A", "of 3 items; 3 rows with a bye"),
     ("mixed_direction_columns.csv", "ABC", 'lower is better in "error ↓", "perplexity (lower is better)"'),

@@ -22,6 +22,9 @@ def tally(ballots):
         ("id,Toppings,Put in order\n1,x;y,Jam;Tea;\n2,x;y,Tea;Pie;Jam;\n", {}),
         ("who,list\na,\"['Jam', 'Tea']\"\nb,\"['Tea', 'Pie', 'Jam']\"\n", {}),
         ("Rank,Study 1,Study 2\n1,Jam,Tea\n2,Tea,Pie\n3,,Jam\n", {}),
+        ("voter,ranking\na,Jam -> Tea\nb,Tea -> Pie -> Jam\n", {}),
+        ('voter,order\na,"1. Jam, 2. Tea"\nb,"1. Tea, 2. Pie, 3. Jam"\n', {}),
+        ("Study 1,Study 2\nJam,Tea\nTea,Pie\nNA,Jam\n", {}),
         ("p,q\nJam,Tea\nTea,Pie\n,Jam\n", {"layout": "lists"}),
         ("Jam,Tea\nTea,Pie\n,Jam\n", {"layout": "lists", "no_header": True}),
         ("a\tJam\tTea\nb\tTea\tPie\tJam\n", {}),
@@ -31,6 +34,13 @@ def test_lists(read, content, options):
     ballots = read(content, **options)
     assert (tally(ballots), ballots.unlisted) == ([("Jam > Tea", 1), ("Tea > Pie > Jam", 1)], "last")
     assert read(content, unlisted="ignored", **options).unlisted == "ignored"
+
+
+def test_real_lists_in_cells_keep_their_items(read):
+    content = '[{"voter": "a", "ranking": ["Li, K", ["B", "C"]]}, {"voter": "b", "ranking": ["B", "Li, K"]}]'
+    assert tally(read(content, "v.json")) == [("Li, K > B=C", 1), ("B > Li, K", 1)]
+    with pytest.raises(InputError, match=r"row 3: .*does not part its items as the other"):
+        read('voter,ranking\na,A > B > C\nb,"B, A, C"\n')
 
 
 def test_ticked_boxes_are_no_order(read):
@@ -60,6 +70,7 @@ def test_a_file_for_each_list(tmp_path, write, options):
     "content",
     [
         '4 2\n-2\n3 1 3 4 0\n2 4 1=3 0\n1 2 0\n0\n"Ann"\n"Bo"\n"Cy Li"\n"Di"\n"Title"\n',
+        '4 2\n-2\n3 1 3 4 0\n2 4 1=3 0\n1 0\n0\n"Ann" "Red"\n"Bo" "Red"\n"Cy Li" ""\n"Di" "Blue"\n"Ward"\n',
         '4 2 -2 3 1 3 4 0 2 4 1=3 0 1 2 0 0 "Ann" "Bo" "Cy Li" "Di" "Title"',
         "# notes\r\n4 2\r\n-2\r\n(a 1) 3 1 - 3 1 4 0 # twice\r\n(b) 2 4 2 1=3 0\r\n(c) 1 0\r\n"
         '0\r\nAnn\r\nBo\r\nCy Li\r\n"Di" "Party"x\r\nT\r\n',

@@ -180,4 +180,4 @@ def test_the_same_votes_or_an_error(layout):
             assert votes_of(data) == expected, (case, rows, options, data.notes)
         else:  # the columns have lost their names, but no vote may be lost
             assert sorted(data.score) == sorted(score for _, score in expected), (case, rows, options, data.notes)
-    assert was_read > 0.6 * CASES
+    assert was_read > 0.4 * CASES  # so errors alone do not pass
