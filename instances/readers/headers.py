@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import pairwise, zip_longest
 from statistics import median_low
 from typing import NamedTuple, TypeAlias
@@ -19,7 +19,19 @@ Rows: TypeAlias = Sequence[Sequence[str]]
 
 #: The header is looked for in this many rows, and told from votes by this many columns.
 FIRST_ROWS, FIRST_COLUMNS = 50, 200
-_COLUMN_OPTIONS = ("judge", "item", "score", "rank", "sides", "outcome", "count", "ignore", "question")
+_COLUMN_OPTIONS = (
+    "judge",
+    "item",
+    "score",
+    "rank",
+    "sides",
+    "winner",
+    "loser",
+    "outcome",
+    "count",
+    "ignore",
+    "question",
+)
 _NUMBER = re.compile(r"[+−-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?(/\d+)?")
 
 
@@ -38,7 +50,7 @@ def header_of(rows: Rows, asked: Asked) -> Header | None:
     if (found := _two_rows(rows, asked)) is not None:
         asked.remark("with a header of two rows")
         header, start = found, found.end - 2
-    elif (start := header_row(rows)) is None:  # type: ignore[assignment]
+    elif (start := header_row(rows, _named_columns(asked))) is None:  # type: ignore[assignment]
         return _one_column(rows)
     elif _lacks_its_corner(rows, start, asked):
         header, start = Header(["", *rows[start - 1]], start), start - 1
@@ -55,14 +67,19 @@ def header_of(rows: Rows, asked: Asked) -> Header | None:
     return header
 
 
-def header_row(rows: Rows) -> int | None:
-    """The first row that is as wide as those below it. A title is narrower, or has a row of usual names under it."""
+def header_row(rows: Rows, known: Set[str] = frozenset()) -> int | None:
+    """The first row that is as wide as those below it. A title is narrower, or has a row of usual names under it.
+
+    ``known`` are the names that the user gave for columns.
+    """
     filled = {k: [place for place, cell in enumerate(row) if cell.strip()] for k, row in enumerate(rows)}
     filled = {k: places for k, places in filled.items() if places}
     for k, places in filled.items():
         below = [other for later, other in filled.items() if later > k and len(other) > 1]
         if len(places) < 2 and not (below and all(other == [places[0] - 1, places[0]] for other in below)):
             continue
+        if len(known.intersection(rows[k])) > 1 or {"winner", "loser"} <= {cell.casefold() for cell in rows[k]}:
+            return k
         if not _roles(rows[k]):
             named = next((row for row in filled if k < row <= k + 10 and len(_roles(rows[row])) > 1), None)
             if named is not None and not any(cell.strip().isdecimal() for cell in rows[named]):
@@ -77,6 +94,11 @@ def header_row(rows: Rows) -> int | None:
         if len(numbers) > 1 and set(numbers) <= set(places) and not any(_is_number(cell.strip()) for cell in rows[k]):
             return k
     return next((k for k, places in filled.items() if len(places) > 1), None)
+
+
+def _named_columns(asked: Asked) -> set[str]:
+    given = (str(name) for option in _COLUMN_OPTIONS for name in asked.peek_list(option))
+    return {name for name in given if not _is_number(name)}
 
 
 def _roles(row: Sequence[str]) -> set[str | None]:
@@ -100,9 +122,7 @@ def _is_plainly_headerless(rows: Rows, asked: Asked) -> bool:
     """Whether the first row can only be votes."""
     if not (filled := [row for row in rows if any(row)]):
         return False
-    if not set(filled[0]).isdisjoint(
-        str(name) for option in _COLUMN_OPTIONS for name in asked.peek_list(option) if not _is_number(str(name))
-    ):
+    if not _named_columns(asked).isdisjoint(filled[0]):
         return False
     (first, *below), layout = filled, asked.peek("layout")
     cells, others = [cell for cell in first if cell], {cell for row in below for cell in row}
