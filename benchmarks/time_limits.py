@@ -181,7 +181,7 @@ def warm_up():
     for method in ("thurstone", "multistage", "generalized-mallows", "mallows-mixture"):
         rankopt.rank(ballots, method)
     rankopt.rank(tournament(100, 200_000).data, "gaussian-skill")
-    import_module("rankopt.solvers.ordering.annealing").warm_up()
+    import_module("rankopt.solvers.ordering.memetic").warm_up()
 
 
 def main():

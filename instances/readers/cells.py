@@ -108,7 +108,9 @@ class Notation:
         blank = asked.take("blank_is")
         if blank is not None and not (isinstance(blank, Real) and abs(float(blank)) <= LARGEST_NUMBER):
             raise InputError(f"--blank-is takes a number, not {quoted(blank)}.")
-        return replace(cls.of_results(asked), grades=grades, are_scores=True, blank=blank)
+        return replace(
+            cls.of_results(asked), grades=grades, are_scores=True, blank=None if blank is None else float(blank)
+        )
 
     def parsed(self, cells: pd.Series) -> tuple[Floats, Mask]:
         """The cells as numbers, NaN where there is no vote; and which cells are neither."""

@@ -78,7 +78,7 @@ def header_row(rows: Rows, known: Set[str] = frozenset()) -> int | None:
         below = [other for later, other in filled.items() if later > k and len(other) > 1]
         if len(places) < 2 and not (below and all(other == [places[0] - 1, places[0]] for other in below)):
             continue
-        if len(known.intersection(rows[k])) > 1 or {"winner", "loser"} <= {cell.casefold() for cell in rows[k]}:
+        if len(known & set(rows[k])) > 1 or {"winner", "loser"} <= {cell.casefold() for cell in rows[k]}:
             return k
         if not _roles(rows[k]):
             named = next((row for row in filled if k < row <= k + 10 and len(_roles(rows[row])) > 1), None)

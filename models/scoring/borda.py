@@ -1,18 +1,20 @@
 """The Borda count: a point for each item that a judge puts lower."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Unpack
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
 
-from rankopt.instances import Instance
+from rankopt.instances import Ballots, Instance
 from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
 from rankopt.models.options import switch
 from rankopt.models.ranking import Ranking
 from rankopt.models.scoring.scorer import Scorer
-from rankopt.models.votes.say import EqualSay, say_of_judges
+from rankopt.models.votes.say import EqualSay, say_divisor, say_of_judges
 from rankopt.models.votes.tally import Tally, TallyOptions
 
 
@@ -36,11 +38,25 @@ class Borda(Scorer):
     def __init__(
         self, data: Instance, *, net: bool = False, equal_say: EqualSay | None = None, **options: Unpack[TallyOptions]
     ) -> None:
-        self.tally, self.net = Tally(data, orders_only=True, **options), switch(net, "net")
-        self.say = say_of_judges(self.tally, equal_say)
+        self._data, self._options, self.net = data, options, switch(net, "net")
+        #: Unlisted items that come last are counted in bulk, so that short lists of many items take little room.
+        self._has_rest = isinstance(data, Ballots) and data.unlisted == "last" and not any(options.values())
+        listed = replace(data, unlisted="ignored") if isinstance(data, Ballots) and self._has_rest else data
+        self._counted = Tally(listed, orders_only=True, **options)
+        self.say = say_of_judges(self._counted, equal_say)
+        if self._has_rest:
+            self.say = self._counted.judge_weight / say_divisor(np.array([len(data.items)]), equal_say)
+
+    @property
+    def data(self) -> Instance:
+        return self._data
+
+    @cached_property
+    def tally(self) -> Tally:  # type: ignore[override]
+        return Tally(self._data, orders_only=True, **self._options) if self._has_rest else self._counted
 
     def _solve(self, request: Request) -> Ranking:
-        tally, ratings = self.tally, self.tally.written_out()
+        tally, ratings = self._counted, self._counted.written_out()
         relevance = np.ones(len(ratings)) if ratings.vote_weight is None else ratings.vote_weight
         order = np.lexsort((ratings.score, ratings.judge))  # this moves votes only within their judge's run
         judge, item, score, relevance = ratings.judge, ratings.item[order], ratings.score[order], relevance[order]
@@ -52,9 +68,17 @@ class Borda(Scorer):
         weight, n_items = self.say[judge] * relevance, len(ratings.items)
         points = np.bincount(item, weight * (up_to[tier] - (level[tier] + relevance) / 2), n_items)
         at_stake = np.bincount(item, weight * (np.bincount(judge, relevance)[judge] - relevance), n_items)
+        if self._has_rest:  # a listed item beats the rest, and each of those ties with the others
+            rest = n_items - np.diff(ratings.starts)
+            points = points + np.bincount(item, weight * (rest[judge] + 1) / 2, n_items) + self.say @ (rest - 1) / 2
+            at_stake = np.full(n_items, self.say.sum() * (n_items - 1))
         scores = np.asarray(2 * points - at_stake if self.net else points, dtype=float)
         scores = np.where(np.abs(scores) <= 1e-12 * at_stake, 0.0, scores)  # near 0, rounding would pass for an order
 
+        if self._has_rest:
+            route: dict[str, Any] = {"method": self.method, "backend": request.backend, "solver": request.solver}
+            votes, said = self._data.votes_per_item, self._data.notes
+            return Ranking.from_scores(ratings.items, scores, votes, notes=said, status="computed", **route)
         notes = []
         if self.net and tally.control_judges:
             notes.append("Control judges tie every pair, which adds no net points.")

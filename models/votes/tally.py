@@ -123,7 +123,7 @@ class Tally:
             return 0
         real = slice(len(data.judges))
         is_lone = (np.diff(data.starts) == 1) & (self.judge_weight[real] > 0) & ~self.casts_defaults[real]
-        return round(is_lone.sum() if data.count is None else data.count[is_lone].sum())
+        return round(float(is_lone.sum() if data.count is None else data.count[is_lone].sum()))
 
     @property
     def has_real_casters(self) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, diags_array
 
-from rankopt.arrays import Codes, Floats
+from rankopt.arrays import Codes, Floats, totals
 from rankopt.instances import Ballots, Comparisons
 from rankopt.methods import METHODS
 from rankopt.models import BradleyTerry, CloseRankings, PlackettLuce
@@ -81,7 +81,7 @@ def strengths_of(data: Ballots | Comparisons, method: str, options: Mapping[str,
         information = np.maximum(top.diagonal[:size] - 1 / spread, 0)
         pinned = float((information / top.diagonal[:size]).sum()) * (1 - 1 / size)  # strengths that the data settles
         before = spread, noise
-        spread = min((x[:size] @ x[:size] + PRIOR_COUNT * guess) / (pinned + PRIOR_COUNT), MOST_SPREAD**2)
+        spread = min((float(x[:size] @ x[:size]) + PRIOR_COUNT * guess) / (pinned + PRIOR_COUNT), MOST_SPREAD**2)
         if likelihood.margins:
             squares = max(-2 * likelihood.expand(x).value, 0.0)
             noise = (squares + PRIOR_COUNT * guess) / (max(likelihood.margins - pinned, 0) + PRIOR_COUNT)
@@ -109,7 +109,7 @@ def _results(data: Ballots | Comparisons, weight: Floats) -> tuple[Floats, Float
         left_out = weight.sum() * (data.unlisted == "last")
         is_above |= (data.unlisted == "last") & (np.diff(data.starts) < len(data.items))[data.judge]
         weight = weight[data.judge]
-    results, wins, losses = (np.bincount(item, weight * each, len(data.items)) for each in (1, is_above, is_below))
+    results, wins, losses = (totals(item, weight * each, len(data.items)) for each in (1, is_above, is_below))
     if isinstance(data, Comparisons) and data.kind != "outcomes":
         return results, results
     losses += np.maximum(left_out - results, 0)
@@ -141,7 +141,7 @@ def _by_effective_weight(data: Ballots | Comparisons) -> tuple[Ballots | Compari
 
     With them comes the weight of each ballot or record.
     """
-    weight = np.ones(len(data))
+    weight: Floats = np.ones(len(data))
     if data.judge_weight is not None:
         weight = data.judge_weight[data.judge] if isinstance(data, Comparisons) else data.judge_weight
         relative = weight / weight.max()

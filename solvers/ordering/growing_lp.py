@@ -8,6 +8,9 @@ true bound: neither method needs to be believed, or to have finished. Only where
 the prices be exact, and then the simplex method is kept.
 """
 
+from functools import cached_property
+from types import ModuleType
+
 import highspy
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -16,13 +19,16 @@ from rankopt.arrays import Codes, Floats, Sparse
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.helpers import ROUNDING
 from rankopt.solvers.linear import widened
-from rankopt.solvers.ordering.first_order import primal_dual
+from rankopt.solvers.ordering import first_order
+from rankopt.solvers.ordering.loading import loaded
 from rankopt.solvers.runners.highs_runner import new_highs, set_options
 
 #: The simplex method gives way past this many fractional values, or iterations in one solve.
 MANY_FRACTIONS = 400
 MANY_ITERATIONS = 3000
 FIRST_ORDER_STEPS = 100
+#: The work after which those steps are compiled. It is counted, since the two versions round differently.
+WORTH_COMPILING = 75_000_000
 #: A row is dropped after being slack in this many solves running.
 PATIENCE = 5
 #: The first guess at the size of a price beside that of a value, and how quickly the guess follows what is seen.
@@ -36,7 +42,7 @@ class GrowingLP:
     """
 
     def __init__(self, offset: float, unit: float, budget: TimeBudget) -> None:
-        self.offset, self.unit = offset, unit
+        self.offset, self.unit, self._budget = offset, unit, budget
         self.cost: Floats = np.zeros(0)
         self.z: Floats = np.zeros(0)
         self.price: Floats = np.zeros(0)
@@ -147,7 +153,8 @@ class GrowingLP:
         size = np.append(np.where(self.cost != 0, np.abs(self.cost), 1)[self.rows.indices], 1)
         scale = np.sqrt(np.minimum.reduceat(size, self.rows.indptr[:-1]))
         start, balance = (self.z, self.price), self._balance * scale
-        self.z, self.price = primal_dual(
+        method = self._compiled if self.work >= WORTH_COMPILING else first_order
+        self.z, self.price = method.primal_dual(
             self.cost, self.rows, self.right_side, self.bounds, start, balance, FIRST_ORDER_STEPS
         )
         # The method is quickest when values and prices travel equally far, each measured in its own steps.
@@ -158,6 +165,10 @@ class GrowingLP:
                 np.clip(self._balance ** (1 - ADAPTATION) * (repriced / moved) ** (ADAPTATION / 2), 1e-3, 10)
             )
         self.work += FIRST_ORDER_STEPS * (self._bulk + 2000)
+
+    @cached_property
+    def _compiled(self) -> ModuleType:
+        return loaded("first_order_loops", self._budget) or first_order
 
     def _lagrangian(self, cost: Floats, price: Floats) -> tuple[float, Floats]:
         """The least of cᵀz − priceᵀ(Az − b) within the bounds, and the reduced costs."""

@@ -1,18 +1,14 @@
-"""Good orders without ties: quick local search, and now and then a run of simulated annealing."""
+"""Good orders without ties: quick local search, and now and then a run of annealing or of the memetic search."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import wait
 from functools import cached_property
-from importlib import import_module
-from types import ModuleType
 
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
-from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.deadline import on_a_thread
 from rankopt.solvers.ordering.insertion import improved, steered_margin
+from rankopt.solvers.ordering.loading import loaded
 from rankopt.solvers.ordering.penalties import Swaps, mended
 from rankopt.solvers.ordering.problem import OrderingProblem, precedences
 from rankopt.solvers.ordering.relaxation import Relaxation
@@ -24,13 +20,15 @@ SCHEDULES = np.array([[(0.5, 0.01), (0.03, 0.5)], [(1.0, 0.1), (0.03, 10.0)]])
 MENDING_SHARE = 0.1
 #: A penalty, in typical margins, that hardly any saving outweighs.
 HEAVY = 1e6
+#: The memetic search's effort for each unit of the LP's work. It takes about as long as the LP did.
+PAIRS_PER_WORK = 50
 
 
 class Heuristics:
     """For a problem without side rows."""
 
     #: The LP's work after which annealing gets its first turn.
-    first_annealing = 150_000_000
+    first_annealing = 75_000_000
 
     def __init__(self, problem: OrderingProblem, budget: TimeBudget) -> None:
         self.problem, self.budget = problem, budget
@@ -41,13 +39,14 @@ class Heuristics:
         return improved(self.margin, order, self.budget)
 
     def annealed(self, order: Codes, work: int) -> Iterator[Codes | None]:
-        """Orders worth polishing from a run about as long as ``work`` of the LP's, and None at each other pause."""
-        margins = self.problem.margin[self.problem.margin > 0]
-        if len(margins) and (annealing := _loaded("annealing", self.budget)):
-            heats = 1.2 * float(np.sqrt(np.mean(margins**2))), 0.1 * float(np.quantile(margins, 0.25))
-            for order in annealing.annealed(self.margin, order, heats, 2 * work, work):  # noqa: B007, B020
-                yield None
-            yield order
+        """Orders worth polishing from a run in proportion to ``work`` of the LP's, and None at each other pause."""
+        if not (memetic := loaded("memetic", self.budget)):
+            return
+        search, best = memetic.MemeticSearch(self.margin, self.problem.margin), (np.inf, order)
+        for found in search.run(order, search.sweeps_in(PAIRS_PER_WORK * work), seed=work):
+            best = found if found is not None and found[0] < best[0] else best
+            yield None
+        yield best[1]
 
 
 class SideHeuristics(Heuristics):
@@ -57,8 +56,8 @@ class SideHeuristics(Heuristics):
         super().__init__(problem, budget)
         self._lp, self._side, self._mending_work = lp, problem.presolved_side, 0
         self.margin = steered_margin(problem.forced, problem.margin, 10 * HEAVY * problem.unit)
-        if problem.has_wide_side:  # then the LP's answers seldom round to good orders
-            self.first_annealing //= 4
+        # This annealing is slower. But under wide rows the LP's answers seldom round to good orders.
+        self.first_annealing = self.first_annealing // 2 if problem.has_wide_side else 2 * self.first_annealing
 
     @cached_property
     def _swaps(self) -> Swaps:
@@ -75,7 +74,7 @@ class SideHeuristics(Heuristics):
         return order
 
     def annealed(self, order: Codes, work: int) -> Iterator[Codes | None]:
-        if not (annealing := _loaded("side_annealing", self.budget)):
+        if not (annealing := loaded("side_annealing", self.budget)):
             return
         (helpers, prices), size = self._lent(), self.problem.size
         margins = self.problem.margin.ravel() + self._swaps.change[: size**2] @ prices
@@ -102,24 +101,3 @@ class SideHeuristics(Heuristics):
         lp = self._lp()
         helpers = lp.z[: lp.n_helpers]
         return np.where(self._side.helpers.is_integer, helpers.round(), helpers), lp.side_prices[: len(self._side.rows)]
-
-
-def _loaded(name: str, budget: TimeBudget) -> ModuleType | None:
-    """A compiled module, or None if the budget ends first or it cannot be loaded. The search is exact without it.
-
-    The first run ever compiles for some seconds. On another thread, that holds up no time limit or Ctrl-C.
-    """
-
-    def load() -> ModuleType:
-        module = import_module(f"rankopt.solvers.ordering.{name}")
-        module.warm_up()
-        return module
-
-    loading = on_a_thread(load)
-    while not wait([loading], timeout=0.05).done:
-        if budget.spent:
-            return None
-    if (error := loading.exception()) is not None:
-        progress.info("Searching without annealing, which could not be loaded: %s", error)
-        return None
-    return loading.result()

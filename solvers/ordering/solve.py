@@ -13,6 +13,7 @@ from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deadline import unless_spent
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 from rankopt.solvers.ordering.regrets import magnified
+from rankopt.solvers.ordering.reserve import Reserve, head_start
 from rankopt.solvers.ordering.side import SideRows
 from rankopt.solvers.ordering.strict import StrictSearch
 from rankopt.solvers.ordering.tree import TreeSearch
@@ -101,16 +102,7 @@ def _by_parts(problem: OrderingProblem, budget: TimeBudget, start: Codes | None,
         return _first_guess(problem)
     between = problem.pair_floor - sum(search.problem.pair_floor for search in searches.values())
 
-    running, reported = deque(search.steps() for search in searches.values()), 0.0
-    while running and not budget.spent:
-        if next(running[0], "done") == "done":
-            running.popleft()
-        running.rotate(-1)
-        if on_gap is not None and (budget.gap or budget.seconds_used > reported + 0.1):
-            reported, each = budget.seconds_used, searches.values()
-            if on_gap(between + sum(s.cost for s in each), between + sum(s.bound for s in each)):
-                break
-
+    _take_turns(list(searches.values()), between, budget, on_gap)
     bound, nodes = between + sum(s.bound for s in searches.values()), sum(s.nodes for s in searches.values())
     is_proven = all(search.bound >= search.cost - search.problem.tolerance for search in searches.values())
     part_number, place = np.zeros(problem.size, dtype=np.int64), np.zeros(problem.size, dtype=np.int64)
@@ -122,6 +114,37 @@ def _by_parts(problem: OrderingProblem, budget: TimeBudget, start: Codes | None,
             place[members] = best
     position = np.unique(part_number * (place.max() + 1) + place, return_inverse=True)[1]
     return Outcome(position, bound, is_proven, nodes)
+
+
+def _take_turns(searches: list[TreeSearch], between: float, budget: TimeBudget, on_gap: OnGap | None) -> None:
+    """Run the searches until they end. If that takes a while, the largest that is still open gets a reserve."""
+    running, reported = deque((search, search.steps()) for search in searches), 0.0
+    helped, reserve, due = None, None, budget.seconds_used + head_start()
+    try:
+        while running and not budget.spent:
+            if next(running[0][1], "done") == "done":
+                finished, _ = running.popleft()
+                if finished is helped and reserve is not None:
+                    reserve.end()
+                    reserve = None
+            running.rotate(-1)
+            if reserve is None and budget.seconds_used > due and budget.time_limit is not None:
+                helped = max((s for s, _ in running if _can_be_helped(s)), key=lambda s: s.problem.size, default=None)
+                if helped is not None and helped.best is not None:
+                    reserve = Reserve(helped.problem, helped.best, budget)
+            if on_gap is not None and (budget.gap or budget.seconds_used > reported + 0.1):
+                reported = budget.seconds_used
+                if on_gap(between + sum(s.cost for s in searches), between + sum(s.bound for s in searches)):
+                    return  # such a solve has finished, so it must not hang on the reserve's luck
+    finally:
+        found = [] if reserve is None else reserve.end()
+    if helped is not None:
+        for position in found:
+            helped.offer(position)
+
+
+def _can_be_helped(search: TreeSearch) -> bool:
+    return search.best is not None and not (search.problem.allows_ties or search.problem.has_wide_side)
 
 
 def _first_guess(problem: OrderingProblem) -> Outcome:

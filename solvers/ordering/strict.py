@@ -126,7 +126,7 @@ class StrictSearch(TreeSearch):
         return []
 
     def _search_further(self) -> Iterator[None]:
-        """One run of simulated annealing, each time that the LP's work has doubled."""
+        """One run of the costly heuristics, each time that the LP's work has doubled."""
         yield
         if self.lp.work < self._next_annealing:
             return
@@ -136,10 +136,8 @@ class StrictSearch(TreeSearch):
                 self._offer_improved(order)
             yield
         self._next_annealing = 2 * work
-        if self.problem.has_side:  # here the bound is the harder half, so runs grow only while they find something
-            self._annealing_divisor = (
-                1 if self.cost < cost or self.best is None else min(2 * self._annealing_divisor, 4)
-            )
+        # The bound is mostly the harder half, so runs grow only while they find something.
+        self._annealing_divisor = 1 if self.cost < cost or self.best is None else min(2 * self._annealing_divisor, 4)
 
 
 def add_cycles(

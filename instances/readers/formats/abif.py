@@ -70,7 +70,7 @@ def votes_in(text: str, asked: Asked) -> Ballots | Ratings:
 def _choices(line: str, at: int, number: int) -> list[_Choice]:
     choices = list[_Choice]()
     while (not choices or choices[-1].then) and (found := _CHOICE.match(line, at)):
-        choices.append(_Choice(_bare(found[1]), found[2] and float(found[2]), found[3]))
+        choices.append(_Choice(_bare(found[1]), float(found[2]) if found[2] else None, found[3]))
         at = found.end()
     if not re.fullmatch(_END, line[at:]) or (choices and choices[-1].then):
         raise InputError(

@@ -93,7 +93,7 @@ def _sheet(sheet: CalamineSheet, ready: Mended) -> Sheet:
     rows = [list(map(_text, row)) for row in sheet.to_python(False)]
     down, across = ready.kept.get(sheet.name, (range(len(rows)), range(len(rows[0]) if rows else 0)))
     spans = {}
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ready.merged.get(sheet.name, ()):
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ready.merged.get(sheet.name) or []:
         own = rows[bisect_left(down, top) : bisect_right(down, bottom)]
         first, last = bisect_left(across, left), min(bisect_right(across, right), len(rows[0]) if rows else 0)
         if own and first < last:

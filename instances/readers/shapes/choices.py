@@ -46,7 +46,7 @@ def begins_with_names(table: pd.DataFrame) -> bool:
         return False
     labels, code = texts(table.iloc[:, 0])
     rest = pd.Series(table.iloc[:2000, 1:].to_numpy(dtype=object).ravel(), dtype=object)
-    is_unique = len(labels) == np.count_nonzero(code >= 0) > 1
+    is_unique = len(labels) == int(np.count_nonzero(code >= 0)) > 1
     return is_unique and set(labels).isdisjoint(texts(rest)[0]) and not Notation().holds_numbers(rest)
 
 
@@ -72,7 +72,9 @@ def read_choices(table: pd.DataFrame, asked: Asked) -> Read:
         raise InputError("There is no column of choices.")
     cells = pd.Series(np.column_stack([column(table, name).astype(object) for name in chosen]).ravel(), dtype=object)
     is_blank = (texts(cells)[1] < 0).reshape(len(table), -1).all(axis=1)
-    details = rows_left(table, is_blank, "with no choice") + columns_left(table.columns, [*chosen, *facts.values()])
+    details = rows_left(table, np.asarray(is_blank), "with no choice") + columns_left(
+        table.columns, [*chosen, *facts.values()]
+    )
     shape = ", ".join(
         filter(None, [f"ballots with choices in {quoted(chosen[0])} to {quoted(chosen[-1])}", described(facts)])
     )

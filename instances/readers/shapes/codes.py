@@ -24,7 +24,7 @@ def did_not_finish(cells: pd.Series, notation: Notation) -> Mask:
         return np.zeros(len(cells), dtype=bool)
     distinct, code = texts(cells)
     words = set(NON_FINISHERS) - set(notation.missing)
-    return np.array([*(text.casefold() in words for text in distinct), False])[code]
+    return np.array([*(text.casefold() in words for text in distinct), False]).take(code)
 
 
 def placed_last(places: pd.Series, judge: pd.Series, asked: Asked) -> pd.Series:

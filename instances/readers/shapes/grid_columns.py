@@ -74,12 +74,13 @@ def columns_aside(table: pd.DataFrame, places: list[int], notation: Notation, as
                 f"Keep it with --keep-totals, or leave it out with --ignore {quoted(header[k])}."
             )
     flat = table.iloc[:2000, rest].to_numpy().ravel()
-    values, is_wrong = (part.reshape(-1, len(rest)) for part in notation.parsed(pd.Series(flat, dtype=flat.dtype)))
-    has_number, has_words = np.isfinite(values).any(axis=0), is_wrong.any(axis=0)
+    values, is_wrong = notation.parsed(pd.Series(flat, dtype=flat.dtype))
+    values, is_wrong = values.reshape(-1, len(rest)), is_wrong.reshape(-1, len(rest))
+    has_number, has_words = np.asarray(np.isfinite(values).any(axis=0)), is_wrong.any(axis=0)
     wordy = [
         k
         for k in np.array(rest)[has_words & ~has_number]
-        if names.has_word(header[k], "date", "time")
+        if names.has_word(header[int(k)], "date", "time")
         or not re.search(r"^\W*\d[\d\W]*$|^#[A-Z#]|^=", texts(table.iloc[:, k])[0][0])  # those are meant as numbers
     ]
     computed = [

@@ -144,9 +144,9 @@ def _votes(
     answers = "\n".join(map(str, grid.iloc[:20].to_numpy().ravel()[:2000]))
     are_ranks = not is_slots and grid_meaning.are_ranks(by_judge, asked, wording, is_poll=is_poll, answers=answers)
     if is_unplaced.any() and not are_ranks:
-        place = is_unplaced.any(axis=0).argmax()
+        at = int(is_unplaced.any(axis=0).argmax())
         remedy = "If the numbers are places, give --cells ranks; or give it to --missing"
-        refuse(grid.iloc[:, int(place)], is_unplaced[:, place], f"is not a score. {remedy}")
+        refuse(grid.iloc[:, at], is_unplaced[:, at], f"is not a score. {remedy}")
     unused = rows_left(table, ~has_label, "with no vote")
     if is_slots:
         note = "The columns are review slots, not judges, so no allowance can be made for harsh or lenient judges."

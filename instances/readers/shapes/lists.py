@@ -48,7 +48,7 @@ def read_cells(table: pd.DataFrame, asked: Asked) -> Read:
     if not (found := order_columns(table, asked)):
         raise InputError("No column holds orders such as A > B > C, or A; B; C.")
     name = found[chosen_question(found, asked)]
-    facts = ballot_facts(table.columns.drop(name), asked)
+    facts = ballot_facts(table.columns.drop([name]), asked)
     if not asked.has_header and "count" not in facts and "judge" not in facts:
         for other in (each for each in table.columns if Notation().holds_numbers(column(table, each))):
             raise InputError(
@@ -91,7 +91,7 @@ def are_in_columns(table: pd.DataFrame) -> bool:
     are_results = 2 * sum(not re.search(r"[^\W\d_]", text) for text in distinct) > len(distinct)  # such as 3-1
     is_shared = np.intersect1d(code[0][code[0] >= 0], code[1:]).size > 0  # or else the first column names the rows
     is_listed = 50 * repeats(code) <= np.count_nonzero(code >= 0)
-    return is_listed and is_shared and not are_results and (are_judges or repeats(code.T) > 0)
+    return bool(is_listed and is_shared and not are_results and (are_judges or repeats(code.T) > 0))
 
 
 def read_columns(table: pd.DataFrame, asked: Asked) -> Read:
@@ -105,7 +105,7 @@ def read_columns(table: pd.DataFrame, asked: Asked) -> Read:
     judges = pd.Index(lists.columns, name="column")
     is_empty = (texts(cells)[1] < 0).reshape(len(judges), -1).all(axis=1)
     padding = int(lists.isin(["NA"]).to_numpy().sum() - cells.isin(["NA"]).sum())
-    details = columns_left(table.columns, judges[~is_empty]) + marks_left(pd.Series(["NA"] * padding))
+    details = columns_left(table.columns, judges[~np.asarray(is_empty)]) + marks_left(pd.Series(["NA"] * padding))
     ballot, facts = np.arange(len(cells)) // len(lists), {"judge": pd.Series(judges, judges)}
     return read_orders(
         Orders(cells, ballot, judges, facts, "lists, best first, one to a column", details, "last"), asked
@@ -126,4 +126,4 @@ def _without_padding(lists: pd.DataFrame) -> pd.Series:
     """The cells, column by column. R fills a short column up with NA."""
     cells = lists.to_numpy(dtype=object)
     is_padding = np.logical_and.accumulate(lists.isin(["NA", ""]).to_numpy()[::-1], axis=0)[::-1]
-    return pd.Series(np.where(is_padding, None, cells).ravel(order="F"), dtype=object)
+    return pd.Series(cells.ravel(order="F"), dtype=object).mask(is_padding.ravel(order="F"), None)

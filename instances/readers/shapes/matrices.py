@@ -45,7 +45,7 @@ def square_of(table: pd.DataFrame) -> Square | None:
         return _square(table, is_row, [header.index(str(label), 1) for label in labels], 0, labels, is_labelled=True)
     is_filled = (texts(pd.Series(table.to_numpy(dtype=object).ravel(), dtype=object))[1] >= 0).reshape(table.shape)
     if (is_used := is_filled.any(axis=1)).sum() == len(header) > 1 and Notation(fractions=True).holds_numbers(first):
-        return _square(table, is_used, list(range(len(header))), None, table.columns.tolist())
+        return _square(table, np.asarray(is_used), list(range(len(header))), None, [*table.columns])
     numbers = [str(k + 1) for k in range(len(labels))]
     wordy = [
         k for k, name in enumerate(header) if name not in numbers and not Notation().holds_numbers(table.iloc[:, k])

@@ -32,7 +32,7 @@ def choices_in(cell: object, separator: str) -> list[Choice]:
             frozenset(map(str, each)) if isinstance(each, list | tuple | set | np.ndarray) else each for each in cell
         ]
     if not isinstance(cell, str):
-        return [] if pd.isna(cell) else [str(cell)]  # type: ignore[call-overload]
+        return [] if pd.isna(cell) else [str(cell)]
     is_printed = separator == "," and re.fullmatch(r"\[.*\]", cell.strip(), re.DOTALL)  # as Python prints a list
     parts = re.split(separator, cell.strip()[1:-1] if is_printed else cell) if separator else [cell]
     parts = [part for each in parts if (part := each.strip().strip("'\"" if is_printed else ""))]

@@ -53,7 +53,7 @@ def read_orders(orders: Orders, asked: Asked) -> Read:
     details = [*orders.details, *marks_left(cells[is_mark])]
     if ties := _ties(frame["item"].unique().tolist()):
         details.append(f"{counted(int(frame['item'].isin(ties).sum()), 'cell')} with several items taken as ties")
-        frame = frame.assign(item=[ties.get(cell, cell) for cell in frame["item"]]).explode("item")
+        frame = frame.assign(item=frame["item"].astype(object).map(lambda cell: ties.get(cell, cell))).explode("item")
     is_repeat = frame.assign(item=frame["item"].map(_composed)).duplicated().to_numpy()
     if is_repeat.any():
         details.append(f"{counted(int(is_repeat.sum()), 'repeated choice')} counted at the first place only")

@@ -107,7 +107,7 @@ def share_of_results(cells: pd.Series, one: pd.Series, other: pd.Series) -> floa
     labels = {label.casefold() for side in (one, other) for label in texts(side)[0]}
 
     def by_row(holds: Callable[[str], object]) -> Mask:
-        return np.array([*(bool(holds(text)) for text in plain), False])[code]
+        return np.array([*(bool(holds(text)) for text in plain), False]).take(code)
 
     is_given = by_row(lambda text: text not in NO_VOTE and not _UNPLAYED.fullmatch(text))
     is_draw = by_row(lambda text: _DRAW.fullmatch(text) and not re.fullmatch(r"0[.,]5|\w", text))

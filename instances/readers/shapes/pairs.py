@@ -1,6 +1,6 @@
 """Tables of pairs: two sides a row, with a winner, their points, or their numbers of wins."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -83,7 +83,7 @@ def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
         frame[name] = trimmed(cells) if role == "judge" else replace(plain, are_counts=role == "count").numbers(cells)
     options: dict[str, Any] = {role: name for role, name in facts.items() if role != "count"}
     at_home = [asked.take("home", False) or names.has_word(sides[0], "home"), names.has_word(sides[1], "home")]
-    venue: list[Hashable] = []
+    venue: Sequence[Hashable] = []
     if any(at_home):
         venue = [name for name in free if names.has_word(name, "neutral") and is_yes_or_no(column(table, name))][:1]
         frame["(home)"], options["home"] = 1 - truth(column(table, venue[0])) if venue else 1, "(home)"
@@ -106,7 +106,8 @@ def read_pairs(table: pd.DataFrame, asked: Asked) -> Read:
     records = _records(frame, is_played, results, facts.get("count"))
     if at_home == [False, True]:  # in Comparisons, only the first can be at home
         sides, records["(margin)"] = (sides[1], sides[0]), 0.0 - records["(margin)"]
-        records[list(swaying)] = 0.0 - records[list(swaying)]
+        for name in swaying:
+            records[name] = 0.0 - records[name]
 
     notes: list[str] = []
     if "judge" in facts:

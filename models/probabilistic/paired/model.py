@@ -234,7 +234,7 @@ class PairedModel(ScoreModel):
     def _covariance(self, expansion: Expansion) -> pd.DataFrame:
         unit = np.ones(self.size)
         unit[len(self.items) + self.has_home :][: len(self.units)] = self.units
-        return super()._covariance(expansion) / np.outer(unit, unit)
+        return super()._covariance(expansion).div(unit, axis=0).div(unit, axis=1)
 
     def _data_loglik(self, x: Floats, top: Expansion) -> float:
         return self.distribution(x).log_likelihood(self.data).value if self.prior else top.value

@@ -225,10 +225,10 @@ def test_ctrl_c_returns_the_best_so_far(monkeypatch):
 
 
 def test_annealing_finds_the_optimum_that_insertions_miss():
-    from rankopt.solvers.ordering.annealing import annealed
+    from rankopt.solvers.ordering.memetic import MemeticSearch
 
     problem = Kemeny(quadratic_residues(19)).problem
-    *_, order = annealed(problem.margin, np.arange(19), (1, 0.1), 2_000_000, seed=0)
+    *_, (_, order) = MemeticSearch(problem.margin, problem.margin).run(np.arange(19), 20_000, seed=0)
     assert sorted(order) == list(range(19))
     assert problem.cost(np.argsort(order)) == 64
 

@@ -5,7 +5,7 @@ import pytest
 from ordering_problems import costs_by_brute_force, random_problem
 
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.ordering import heuristics
+from rankopt.solvers.ordering import heuristics, loading
 from rankopt.solvers.ordering.insertion import improved, slot_costs
 from rankopt.solvers.ordering.penalties import Swaps
 from rankopt.solvers.ordering.solve import solve_ordering
@@ -59,7 +59,7 @@ def test_the_search_goes_on_if_annealing_cannot_be_loaded(monkeypatch):
         raise OSError("No space left on device")
 
     monkeypatch.setattr(heuristics.Heuristics, "first_annealing", 0)
-    monkeypatch.setattr(heuristics, "import_module", broken)
+    monkeypatch.setattr(loading, "import_module", broken)
     outcome = solve_ordering(problem := random_problem(4, 7, False), TimeBudget())
     assert tried
     assert outcome.is_proven
