@@ -42,6 +42,7 @@ def write_file(name, page):
 
 
 @pytest.mark.parametrize(("page", "arguments"), COMMANDS)
+@pytest.mark.long
 def test_the_command_runs(page, arguments, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     if arguments[0] == "bench":  # a whole comparison takes a minute; test_bench.py runs small ones

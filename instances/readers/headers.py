@@ -25,8 +25,6 @@ _COLUMN_OPTIONS = (
     "score",
     "rank",
     "sides",
-    "winner",
-    "loser",
     "outcome",
     "count",
     "ignore",

@@ -28,6 +28,7 @@ def votes_of(*judges, **options):
     [rating_panel(60, 20, 12, seed=1), noisy_ballots(12, 90, length=8, seed=1), tournament(20, 400, seed=1)],
     ids=["ratings", "ballots", "comparisons"],
 )
+@pytest.mark.long
 def test_intervals_hold_the_reported_rank_and_mostly_the_true_one(made):
     ranking = rankopt.intervals(made.data, top=5, samples=60)
     extra, truth = ranking.extra, made.quality.rank(ascending=False)[ranking.extra.index]

@@ -41,6 +41,7 @@ def test_well_known_items_keep_the_methods_own_order_beside_a_thin_one():
     assert chance["a"] > 0.6
 
 
+@pytest.mark.long
 def test_one_game_between_two_leagues_does_not_settle_their_order():
     games = games_of(("a", "b", 300), ("b", "a", 200), ("x", "y", 300), ("y", "x", 200), ("b", "x", 1))
     assert rankopt.intervals(games, top=2).extra["p_top"].between(0.02, 0.98).all()
@@ -85,6 +86,7 @@ def test_the_draws_are_near_the_exact_posterior(monkeypatch):
 
 
 @pytest.mark.parametrize("results", ["wins", "margins"])
+@pytest.mark.long
 def test_sparse_games_are_covered(results):
     held = []
     for seed in range(4):

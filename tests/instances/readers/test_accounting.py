@@ -76,7 +76,7 @@ def test_the_same_three_votes(read, content, options):
         ("Spring call,2024,\n,Judge 1,Judge 2\nx,9,7\ny,4,5\n", {}, "xy"),
         ("Spring call,Panel B\nName,7,8\na,5,6\nb,3,9\n", {"layout": "judges-in-rows"}, "78"),
         ("winner,loser\nAnn,Bob\nMark,Song\nAnn,Mark\n", {}, ["Ann", "Bob", "Mark", "Song"]),
-        ("p,q\nAnn,Bob\nMark,Song\n", {"winner": "p", "loser": "q"}, ["Ann", "Bob", "Mark", "Song"]),
+        ("p,q,w\nAnn,Bob,Ann\nMark,Song,Mark\n", {"sides": ("p", "q"), "outcome": "w"}, ["Ann", "Bob", "Mark", "Song"]),
         ("Choice 1,Choice 2\nk=1,k=2\nj=2,k=1\n", {}, ["j=2", "k=1", "k=2"]),
         ("gold,silver,bronze\nA,X,Y\nB,Y,X\n", {"layout": "choices"}, "ABXY"),
         ("judge,Park Ave,x,y\na,4,3,4\nb,7,6,8\nc,9,8,9\n", {}, ["Park Ave", "x", "y"]),

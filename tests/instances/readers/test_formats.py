@@ -126,6 +126,7 @@ def test_the_parser_for_large_files_agrees(read, monkeypatch, text):
         read("judge,item,score\na,x,1\n\na,y,7..5\n")
 
 
+@pytest.mark.long
 def test_too_much_is_refused_before_it_is_held(read, monkeypatch):
     with pytest.raises(TooLargeError, match="11,000 rows"):
         read(workbook(Votes={(k, k): ["stray"] for k in range(11_000)}), "v.xlsx")
@@ -249,6 +250,7 @@ LAYOUTS = st.sampled_from(
     | st.tuples(st.sampled_from([*WHOLE_FILES, "json", "jsonl", "ods", "xz"]), st.binary(max_size=40), LAYOUTS)
     | damaged()
 )
+@pytest.mark.long
 def test_any_bytes_give_data_or_an_input_error(tmp_path_factory, case):
     extension, content, layout = case
     path = tmp_path_factory.getbasetemp() / f"any.{extension}"

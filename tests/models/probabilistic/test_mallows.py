@@ -104,6 +104,7 @@ def test_sums_over_subsets_agree_with_a_list_of_all_orders(distance):
         ("spearman-squared", partition_functions.Spearman(10, 1), ladder.SpearmanLadder(10, 1), (0.02, 0.4)),
     ],
 )
+@pytest.mark.long
 def test_markov_chains_agree_with_counting_within_their_stated_error(distance, exact, estimated, thetas):
     for theta in thetas:
         truth, found = exact.moments(theta), estimated.moments(theta)
