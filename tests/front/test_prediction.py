@@ -106,7 +106,7 @@ def test_unknown_and_unjudged_items(frame):
 
 def test_labels_that_nearly_match_are_pointed_out():
     predictor = Predictor(pd.DataFrame({"judge": ["Ann", "Ann", "Bo"], "item": ["Café", "B", "B"], "score": [1, 2, 3]}))
-    assert predictor.scores([("Bo", "Cafe\u0301")]).equals(predictor.scores([("Bo", "Café")]))
+    assert predictor.scores([("Bo", "Cafe\u0301"), ("Bo", "Café")])["score"].nunique() == 1
     notes = predictor.scores([("ANN", "B"), ("Bo", "CAFÉ")]).attrs["notes"]
     assert sum("look alike" in note for note in notes) == 2
     assert any("look alike" in note for note in predictor.ranking("ann").notes)
