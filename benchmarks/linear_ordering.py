@@ -32,7 +32,8 @@ def solved_matrix(path, row, time_limit):
     matrix = np.array(text.split()[-(row.items**2) :], dtype=float).reshape(row.items, row.items)
     order = data.items.get_indexer(ranking.order)
     value = np.triu(matrix[np.ix_(order, order)], 1).sum()
-    if value != ranking.objective or ranking.bound < row.record:
+    shift = -(matrix - np.diag(matrix.diagonal())).clip(max=0).sum()  # negative weights count for the opposite pair
+    if value + shift != ranking.objective or ranking.bound - shift < row.record:
         sys.exit(f"{row.file}: the order gives {value}, beside {ranking.objective} and the bound {ranking.bound}.")
     if value > row.record:
         Path(f"{path.stem}-{value:.0f}.json").write_text(json.dumps(order.tolist()))

@@ -13,12 +13,13 @@ from rankopt.arrays import Codes, Floats
 from rankopt.solvers.ordering.breeding import breed, cool
 from rankopt.solvers.ordering.sweeps import Whole, in_blocks
 
-#: In root mean square margins: a founder's first heat, a child's, and the last of both. The range is narrower where the
+#: In root mean square margins: a founder's first heat, a child's, and a founder's last. The range is narrower where the
 #: margins are alike, since nothing settles above the largest, and nothing stirs far below the smallest.
 HOT, WARM, COLD = 3.0, 0.3, 0.01
-CHILD_SWEEPS = 25
+#: The warmest child gets so many sweeps. The coolest begins at this share of its heat.
+CHILD_SWEEPS, COOLEST = 30, 0.01
 #: The founders take this share of a run, and each needs so many sweeps for each thing.
-FOUNDING_SHARE, FOUNDER_SWEEPS = 0.4, 40
+FOUNDING_SHARE, FOUNDER_SWEEPS = 0.35, 25
 #: Fewer founders than this gain too little from crossing. Then one is annealed for the whole run.
 FEWEST_FOUNDERS, MOST_FOUNDERS = 4, 200
 #: A sweep's effort is about size · (size + OVERHEAD) pairs. A slice of so many pairs takes some 30 ms.
@@ -69,12 +70,13 @@ class MemeticSearch:
         costs, orders = (np.array(2 * each) for each in zip(*founders, strict=True))
         positions = np.argsort(orders[: len(founders)], axis=1)
         distance = np.abs(positions - np.roll(positions, 1, axis=0)).sum(axis=1).mean()
-        heats, began = np.geomspace(self._warm, self._cold, CHILD_SWEEPS), over()
+        began = over()
         while (now := over()) < 1:
-            apart = distance * (1 - now) / (1 - began)
-            made += breed(
-                self._blocks, orders, costs, heats, apart, min(stride, sweeps // 50 + 1), int(rng.integers(2**32))
-            )
+            # Warm children reach other basins. Cool ones keep their parents' light pairs, and cost less.
+            coolness = rng.random() ** 1.5
+            heats = self._warm * COOLEST**coolness * np.geomspace(1, 0.04, int(CHILD_SWEEPS * (1 - coolness)))
+            apart, sweeps_now = distance * (1 - now) / (1 - began), min(stride, sweeps // 50 + 1)
+            made += breed(self._blocks, orders, costs, heats, apart, sweeps_now, int(rng.integers(2**32)))
             yield int(costs[0]), orders[0].astype(np.int64)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rankopt.errors import InputError, TooLargeError, quoted
-from rankopt.instances.columns import weights
+from rankopt.instances.columns import numbers
 from rankopt.instances.kinds import Comparisons
 
 MAX_ITEMS = 5_000
@@ -26,7 +26,13 @@ def comparisons_of(text: str) -> Comparisons:
     if len(cells) != size * size:
         raise InputError(f"A matrix of {size:,} items has {size * size:,} numbers, but the file has {len(cells):,}.")
     line = pd.Index(np.repeat([number for number, _ in lines], [len(row) for _, row in lines]), name="line")
-    matrix = weights(pd.Series(cells, line, dtype=object)).reshape(size, size)
+    matrix = numbers(pd.Series(cells, line, dtype=object)).reshape(size, size) * (1 - np.eye(size))
     labels = [str(item + 1) for item in range(size)]
     note = f"Read as a LOLIB matrix of {size:,} items; the objective is the weight that the order agrees with."
+    if (against := -matrix.clip(max=0)).any():  # the same orders stay best
+        matrix = matrix + against + against.T
+        note += (
+            " Each negative weight counts for the opposite pair, "
+            f"so the objective is {against.sum():.15g} more than the sum of the file's own numbers."
+        )
     return replace(Comparisons.from_matrix(pd.DataFrame(matrix, labels, labels)), sense="max", notes=(note,))

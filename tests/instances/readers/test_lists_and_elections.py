@@ -111,3 +111,10 @@ def test_abif(read):
 def test_a_broken_election_file_is_named(read, content, name, message):
     with pytest.raises(InputError, match=message):
         read(content, name)
+
+
+def test_negative_weights_of_a_lolib_matrix_count_for_the_opposite_pair(read):
+    data = read("3\n0 -5 1\n-2 -9 4\n0 1 0\n", "m.txt", layout="lolib")
+    ranking = rankopt.rank(data, "kemeny")
+    assert (ranking.order, ranking.objective) == (["2", "1", "3"], (-2 + 4 + 1) + 7)
+    assert "7 more than" in data.notes[0]
