@@ -20,15 +20,15 @@ SCHEDULES = np.array([[(0.5, 0.01), (0.03, 0.5)], [(1.0, 0.1), (0.03, 10.0)]])
 MENDING_SHARE = 0.1
 #: A penalty, in typical margins, that hardly any saving outweighs.
 HEAVY = 1e6
-#: The memetic search's effort for each unit of the LP's work. It takes about as long as the LP did.
-PAIRS_PER_WORK = 50
+#: The memetic search's effort for each unit of the LP's work. It takes about half as long as the LP did.
+PAIRS_PER_WORK = 30
 
 
 class Heuristics:
     """For a problem without side rows."""
 
     #: The LP's work after which annealing gets its first turn.
-    first_annealing = 75_000_000
+    first_annealing = 150_000_000
 
     def __init__(self, problem: OrderingProblem, budget: TimeBudget) -> None:
         self.problem, self.budget = problem, budget
@@ -56,8 +56,8 @@ class SideHeuristics(Heuristics):
         super().__init__(problem, budget)
         self._lp, self._side, self._mending_work = lp, problem.presolved_side, 0
         self.margin = steered_margin(problem.forced, problem.margin, 10 * HEAVY * problem.unit)
-        # This annealing is slower. But under wide rows the LP's answers seldom round to good orders.
-        self.first_annealing = self.first_annealing // 2 if problem.has_wide_side else 2 * self.first_annealing
+        if problem.has_wide_side:  # then the LP's answers seldom round to good orders
+            self.first_annealing //= 4
 
     @cached_property
     def _swaps(self) -> Swaps:

@@ -25,7 +25,8 @@ def in_blocks(margin: Floats) -> tuple[Whole, float]:
     Row b holds, for each thing in turn, the margins over it of the things b · LANES, b · LANES + 1, ...
     """
     size, count = len(margin), -(-len(margin) // LANES)
-    factor = 2.0 ** np.floor(np.log2(LARGEST_SUM / (np.abs(margin).sum(axis=1).max() or 1)))
+    exponent = np.floor(np.log2(LARGEST_SUM) - np.log2(np.abs(margin).sum(axis=1).max() or 1))
+    factor = 2.0 ** min(exponent, 1000)
     # A load that straddles two cache lines takes twice as long, so the blocks begin where a line does.
     room = np.zeros((count * size + 1) * LANES, dtype=np.int32)
     blocks = room[-room.ctypes.data // 4 % LANES :][: count * size * LANES].reshape(count, size, LANES)
