@@ -77,7 +77,7 @@ class Borda(Scorer):
 
         if self._has_rest:
             route: dict[str, Any] = {"method": self.method, "backend": request.backend, "solver": request.solver}
-            votes, said = self._data.votes_per_item, self._data.notes
+            votes, said = self._data.votes_per_item, (*self._data.notes, *tally.notes[len(tally.ratings.notes) :])
             return Ranking.from_scores(ratings.items, scores, votes, notes=said, status="computed", **route)
         notes = []
         if self.net and tally.control_judges:

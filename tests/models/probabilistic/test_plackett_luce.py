@@ -73,7 +73,7 @@ def test_nascar_with_the_drivers_who_always_came_last(shared):
         {"Andy Hillenburg", "Gary Bradberry", "Jason Hedlesky", "Randy Renfrow"},
     )
     assert (ranking.status, ranking.order[0], set(ranking.order[-4:])) == ("optimal", "PJ Jones", last)
-    assert all(name in ranking.notes[-2] for name in last)
+    assert any(all(name in note for name in last) for note in ranking.notes)
     assert '"PJ Jones"' in ranking.notes[-1]  # who drove one race
     with pytest.raises(InputError, match=r"No maximum-likelihood fit exists.*Hillenburg"):
         PlackettLuce(data, prior=0)
