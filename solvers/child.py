@@ -103,6 +103,7 @@ def in_child(work: Callable[[TimeBudget], Result], budget: TimeBudget, name: str
             child.read_log(is_shown=budget.log)
             if exchange.is_alive() and (budget.interrupted or time.monotonic() > deadline):
                 raise late
+        child.read_log(is_shown=budget.log)  # quick work may end between two looks, or before the first
         if not answers:
             raise SolverError(f"The solver {name} stopped without an answer ({child.cause_of_death()}).")
         is_kept = time.monotonic() - started < BRIEF_SECONDS and len(_idle) < MOST_IDLE

@@ -120,3 +120,10 @@ def test_a_killed_script_without_a_main_guard_leaves_no_process(tmp_path):
     assert {int(child), int(solver)} <= set(family)
     assert all(map(has_ended, family))
     assert not os.path.exists(folder)
+
+
+def test_the_log_of_work_that_ends_before_the_first_look_is_shown(capfd, monkeypatch):
+    start = threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: start(thread) or thread.join())
+    in_child(lambda _: os.write(1, b"banner\n"), TimeBudget(log=True), "test")
+    assert capfd.readouterr().err == "banner\n"
