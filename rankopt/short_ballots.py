@@ -10,7 +10,7 @@ import pandas as pd
 from rankopt.errors import RankoptError, listed
 from rankopt.instances import Ballots, Instance
 from rankopt.models import Ranking
-from rankopt.models.ranking import shared_ranks
+from rankopt.models.scoring.borda import Borda
 from rankopt.solvers.budget import TimeBudget, several_solves
 
 #: The other reading gets twice the time that the first took, within these bounds.
@@ -36,13 +36,7 @@ def warnings(
     if not is_in_doubt(data):
         return []
     assert isinstance(data, Ballots)
-    ranks, how = _borda_ranks(data), ", by Borda's count,"
-    seconds = min(float(np.clip(2 * ranking.seconds, LEAST_SECONDS, MOST_SECONDS)), budget.seconds_left)
-    is_small = len(data) * len(data.items) <= MOST_CELLS and len(data.items) <= MOST_ITEMS
-    if is_small and ranking.claim != "stopped" and seconds > 0.1:
-        with suppress(RankoptError), several_solves():
-            other = solve(replace(data, unlisted="last", _is_unlisted_assumed=False), seconds)
-            ranks, how = other.ranks, ", as far as a short search shows," * (other.claim == "stopped")
+    ranks, how = _with_unlisted_last(data, ranking, solve, budget)
     changes = []
     if set(winners := ranks.index[ranks == 1]) != set(before := ranking.ranks.index[ranking.ranks == 1]):
         changes.append(
@@ -60,10 +54,15 @@ def warnings(
     ]
 
 
-def _borda_ranks(data: Ballots) -> pd.Series:
-    """With the unlisted items last. It takes no table of ballots by items: a listed item gains over that last place."""
-    place = pd.Series(data.position).groupby(data.judge).rank().to_numpy()
-    last = (np.diff(data.starts) + 1 + len(data.items)) / 2
-    weight = data.count * (1 if data.judge_weight is None else data.judge_weight)
-    gain = np.bincount(data.item, weight[data.judge] * (last[data.judge] - place), len(data.items))
-    return pd.Series(shared_ranks(gain.astype(float)), data.items).sort_values(kind="stable")
+def _with_unlisted_last(
+    data: Ballots, ranking: Ranking, solve: Callable[[Ballots, float], Ranking], budget: TimeBudget
+) -> tuple[pd.Series, str]:
+    """The ranks under the other reading, and words for how they were found unless the method itself finished."""
+    last = replace(data, unlisted="last", _is_unlisted_assumed=False)
+    seconds = min(float(np.clip(2 * ranking.seconds, LEAST_SECONDS, MOST_SECONDS)), budget.seconds_left)
+    is_small = len(data) * len(data.items) <= MOST_CELLS and len(data.items) <= MOST_ITEMS
+    if is_small and ranking.claim != "stopped" and seconds > 0.1:
+        with suppress(RankoptError), several_solves():
+            other = solve(last, seconds)
+            return other.ranks, ", as far as a short search shows," * (other.claim == "stopped")
+    return Borda(last).solve().ranks, ", by Borda's count,"

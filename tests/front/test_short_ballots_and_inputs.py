@@ -10,6 +10,7 @@ from rankopt.cli import main
 from rankopt.errors import TooLargeError
 from rankopt.instances.generators import noisy_ballots
 from rankopt.models import Copeland
+from rankopt.solvers.budget import TimeBudget
 
 ORDERS = [["a"]] * 5 + [["a", "c"], ["b", "a"], ["b", "a", "c"]]
 
@@ -46,8 +47,9 @@ def test_a_change_of_the_top_alone_is_told(tmp_path, capsys):
 
 def test_the_quick_count_for_large_data_is_borda_s():
     ballots = noisy_ballots(12, 30, length=4, ties=0.3).data
-    filled = rankopt.rank(Ballots.from_orders(ballots.orders(), unlisted="last"), "borda", net=True).ranks
-    assert np.array_equal(short_ballots._borda_ranks(ballots).sort_index(), filled.sort_index())
+    filled = rankopt.rank(Ballots.from_orders(ballots.orders(), unlisted="last").completed(), "borda", net=True).ranks
+    quick, _ = short_ballots._with_unlisted_last(ballots, rankopt.rank(ballots, "borda"), None, TimeBudget(0))
+    assert np.array_equal(quick.sort_index(), filled.sort_index())
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from rankopt.instances.readers.account import rows_left
 from rankopt.instances.readers.options import Asked
 
 _T = TypeVar("_T")
+_PART = re.compile(r"(.+)_\d+")
 _GRID_COLUMN = re.compile(r"(.*?)\s*\[(.+)\]", re.DOTALL)
 
 
@@ -22,14 +23,11 @@ def without_qualtrics_rows(table: pd.DataFrame, asked: Asked) -> pd.DataFrame:
     if not has_ids and not (top and table.columns[0] == "StartDate" and top[0][0] == "Start Date"):
         return table
     header, wording, write_ins = [], {}, []
-    for code, text in (columns := list(zip(map(str, table.columns), top[0], strict=True))):
-        part = re.fullmatch(r"(.+)_\d+", code)
-        # An item's name may hold " - " too, so the question is what all its columns begin with.
-        siblings = [other for name, other in columns if part and re.fullmatch(rf"{re.escape(part[1])}_\d+", name)]
-        shared = takewhile(
-            lambda parts: len(set(parts)) == 1, zip(*(each.split(" - ")[:-1] for each in siblings), strict=False)
-        )
-        question = " - ".join(parts[0] for parts in shared)
+    columns = list(zip(map(str, table.columns), top[0], strict=True))
+    shared = _shared_wording(columns)
+    for code, text in columns:
+        part = _PART.fullmatch(code)
+        question = shared[part[1]] if part else ""
         question, _, item = (question, "", text[len(question) + 3 :]) if question else text.rpartition(" - ")
         header.append(f"{part[1]} [{item.strip()}]" if part else code)
         if part:
@@ -43,6 +41,18 @@ def without_qualtrics_rows(table: pd.DataFrame, asked: Asked) -> pd.DataFrame:
     asked.remark(f"with a header of {'three' if has_ids else 'two'} rows")
     merged.attrs |= {"wording": wording, "write_ins": write_ins}
     return merged
+
+
+def _shared_wording(columns: list[tuple[str, str]]) -> dict[str, str]:
+    """By question, what the wording of all its columns begins with. An item's name may hold " - " too."""
+    openings: dict[str, list[list[str]]] = {}
+    for code, text in columns:
+        if part := _PART.fullmatch(code):
+            openings.setdefault(part[1], []).append(text.split(" - ")[:-1])
+    return {
+        question: " - ".join(same[0] for same in takewhile(lambda each: len(set(each)) == 1, zip(*own, strict=False)))
+        for question, own in openings.items()
+    }
 
 
 def questions(header: pd.Index) -> dict[str, dict[Hashable, str]]:
