@@ -205,10 +205,7 @@ class Ratings:
             raise InputError(
                 "A comparison cannot hold the times of its votes. Leave the times out to convert these ratings."
             )
-        total = count_pairs(np.diff(self.starts))
-        if total > MAX_PAIRS:
-            raise TooLargeError(f"These votes make {total:,} pairs, past the limit of {MAX_PAIRS:,}.")
-        if not total:
+        if not (total := _checked_pairs(np.diff(self.starts))):
             raise InputError("No judge has two items to compare.")
         one, other = (np.concatenate(side) for side in zip(*pairs_within(self.starts), strict=True))
         count = np.ones(total) if self.count is None else self.count[self.judge[one]]
@@ -369,15 +366,13 @@ class Ballots:
 
     def completed(self) -> "Ballots":
         """Ballots that list every item: the unlisted ones tie, one rank behind all that are listed."""
-        n_items, lengths = len(self.items), np.diff(self.starts)
+        n_items = len(self.items)
         if len(self) * n_items > MAX_FILLED_CELLS:
             raise TooLargeError(
                 f"Putting unlisted items last takes {len(self):,} ballots times {n_items:,} items, "
                 f"past the limit of {MAX_FILLED_CELLS:,}."
             )
-        worst = np.zeros(len(self))
-        np.maximum.at(worst, self.judge, self.position)
-        position = np.repeat(np.maximum(worst, lengths) + 1, n_items)
+        position = np.repeat(self._rest_position(), n_items)
         position[self.judge.astype(np.int64) * n_items + self.item] = self.position
         item = np.tile(np.arange(n_items, dtype=np.int32), len(self))
         return replace(
@@ -411,6 +406,8 @@ class Ballots:
 
     def to_comparisons(self) -> "Comparisons":
         """Each ballot's pairs, as wins and draws."""
+        if self.unlisted == "last":  # before the ballots are filled
+            _checked_pairs(np.full(len(self), len(self.items)))
         pairs = self.to_ratings().to_comparisons()
         return replace(pairs, margin=np.sign(pairs.margin), kind="outcomes")
 
@@ -419,6 +416,12 @@ class Ballots:
         labels = {"judge": self.judges[self.judge], "item": self.items[self.item]}
         frame = pd.DataFrame({**labels, "rank": self.position, "count": self.count[self.judge]})
         return frame if self.judge_weight is None else frame.assign(judge_weight=self.judge_weight[self.judge])
+
+    def _rest_position(self) -> Floats:
+        """Per ballot: where its unlisted items stand if they come last."""
+        worst = np.diff(self.starts).astype(float)
+        np.maximum.at(worst, self.judge, self.position)
+        return worst + 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -555,3 +558,10 @@ class Comparisons:
         if not kept.any():
             return self
         return replace(self, **{name: getattr(self, name)[kept] for name in ("first", "second", "margin", "count")})
+
+
+def _checked_pairs(lengths: Codes) -> int:
+    """How many pairs lists of these lengths make, if that is few enough to form them."""
+    if (total := count_pairs(lengths)) > MAX_PAIRS:
+        raise TooLargeError(f"These votes make {total:,} pairs, past the limit of {MAX_PAIRS:,}.")
+    return total

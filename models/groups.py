@@ -20,6 +20,8 @@ from rankopt.solvers.quadratic.function import Quadratic
 
 def connected_groups(tally: Tally) -> Codes:
     """Number the groups of items that votes of some weight connect."""
+    if tally.has_rest:
+        return np.zeros(len(tally.ratings.items), dtype=np.int32)
     if (long_rows := tally.real_relevances.long_rows) is not None:
         group = long_rows.column_groups(tally.judge_weight[: len(tally.ratings.judges)])
     else:

@@ -51,7 +51,7 @@ class Predictor:
         constants: dict[str, Any] = dict(options)
         self._age = {name: constants.pop(name) for name in ("age_discount", "as_of") if name in constants}
         progress.info("Preparing to predict")
-        self._tally = Tally(votes, **self._age)
+        self._tally = Tally(votes, filled=True, **self._age)
         self._ratings, self._model = self._tally.ratings, PersonalScores(self._tally, **constants)
         self._notes = list(self._tally.notes)
         if isinstance(votes, Ballots):

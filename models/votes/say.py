@@ -23,13 +23,8 @@ def say_of_judges(tally: Tally, equal_say: EqualSay | None) -> Floats:
     if tally.relevance is not None and not tally.relevance.all():
         real = np.bincount(ratings.judge, tally.relevance > 0)
     votes[: len(real)] += real
-    return np.where(votes > 1, tally.judge_weight / say_divisor(votes, equal_say), 0.0)
-
-
-def say_divisor(votes: Floats, equal_say: EqualSay | None) -> Floats:
-    """What the weight of a judge with so many votes is divided by."""
-    divisor: Floats = {None: np.ones(len(votes)), "vote": votes, "judge": votes * (votes - 1) / 2}[equal_say]
-    return divisor.clip(min=1)
+    divisor = {None: np.ones(len(votes)), "vote": votes, "judge": votes * (votes - 1) / 2}[equal_say]
+    return np.where(votes > 1, tally.judge_weight / divisor.clip(min=1), 0.0)
 
 
 def _say_of_records(tally: Tally, data: Comparisons, equal_say: EqualSay) -> Floats:

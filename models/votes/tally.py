@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from rankopt.arrays import Floats, Mask, Sparse
+from rankopt.arrays import Codes, Floats, Mask, Sparse
 from rankopt.errors import InputError, TooLargeError, counted
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.models.options import checked_instance, one_of, switch, whole_number
 from rankopt.models.votes.ages import SECONDS_A_DAY, Date, age_notes, age_relevance, count_later, counting_date
+from rankopt.models.votes.rest import has_large_rest, split_rest, with_rest_as_one
 from rankopt.models.votes.scales import scale_notes
 from rankopt.solvers.filled_matrix import FilledMatrix
 
@@ -47,7 +48,8 @@ class Tally:
     """Who counts how much, and what they say about the items that they did not score.
 
     Arrays by judge hold the real judges first and then the control judges. Default votes are never written out:
-    a judge's are all alike, so :meth:`matrix` holds them as one number a judge.
+    a judge's are all alike, so :meth:`matrix` holds them as one number a judge. So are the unlisted items of short
+    ballots that put them last: ``ratings`` then holds the listed items, and the rest are the ballot's default votes.
 
     Args:
         data: The votes. Ballots and comparisons are counted as the ratings that they convert to.
@@ -60,7 +62,11 @@ class Tally:
         seed: For the draw of judges; 0 by default.
         compiled: Whether to use compiled loops. By default, for millions of votes.
         orders_only: The model reads no more than each judge's order, which normalization leaves as it is.
+        filled: Hold unlisted items that come last in ``ratings``, for a model that knows no default votes.
     """
+
+    #: Whether the real judges' default votes are the unlisted items of their ballots.
+    has_rest = False
 
     def __init__(
         self,
@@ -74,13 +80,15 @@ class Tally:
         seed: int | None = None,
         compiled: bool | None = None,
         orders_only: bool = False,
+        filled: bool = False,
     ) -> None:
         data = checked_instance(data)
         normalize = switch(normalize, "normalize")
         one_of(default_votes, "default_votes", get_args(DefaultVotes))
         if isinstance(data, Comparisons) and (normalize or default_votes is not None):
             raise InputError("Normalization and default votes need judges who score items, and comparisons have none.")
-        self.data, ratings = data, data.to_ratings()
+        short = data if not filled and has_large_rest(data) else None
+        self.data, ratings = data, data.to_ratings() if short is None else with_rest_as_one(short)
         self.ratings = ratings.normalized() if normalize else ratings
         self.notes, self.is_normalized = list(ratings.notes), normalize
         if normalize and orders_only:
@@ -89,7 +97,9 @@ class Tally:
             self.notes.append(NOTHING_TO_NORMALIZE)
         elif not (normalize or orders_only) and type(data) is Ratings:
             self.notes += scale_notes(data)
-        self.compiled = len(ratings) >= MANY_VOTES if compiled is None else compiled
+        if short is not None:
+            self.has_rest, (self.ratings, rest_score) = True, split_rest(self.ratings, short)
+        self.compiled = len(self.ratings) >= MANY_VOTES if compiled is None else compiled
         self.control_judges = whole_number(control_judges, "The number of control judges", most=MAX_CONTROL_JUDGES)
         #: Per vote: its weight times its age discount. None where all are 1.
         self.relevance = self._relevance(age_discount, as_of)
@@ -101,6 +111,9 @@ class Tally:
         #: Per judge: whether they cast default votes, and with what score (0 if they do not).
         self.casts_defaults: Mask = np.zeros(len(self.judge_weight), dtype=bool)
         self.default_score: Floats = np.zeros(len(self.judge_weight))
+        if short is not None:
+            self.casts_defaults[: len(short)] = np.diff(short.starts) < len(short.items)
+            self.default_score[: len(short)] = rest_score
         if not (np.diff(ratings.starts) * weight if self.relevance is None else self.is_judged).any():
             raise InputError("There are no votes with a weight above 0.")
         if not draws_judges(default_votes) and seed is not None:
@@ -113,8 +126,8 @@ class Tally:
 
     @cached_property
     def is_judged(self) -> Mask:
-        """Per item: whether a real vote with some weight was cast on it."""
-        return self.real_weight > 0
+        """Per item: whether a real vote with some weight was cast on it. To be put last is to be judged."""
+        return np.ones(len(self.ratings.items), dtype=bool) if self.has_rest else self.real_weight > 0
 
     @cached_property
     def lone_voters(self) -> int:
@@ -220,18 +233,24 @@ class Tally:
         totals: Floats = fill.sum() - self._passed_over.T @ fill
         return totals
 
-    def written_out(self) -> Ratings:
-        """Plain ratings with the same meaning, for the routes that need each default vote on its own."""
+    def written_out(self, *, rest: bool = True) -> Ratings:
+        """Plain ratings with the same meaning, for the routes that need each default vote on its own.
+
+        Args:
+            rest: Write out the unlisted items too. If not, the caller counts them in bulk.
+        """
         ratings = replace(self.ratings, vote_weight=self.relevance, time=None, count=None)
         ratings = replace(ratings, judge_weight=self.judge_weight[: len(ratings.judges)])
-        if not self.casts_defaults.any():
+        casters = np.flatnonzero(self.casts_defaults)
+        if self.has_rest and not rest:
+            casters = casters[casters >= len(ratings.judges)]
+        if not len(casters):
             return ratings
-        if (total := len(ratings) + int(self.default_count.sum())) > MAX_WRITTEN_VOTES:
+        if (total := len(ratings) + int(self.default_count[casters].sum())) > MAX_WRITTEN_VOTES:
             raise TooLargeError(
                 f"This route writes out every default vote: {total:,} votes, past its limit of {MAX_WRITTEN_VOTES:,}. "
                 "Use the default route, or control judges in place of default votes."
             )
-        casters = np.flatnonzero(self.casts_defaults)
         row, default_item = np.nonzero(self._passed_over[casters].astype(bool).toarray() == 0)
         judge, item = np.r_[ratings.judge, casters[row]], np.r_[ratings.item, default_item].astype(np.int32)
         order = np.lexsort((item, judge))
@@ -292,6 +311,9 @@ class Tally:
             return
         ratings, real = self.ratings, slice(len(self.ratings.judges))
         mass, total = self._real_mass, self.real_matrix(self.weighted(ratings.score)).times(np.ones(len(ratings.items)))
+        if self.has_rest:
+            unlisted = len(ratings.items) - mass
+            mass, total = mass + unlisted, total + unlisted * self.default_score[real]
         voters = np.flatnonzero(mass * self.judge_weight[real] > 0)
         if self.control_judges:
             controls = slice(real.stop, None)
@@ -302,16 +324,20 @@ class Tally:
         if default_votes is not None:
             wanted = {"all": len(voters), "sqrt": math.sqrt(len(voters)), "log": math.log(len(voters))}[default_votes]
             casters = np.random.default_rng(seed).choice(voters, max(1, math.ceil(wanted)), replace=False)
-            self.casts_defaults[casters] = True
-            self.default_score[casters] = total[casters] / mass[casters]
-            # Rounding must not turn a mean that equals one of the judge's votes into a preference.
-            same = np.abs(self.default_score[ratings.judge] - ratings.score) <= 1e-12 * np.abs(ratings.scale).max()
-            same &= self.casts_defaults[ratings.judge]
-            self.default_score[ratings.judge[same]] = ratings.score[same]
+            if not self.has_rest:  # such ballots leave no item without a score
+                self._cast_own_means(casters, total[casters] / mass[casters])
             if len(casters) < len(voters):
                 self.notes.append(f"Default votes come from {counted(len(casters), 'judge')}, drawn with seed {seed}.")
-            if not self.default_count[real].any():
+            if self.has_rest or not self.default_count[real].any():
                 self.notes.append(NO_DEFAULT_VOTE)
+
+    def _cast_own_means(self, casters: Codes, means: Floats) -> None:
+        ratings = self.ratings
+        self.casts_defaults[casters], self.default_score[casters] = True, means
+        # Rounding must not turn a mean that equals one of the judge's votes into a preference.
+        same = np.abs(self.default_score[ratings.judge] - ratings.score) <= 1e-12 * np.abs(ratings.scale).max()
+        same &= self.casts_defaults[ratings.judge]
+        self.default_score[ratings.judge[same]] = ratings.score[same]
 
 
 def _have_same_scores(one: Ratings, other: Ratings) -> bool:

@@ -62,7 +62,7 @@ def written(value: Exact) -> int | float | str:
 
 def _options(model: Certifiable) -> dict[str, Any]:
     tally, judges = model.tally, model.tally.ratings.judges
-    casts = tally.casts_defaults[: len(judges)]
+    casts = tally.casts_defaults[: len(judges)] & (not tally.has_rest)  # the ballots themselves state their rest
     options: dict[str, Any] = {
         "normalize": tally.is_normalized,
         "default_votes": "all" if casts.all() else labels(judges[casts]),

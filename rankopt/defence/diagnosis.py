@@ -20,6 +20,7 @@ from rankopt.methods import Data, instance_of, reusable
 from rankopt.models import CloseRankings, Ranking
 from rankopt.models.groups import group_report
 from rankopt.models.model import whole_limit
+from rankopt.models.votes.rest import has_large_rest
 from rankopt.models.votes.scales import scale_notes
 from rankopt.models.votes.tally import Tally
 from rankopt.progress import progress
@@ -63,7 +64,8 @@ def diagnosis_of(
 ) -> Diagnosis:
     """See :func:`diagnose`. The ranking with its intervals, and the effects, are needed only with ``top``."""
     progress.info("Examining the data")
-    model = CloseRankings(data, direction=0, **age_options(options))
+    filled = data.completed() if has_large_rest(data) else data  # the links and cycles are read from single votes
+    model = CloseRankings(filled, direction=0, **age_options(options))
     fields, sentences = group_report(data.items, model.quadratic.flat_group, model.tally.is_judged)
     sentences = sentences or ["The judges' comparisons connect all the judged items."]
     sentences += scale_notes(data) if isinstance(data, Ratings) else []

@@ -17,7 +17,7 @@ RULE_OPTIONS = ("constraints", "locks", "lock_to", "positions", "quotas", "bound
 
 def plain_tally(data: Instance, options: Mapping[str, Any]) -> Tally:
     """The votes with their weights and ages, but without the remedies that would change or add to them."""
-    return Tally(data, **age_options(options))
+    return Tally(data, filled=True, **age_options(options))
 
 
 def calibrated_fit(data: Instance, method: str, options: Mapping[str, Any]) -> Fit | None:

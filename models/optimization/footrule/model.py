@@ -83,14 +83,15 @@ class Footrule(StatedModel):
         if isinstance(data, Comparisons):
             raise InputError("footrule needs the positions that judges give, and comparisons have none. Use kemeny.")
         self.data, self.tally, self.items = data, Tally(data, orders_only=True, **options), data.items
-        ratings = self.tally.written_out()
+        ratings = self.tally.written_out(rest=False)
         weight = ratings.per_vote(np.asarray(ratings.judge_weight))
         weight = weight if ratings.vote_weight is None else weight * ratings.vote_weight
         votes = pd.DataFrame({"judge": ratings.judge, "item": ratings.item, "score": ratings.score, "weight": weight})
         votes = votes[(weight > 0) & self.tally.is_judged[ratings.item]]
-        votes = votes.assign(length=votes.groupby("judge")["item"].transform("size"))
+        has_rest = self.tally.has_rest
+        votes = votes.assign(length=len(self.items) if has_rest else votes.groupby("judge")["item"].transform("size"))
         self._votes = votes[votes["length"] >= min(2, self.tally.is_judged.sum())]
-        self._is_compared = np.isin(np.arange(len(self.items)), self._votes["item"])
+        self._is_compared = np.isin(np.arange(len(self.items)), self._votes["item"]) | has_rest
         if not self._is_compared.any():
             raise InputError("No judge has two items to compare. With --unlisted last, unlisted items count as last.")
         self.rules = RuleSet.on_order(self.items, self._is_compared, constraints, locks, lock_to, positions, quotas)
@@ -105,11 +106,10 @@ class Footrule(StatedModel):
         votes, n, compared = self._votes, len(self.placed), int(self._is_compared.sum())
         place_in_list = votes.groupby("judge")["score"].rank(ascending=False)
         position = np.clip(((place_in_list - 0.5) * compared / votes["length"] - 0.5).to_numpy(), 0, compared - 1)
-        # Seen from a whole position, a vote between two others is the same as its weight shared between them.
-        cell, weight = np.searchsorted(self.placed, votes["item"]) * n, votes["weight"].to_numpy()
-        mass = np.bincount(cell + np.floor(position).astype(int), weight * (1 - position % 1), n * n)
-        mass += np.bincount(cell + np.ceil(position).astype(int), weight * (position % 1), n * n)
-        table, cost = mass.reshape(n, n), np.zeros((n, n))
+        row = np.searchsorted(self.placed, votes["item"])
+        table, cost = _mass(row, position, votes["weight"].to_numpy(), (n, n)), np.zeros((n, n))
+        if self.tally.has_rest:
+            table += _mass_of_rest(self.tally)
         cost[:, 1:] += table.cumsum(axis=1).cumsum(axis=1)[:, :-1]
         cost[:, :-1] += table[:, ::-1].cumsum(axis=1).cumsum(axis=1)[:, ::-1][:, 1:]
         return cost
@@ -277,3 +277,22 @@ class Footrule(StatedModel):
                 f"{MAX_ITEMS['native']:,} items, or {MAX_ITEMS['cvxpy']:,} in a form, on another route "
                 "or under rules that bind."
             )
+
+
+def _mass(row: Codes, position: Floats, weight: Floats, shape: tuple[int, int]) -> Floats:
+    """The weight by row and position. Seen from a whole position, a vote between two is its weight shared by them."""
+    cell, size = row.astype(np.int64) * shape[1], shape[0] * shape[1]
+    below = np.bincount(cell + np.floor(position).astype(int), weight * (1 - position % 1), size).astype(
+        float, copy=False
+    )
+    below += np.bincount(cell + np.ceil(position).astype(int), weight * (position % 1), size)
+    return below.reshape(shape)
+
+
+def _mass_of_rest(tally: Tally) -> Floats:
+    """The same for unlisted items: each ballot puts every item amid its rest, less the items that it lists."""
+    ratings, n = tally.ratings, len(tally.ratings.items)
+    weight = (tally.judge_weight * tally.casts_defaults)[: len(ratings.judges)]
+    middle = np.minimum((np.diff(ratings.starts) + n - 1) / 2, n - 1)
+    listed = _mass(ratings.item, ratings.per_vote(middle), ratings.per_vote(weight), (n, n))
+    return _mass(np.zeros(len(weight), dtype=np.int64), middle, weight, (1, n)) - listed
