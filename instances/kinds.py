@@ -419,7 +419,7 @@ class Ballots:
 
     def _rest_position(self) -> Floats:
         """Per ballot: where its unlisted items stand if they come last."""
-        worst = np.diff(self.starts).astype(float)
+        worst: Floats = np.diff(self.starts).astype(float)
         np.maximum.at(worst, self.judge, self.position)
         return worst + 1
 

@@ -116,3 +116,12 @@ def test_too_many_items_are_refused_before_the_ballots_are_filled(method):
         assert tracemalloc.get_traced_memory()[1] < 4 * 3000 * 6000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_centre_of_mallows_is_found_without_completing_the_ballots(monkeypatch, seed):
+    ballots = short_ballots(seed)
+    least = rankopt.rank(ballots.completed(), "kemeny").objective
+    monkeypatch.delattr(rankopt.Ballots, "completed")
+    monkeypatch.delattr(rankopt.Ballots, "from_ranks")
+    assert rankopt.rank(ballots, "mallows").details["total_distance"] == pytest.approx(least)

@@ -51,7 +51,7 @@ class MallowsLikelihood:
         """Under Kendall's distance it is the Kemeny ranking."""
         if self.distance != "kendall" or (start is not None and self._search.is_quick):
             return self._search.best(weight, budget, start)
-        ballots = replace(Ballots.from_ranks(pd.RangeIndex(self.size), self.tiers + 1.0), count=weight)
+        ballots = _as_ballots(self.tiers, weight)
         try:
             found = Kemeny(ballots, top=0).solve(time_limit=min(budget.seconds_left, 1e9))
         except OutOfTimeError:  # before the pairs were counted
@@ -158,3 +158,12 @@ def _maximum(derivatives: Callable[[float], tuple[float, float]], theta: float) 
             break
         theta = following
     return theta, float(information)
+
+
+def _as_ballots(tiers: Codes, weight: Floats) -> Ballots:
+    """Where most items share their ballot's last tier, they go unlisted, so that Kemeny counts them in bulk."""
+    items, is_listed = pd.RangeIndex(tiers.shape[1]), tiers < tiers.max(axis=1, keepdims=True)
+    if 2 * np.count_nonzero(is_listed) >= tiers.size or not is_listed.any():
+        return replace(Ballots.from_ranks(items, tiers + 1.0), count=weight)
+    starts, item = np.r_[0, is_listed.sum(axis=1).cumsum()], np.nonzero(is_listed)[1].astype(np.int32)
+    return Ballots(pd.RangeIndex(len(tiers)), items, starts, item, tiers[is_listed] + 1.0, weight, unlisted="last")
