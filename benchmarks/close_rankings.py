@@ -46,7 +46,7 @@ def ours(frame, **options):
 
 
 def group_mean(frame):
-    return frame.groupby("item")["score"].mean().sort_values(ascending=False)
+    return frame.groupby("item", sort=False)["score"].mean().sort_values(ascending=False)
 
 
 def codes(frame):
@@ -101,12 +101,18 @@ def check(peer, theirs, expected, tolerance):
         sys.exit(f"{peer} does not give the same scores, so its time means nothing.")
 
 
+def beside_pandas(repeats, frame):
+    """Our best time and the group mean's. They take turns, so that a slow spell of the machine falls on both."""
+    works = {"Close Rankings": lambda: ours(frame), "pandas": lambda: group_mean(frame)}
+    return np.min([[best_of(1, *work)[0] for work in works.items()] for _ in range(repeats)], axis=0).tolist()
+
+
 def at_scale(size):
     frame = make_votes(size.votes, size.items)
-    seconds, _ = best_of(size.repeats, "Close Rankings", lambda: ours(frame))
-    yield Ratio(
-        "Ours / pandas group mean", seconds, best_of(size.repeats, "pandas", lambda: group_mean(frame))[0], at_most=6
-    )
+    narrow = frame.astype({"judge": "int32", "item": "int32", "score": "float32"})
+    yield Ratio("Ours / pandas group mean, 32-bit columns", *beside_pandas(size.repeats, narrow), at_most=2.5)
+    seconds, theirs = beside_pandas(size.repeats, frame)
+    yield Ratio("Ours / pandas group mean, 64-bit columns", seconds, theirs, at_most=6)
 
     tenth = make_votes(size.votes // 10, size.items)
     growth = f"{size.votes:,} / {len(tenth):,} votes"

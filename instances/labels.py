@@ -108,9 +108,9 @@ def _occurring(ids: Codes, size: int) -> Codes:
     occurs = np.zeros(size, dtype=bool)
 
     def mark(rows: slice) -> None:
-        occurs[ids[rows]] = True
+        occurs[ids[rows].astype(np.intp, copy=False)] = True  # numpy's own cast of an index is slower
 
-    list(on_threads(mark, slices(len(ids), 1 << 18)))
+    list(on_threads(mark, slices(len(ids), 1 << 17)))
     return np.flatnonzero(occurs)
 
 

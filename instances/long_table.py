@@ -68,8 +68,7 @@ def votes_from(
     columns.check_frame(frame)
     if frame.empty:
         raise InputError("There are no votes.")
-    scores = columns.numbers(column(frame, score))
-    scale = checked_scale(scale, scores, frame[score])
+    scores, scale = _scores_and_scale(column(frame, score), scale)
     owners = [] if owner is None else _given(frame, owner, "item", "owner").dropna().unique()
     judge_codes, item_codes = encode(column(frame, judge), owners), encode(column(frame, item), items)
 
@@ -138,13 +137,8 @@ def weights_by_judge(
 def checked_scale(given: tuple[float, float] | None, scores: Floats, cells: pd.Series) -> tuple[float, float]:
     """The scale that was given, if all the scores lie on it; else the one that they suggest."""
     if given is None:
-        low, high = float(scores.min()), float(scores.max())
-        return (0.0, 1.0) if low >= 0 and high <= 1 else (low, high)
-    ends = list(given) if isinstance(given, Iterable) else []
-    is_pair = len(ends) == 2 and all(isinstance(end, Real | Decimal) for end in ends)
-    low, high = map(float, ends) if is_pair else (np.nan, np.nan)
-    if not -columns.LARGEST_NUMBER <= low < high <= columns.LARGEST_NUMBER:
-        raise InputError(f"The scale must be two finite numbers, the lower first, not {given}.")
+        return _suggested_scale(float(scores.min()), float(scores.max()))
+    low, high = _stated_scale(given)
     columns.refuse(cells, (scores < low) | (scores > high), f"is outside the scale {low:g} to {high:g}")
     return low, high
 
@@ -152,6 +146,32 @@ def checked_scale(given: tuple[float, float] | None, scores: Floats, cells: pd.S
 def repeats_note(number: int, repeats: Repeats) -> str:
     outcome = "averaged" if repeats == "average" else "settled by keeping the last"
     return f"{counted(number, 'repeated vote')} {outcome}."
+
+
+def _scores_and_scale(cells: pd.Series, given: tuple[float, float] | None) -> tuple[np.ndarray, tuple[float, float]]:
+    """The checked scores and their scale. Plain numbers keep their type, since the sort widens them as it goes."""
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf" and cells.dtype.itemsize <= 8:
+        scores = cells.to_numpy()
+        low, high = float(scores.min()), float(scores.max())
+        if -columns.LARGEST_NUMBER <= low <= high <= columns.LARGEST_NUMBER:
+            scale = _suggested_scale(low, high) if given is None else _stated_scale(given)
+            if scale[0] <= low and high <= scale[1]:
+                return scores, scale
+    scores = columns.numbers(cells)
+    return scores, checked_scale(given, scores, cells)
+
+
+def _suggested_scale(low: float, high: float) -> tuple[float, float]:
+    return (0.0, 1.0) if low >= 0 and high <= 1 else (low, high)
+
+
+def _stated_scale(given: tuple[float, float]) -> tuple[float, float]:
+    ends = list(given) if isinstance(given, Iterable) else []
+    is_pair = len(ends) == 2 and all(isinstance(end, Real | Decimal) for end in ends)
+    low, high = map(float, ends) if is_pair else (np.nan, np.nan)
+    if not -columns.LARGEST_NUMBER <= low < high <= columns.LARGEST_NUMBER:
+        raise InputError(f"The scale must be two finite numbers, the lower first, not {given}.")
+    return low, high
 
 
 def _without_repeats(votes: Votes, rows: pd.Index, repeats: Repeats) -> Votes:

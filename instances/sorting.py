@@ -10,7 +10,7 @@ from rankopt.progress import progress
 from rankopt.threads import on_threads, slices
 
 #: Rows handled at a time: few enough for the temporaries to stay in the processor's cache.
-BLOCK = 1 << 17
+BLOCK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,27 @@ class SortedVotes:
     has_repeats: bool
 
 
-def sort_votes(judge: Encoded, item: Encoded, score: Floats, *, keep_rows: bool) -> SortedVotes:
+def sort_votes(judge: Encoded, item: Encoded, score: np.ndarray, *, keep_rows: bool) -> SortedVotes:
     """Sort by judge, then item, then row.
 
     Sorting keys is several times quicker than an argsort, so each vote is packed into 64 bits: judge, item, and in
     the spare bits either its row or, for scores such as 4 and 3.5 whose low bits are all zero, the score itself.
+    Scores of a narrower type come back as float64.
     """
     item_bits = len(item.labels).bit_length()
     label_bits = len(judge.labels).bit_length() + item_bits
     spare_bits = 64 - label_bits
-    score_bits = score.view(np.uint64)
-    packs_scores = not keep_rows and int(np.bitwise_or.reduce(score_bits)) % (1 << label_bits) == 0
-    packs_rows = not packs_scores and len(score).bit_length() <= spare_bits
     blocks = slices(len(score), BLOCK)
+
+    def score_bits(rows: slice) -> Codes:
+        return score[rows].astype(np.float64, copy=False).view(np.uint64)
+
+    def fits(rows: slice) -> bool:
+        return int(np.bitwise_or.reduce(score_bits(rows))) % (1 << label_bits) == 0
+
+    # Scores that do not fit mostly show it in the first block.
+    packs_scores = not keep_rows and all(map(fits, blocks[:1])) and all(on_threads(fits, blocks[1:]))
+    packs_rows = not packs_scores and len(score).bit_length() <= spare_bits
 
     key = np.empty(len(score), dtype=np.uint64)
     judge_key = judge.table.astype(np.uint64) << (item_bits + spare_bits)
@@ -45,7 +53,7 @@ def sort_votes(judge: Encoded, item: Encoded, score: Floats, *, keep_rows: bool)
     def pack(rows: slice) -> None:
         np.bitwise_or(judge_key.take(judge.raw[rows]), item_key.take(item.raw[rows]), out=key[rows])
         if packs_scores:
-            key[rows] |= score_bits[rows] >> label_bits
+            key[rows] |= score_bits(rows) >> label_bits
         elif packs_rows:
             key[rows] |= np.arange(rows.start, rows.stop, dtype=np.uint64)
 
@@ -75,8 +83,8 @@ def sort_votes(judge: Encoded, item: Encoded, score: Floats, *, keep_rows: bool)
     return SortedVotes(starts, sorted_item, gathered(score, row), row, has_repeats)
 
 
-def gathered(values: Floats, row: Codes) -> Floats:
-    """``values[row]``, on all cores."""
+def gathered(values: np.ndarray, row: Codes) -> Floats:
+    """``values[row]`` as float64, on all cores."""
     result = np.empty(len(row))
     list(on_threads(lambda rows: np.copyto(result[rows], values[row[rows]]), slices(len(row), BLOCK)))
     return result

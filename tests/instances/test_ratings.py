@@ -59,6 +59,23 @@ def test_each_sort_path(path):
     assert np.array_equal(votes.score, score[order])
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "int8", "uint64"])
+@pytest.mark.parametrize("last", [2, 2.1])
+def test_narrow_scores_are_read_as_their_wide_values(monkeypatch, dtype, last):
+    monkeypatch.setattr("rankopt.instances.sorting.BLOCK", 2)
+    frame = pd.DataFrame({"judge": [1, 0, 1, 0, 0], "item": [1, 2, 0, 1, 0], "score": [5, 1, 3, 4, last]})
+    frame = frame.astype({"score": dtype})
+    votes = Ratings.from_frame(frame)
+    assert (votes.score.dtype, votes.scale) == (np.float64, (1, 5))
+    assert votes.score.tolist() == [float(frame["score"][4]), 4, 1, 3, 5]
+
+
+def test_a_narrow_score_is_held_to_the_scale_at_its_wide_value():
+    frame = pd.DataFrame({"judge": 0, "item": [0, 1], "score": np.float32([0, 0.1])})
+    with pytest.raises(InputError, match="outside the scale"):
+        Ratings.from_frame(frame, scale=(0, 0.1))
+
+
 def test_a_repeat_across_two_blocks_is_seen(monkeypatch):
     monkeypatch.setattr("rankopt.instances.sorting.BLOCK", 1)
     with pytest.raises(InputError, match='rows 0 and 2: judge "a" votes twice on item "x"'):

@@ -56,6 +56,9 @@ def pair_sums(tally: Tally, say: Floats, direction: float) -> PairSums:
         squares = tally.real_matrix(tally.relevance**2).transposed_times(say[real])
     elif np.array_equal(say, tally.judge_weight):
         squares = tally.real_weight
+    elif (tally.judge_weight == 1).all() and np.array_equal(say, tally.mass > 1):  # only lone votes have no say
+        lone = tally.ratings.starts[:-1][tally.mass[real] * np.diff(tally.ratings.starts) == 1]
+        squares = tally.real_weight - np.bincount(tally.ratings.item[lone], minlength=len(tally.ratings.items))
     else:
         squares = tally.real_relevances.transposed_times(say[real])
     degree = tally.real_relevances.transposed_times((say * tally.mass)[real])

@@ -208,3 +208,10 @@ def test_units_change_nothing(panel, factor):
 def test_row_order_changes_nothing(panel):
     rankings = [CloseRankings(ratings_of(rows)).solve() for rows in (panel, panel.sample(frac=1, random_state=1))]
     assert rankings[0].to_frame().equals(rankings[1].to_frame())
+
+
+@pytest.mark.parametrize("control_judges", [0, 1])
+def test_a_lone_vote_adds_nothing_to_the_diagonal(control_judges):
+    frame = pd.DataFrame({"judge": list("wxxyyz"), "item": list("AABBCC"), "score": [1, 9, 8, 5, 2, 7]})
+    f = CloseRankings(rankopt.Ratings.from_frame(frame), control_judges=control_judges).quadratic
+    assert f.diagonal == pytest.approx(f.matrix().diagonal())
