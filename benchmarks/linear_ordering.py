@@ -19,6 +19,7 @@ from harness import Ratio, report, timed_within
 import rankopt
 from rankopt.models import Kemeny
 from rankopt.solvers.ordering import memetic
+from rankopt.solvers.ordering.lookahead import tree
 
 #: By the number of items, the mean shortfall that is allowed, in percent.
 TARGETS = {150: 0.01, 250: 0.05, 500: 0.15, 750: 0.15}
@@ -103,6 +104,7 @@ if __name__ == "__main__":
     folder = Path(os.environ["RANKOPT_SHARED"])
     multiprocessing.set_forkserver_preload(["__main__", "igraph"])
     memetic.warm_up()
+    tree.warm_up()
 
     def ratios():
         for part in options.only:

@@ -50,6 +50,10 @@ class Reserve:
         for seed in range(int(np.clip((os.cpu_count() or 1) - 1, 1, MOST_THREADS))):
             on_a_thread(partial(self._run, search, seed))
 
+    @property
+    def is_ended(self) -> bool:
+        return self._ended.is_set()
+
     def end(self) -> list[Codes]:
         """Stop, without waiting. Returns each thread's best positions."""
         self._ended.set()

@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 
-from rankopt.arrays import Codes
+from rankopt.arrays import Codes, Mask
 from rankopt.solvers import graphs
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deadline import unless_spent
@@ -40,13 +41,16 @@ def independent_parts(problem: OrderingProblem) -> list[Codes]:
     touched = np.zeros(0, dtype=np.int64) if problem.side is None else problem.side.touched
     if len(touched) == problem.size:
         return [touched]
+    if not (len(touched) or problem.allows_ties) and (parts := _parts_of_tournament(arcs)) is not None:
+        return parts
     if problem.allows_ties:  # a pair that would sooner be tied holds its things together
         arcs = arcs | (np.where(arcs, cost, np.where(arcs.T, cost.T, np.minimum(cost, cost.T))) > 0)
     tails, heads = np.nonzero(arcs)
     if len(touched):
         tails, heads = np.r_[tails, touched], np.r_[heads, np.roll(touched, 1)]
     part = graphs.components(problem.size, tails, heads, strong=True)
-    n_parts = int(part.max()) + 1
+    if (n_parts := int(part.max()) + 1) == 1:
+        return [np.arange(problem.size)]
     follows = np.zeros((n_parts, n_parts), dtype=bool)
     follows[part[tails], part[heads]] = True
     np.fill_diagonal(follows, False)
@@ -61,6 +65,16 @@ def independent_parts(problem: OrderingProblem) -> list[Codes]:
         waiting[chosen] = -1
         parts.append(members[chosen])
     return parts
+
+
+def _parts_of_tournament(arcs: Mask) -> list[Codes] | None:
+    """If every pair has an arc, the wins alone tell where the first few beat all the rest (Landau 1953)."""
+    wins, size = arcs.sum(axis=1), len(arcs)
+    if 2 * wins.sum() < size * (size - 1):
+        return None
+    order = np.argsort(-wins, kind="stable")
+    ends = np.flatnonzero(wins[order].cumsum() == np.arange(size)[::-1].cumsum()) + 1
+    return [np.sort(order[start:end]) for start, end in pairwise([0, *ends])]
 
 
 def solve_ordering(
@@ -102,7 +116,7 @@ def _by_parts(problem: OrderingProblem, budget: TimeBudget, start: Codes | None,
         return _first_guess(problem)
     between = problem.pair_floor - sum(search.problem.pair_floor for search in searches.values())
 
-    _take_turns(list(searches.values()), between, budget, on_gap)
+    take_turns(list(searches.values()), between, budget, on_gap)
     bound, nodes = between + sum(s.bound for s in searches.values()), sum(s.nodes for s in searches.values())
     is_proven = all(search.bound >= search.cost - search.problem.tolerance for search in searches.values())
     part_number, place = np.zeros(problem.size, dtype=np.int64), np.zeros(problem.size, dtype=np.int64)
@@ -116,35 +130,39 @@ def _by_parts(problem: OrderingProblem, budget: TimeBudget, start: Codes | None,
     return Outcome(position, bound, is_proven, nodes)
 
 
-def _take_turns(searches: list[TreeSearch], between: float, budget: TimeBudget, on_gap: OnGap | None) -> None:
+def take_turns(searches: list[TreeSearch], between: float, budget: TimeBudget, on_gap: OnGap | None) -> None:
     """Run the searches until they end. If that takes a while, the largest that is still open gets a reserve."""
     running, reported = deque((search, search.steps()) for search in searches), 0.0
-    helped, reserve, due = None, None, budget.seconds_used + head_start()
+    due = budget.seconds_used + head_start() if budget.time_limit is not None else np.inf
+    reserves: dict[TreeSearch, Reserve] = {}
     try:
         while running and not budget.spent:
-            if next(running[0][1], "done") == "done":
-                finished, _ = running.popleft()
-                if finished is helped and reserve is not None:
-                    reserve.end()
-                    reserve = None
+            search, steps = running[0]
+            if next(steps, "done") == "done":
+                running.popleft()
             running.rotate(-1)
-            if reserve is None and budget.seconds_used > due and budget.time_limit is not None:
+            if search in reserves and (search.uses_all_cores or not search.open):
+                reserves[search].end()
+            if budget.seconds_used > due and all(each.is_ended for each in reserves.values()):
                 helped = max((s for s, _ in running if _can_be_helped(s)), key=lambda s: s.problem.size, default=None)
                 if helped is not None and helped.best is not None:
-                    reserve = Reserve(helped.problem, helped.best, budget)
+                    reserves[helped] = Reserve(helped.problem, helped.best, budget)
             if on_gap is not None and (budget.gap or budget.seconds_used > reported + 0.1):
                 reported = budget.seconds_used
                 if on_gap(between + sum(s.cost for s in searches), between + sum(s.bound for s in searches)):
                     return  # such a solve has finished, so it must not hang on the reserve's luck
     finally:
-        found = [] if reserve is None else reserve.end()
-    if helped is not None:
-        for position in found:
-            helped.offer(position)
+        found = {search: reserve.end() for search, reserve in reserves.items()}
+    for search, _ in running:
+        for position in found.get(search, []):
+            search.offer(position)
 
 
 def _can_be_helped(search: TreeSearch) -> bool:
-    return search.best is not None and not (search.problem.allows_ties or search.problem.has_wide_side)
+    problem = search.problem
+    return bool(search.open) and not (
+        search.best is None or search.uses_all_cores or problem.allows_ties or problem.has_wide_side
+    )
 
 
 def _first_guess(problem: OrderingProblem) -> Outcome:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,15 +13,23 @@ from rankopt.solvers.ordering import cycles, subsets
 from rankopt.solvers.ordering.branching import Node
 from rankopt.solvers.ordering.heuristics import Heuristics, SideHeuristics
 from rankopt.solvers.ordering.insertion import improved, steered_margin
+from rankopt.solvers.ordering.loading import loaded
 from rankopt.solvers.ordering.problem import OrderingProblem, precedences
 from rankopt.solvers.ordering.relaxation import StrictRelaxation
 from rankopt.solvers.ordering.tree import TreeSearch
+
+if TYPE_CHECKING:
+    from rankopt.solvers.ordering.lookahead.tree import LookaheadTree
 
 #: With arcs on less than this share of the pairs, the others get no variables.
 DENSE = 0.8
 MAX_CUTS_A_ROUND = 30_000
 #: Up to this many imposed pairs get all their triangles at once.
 FEW_IMPOSED = 16
+#: A tree that is open after this much work hands over to the compiled one, if it has at most so many things and arcs.
+WORTH_LOOKING_AHEAD, MOST_THINGS, MOST_ARCS = 30_000_000, 250, 3_000
+#: That one's prices are in single precision, which tells apart about so many steps of cost.
+MOST_STEPS = 1_000_000
 
 
 class StrictSearch(TreeSearch):
@@ -50,6 +59,50 @@ class StrictSearch(TreeSearch):
             lines = np.array(self.problem.presolved_side.tops) - 0.5
             arcs = arcs | (~arcs.T & precedences(2 * np.r_[np.argsort(self._guide), lines]))
         return StrictRelaxation(self.lined, arcs, self.budget)
+
+    def steps(self) -> Iterator[None]:
+        for _ in super().steps():
+            yield
+            if self.open and self._should_look_ahead() and self._lookahead is not None:
+                yield from self._look_ahead(self._lookahead)
+                return
+
+    def _should_look_ahead(self) -> bool:
+        problem = self.problem
+        if self.nodes < 2 or self.lp.work < WORTH_LOOKING_AHEAD or problem.has_side or self.ceiling is not None:
+            return False
+        is_small = problem.size <= MOST_THINGS and np.count_nonzero(self.lp.arcs) <= MOST_ARCS
+        return bool(is_small and self.cost - problem.pair_floor <= MOST_STEPS * problem.step)
+
+    @cached_property
+    def _lookahead(self) -> "LookaheadTree | None":
+        module = loaded("lookahead.tree", self.budget)
+        return None if module is None else module.LookaheadTree(self.problem, self.lp.arcs)
+
+    def _look_ahead(self, tree: "LookaheadTree") -> Iterator[None]:
+        """Begin again from the root, in the compiled tree. One open node stands for all its branches."""
+        rest, nodes, work = Node(self.bound), self.nodes, self.lp.work
+        self.open, self.unresolved, self._next_annealing, self.uses_all_cores = [rest], np.inf, 0, True
+        yield from self._search_further()
+        tree.cutoff = self.cutoff
+        for answers in tree.batches():
+            for z in answers:
+                self._offer_improved(self._order_near(tree.arcs.tail, tree.arcs.head, z))
+            rest.bound, self.nodes, self.lp.work = max(rest.bound, tree.bound), nodes + tree.nodes, work + tree.work
+            if not self._is_alive(rest):
+                break
+            yield from self._search_further()
+            tree.cutoff = self.cutoff
+        self.open = []
+
+    def _order_near(self, tail: Codes, head: Codes, z: Floats) -> Codes:
+        """An order that reverses about those arcs that ``z`` does; just those, if it is whole and leaves no cycle."""
+        size, is_reversed = self.problem.size, z > 0.5
+        depth = graphs.depths(size, np.where(is_reversed, head, tail), np.where(is_reversed, tail, head))
+        agreement = np.zeros((size, size))
+        agreement[tail, head], agreement[head, tail] = 1 - 2 * z, 2 * z - 1
+        order = self.problem.sorted_by(-depth - np.argsort(self._guide) / size)
+        return improved(steered_margin(self.problem.forced, agreement), order, self.budget)
 
     @cached_property
     def _imposed(self) -> tuple[Codes, Codes]:

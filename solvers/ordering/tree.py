@@ -40,6 +40,7 @@ class TreeSearch(ABC):
     """
 
     lp: Relaxation
+    uses_all_cores = False
 
     def __init__(self, problem: OrderingProblem, budget: TimeBudget, ceiling: float | None = None) -> None:
         self.problem, self.budget, self.ceiling = problem, budget, ceiling

@@ -71,6 +71,10 @@ class Held:
     def __init__(self, *_):
         self.ended.clear()
 
+    @property
+    def is_ended(self):
+        return self.ended.is_set()
+
     def end(self):
         self.ended.set()
         return [self.position]
