@@ -94,7 +94,7 @@ def closed_instances(folder, table, options):
             sys.exit(f"{row.file}: {ranking.status} at {ranking.objective}, where the optimum is {row.optimum}.")
         wins = preferences(Tally(data)).wins
         least = wins.sum() - row.optimum if row.sense == "max" else row.optimum
-        limit, times = max(1.05 * TARGET * seconds, options.patience), {}
+        limit, times = min(max(options.times * seconds, options.patience), 600), {}
         for name in options.peers:
             if len(wins) <= MOST_ITEMS[name]:
                 times[name] = peer_seconds(name, data, wins, least, min([limit, *times.values()]))
@@ -130,6 +130,7 @@ if __name__ == "__main__":
     parser.add_argument("--match", default="", help="a pattern that the file's name must hold")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--patience", type=float, default=2, help="the seconds that a peer gets in any case")
+    parser.add_argument("--times", type=float, default=10.5, help="a peer gets so many times our time, up to 600 s")
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--time-limit", type=float, default=60, help="for the open instances")
     options = parser.parse_args()

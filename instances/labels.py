@@ -73,7 +73,7 @@ def with_words(labels: pd.Index, words: object) -> Codes:
 def locate(labels: pd.Index, wanted: Iterable[Hashable], *, noun: str, named_by: str) -> Codes:
     """Where each wanted label stands; an unknown one is an error that says who named it."""
     wanted = list(wanted)
-    found = positions(labels, wanted)
+    found = positions(labels, wanted) if wanted else np.zeros(0, dtype=np.intp)
     if (found < 0).any():
         unknown = wanted[int(np.argmin(found))]
         holding = labels[with_words(labels, unknown)]

@@ -38,6 +38,8 @@ def connected_groups(tally: Tally) -> Codes:
 def _joined_by_real_votes(tally: Tally) -> Codes:
     ratings = tally.ratings
     group: Codes = np.arange(len(ratings.items))
+    if tally.relevance is None and ratings.starts[1] == len(group) and tally.judge_weight[0] > 0:
+        return 0 * group  # the first judge saw everything
     for judges, votes in ratings.blocks():
         judge = np.repeat(np.arange(judges.start, judges.stop), np.diff(ratings.starts[judges.start : judges.stop + 1]))
         counts = tally.judge_weight[judge] > 0

@@ -186,6 +186,8 @@ class RuleSet:
         return self._fields(standings, slack, slack <= error, None if prices is None else prices[count:])
 
     def _fields(self, standings: list[Standing], slack: Floats, binding: Mask, prices: Floats | None) -> dict[str, Any]:
+        if not len(self):
+            return dict.fromkeys(("listing", "locks", "constraints"))
         return {
             "listing": self.locks.listing(binding),
             "locks": self.locks.table(binding, prices),
@@ -194,8 +196,9 @@ class RuleSet:
 
     def unjudged_notes(self, is_judged: Mask) -> list[str]:
         """A note on the items that stand in an order only because a constraint needs them."""
-        if not len(placed := self.scope.items[~is_judged[self.codes]]):
+        if is_judged[self.codes].all():
             return []
+        placed = self.scope.items[~is_judged[self.codes]]
         return [f"Nobody judged these items, so only the constraints decide their places: {listed(placed)}."]
 
     def _name(self, rule: Rule) -> str:

@@ -1,9 +1,10 @@
-"""The check of a solver's answer to the textbook Kemeny model, against the default search."""
+"""How near the optimum an order is: its gap, and the check of a textbook solver's answer by the default search."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from rankopt.arrays import Codes
+from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 from rankopt.solvers.ordering.regrets import finest
@@ -44,6 +45,18 @@ def stopped_notes(gap: float, claim: str | None, objection: str | None, budget: 
     else:
         return notes
     return [*notes, f"{cause}: the gap between this order and the bound is {percent(gap)}."]
+
+
+def relative_gap(cost: float, bound: float, reported: Callable[[float], float]) -> float:
+    """As a share of the objective, which is ``reported`` for a cost."""
+    return (cost - bound) / (abs(reported(cost)) or 1) if cost - bound < float("inf") else float("inf")
+
+
+def told_gap(reported: Callable[[float], float], budget: TimeBudget, cost: float, bound: float) -> bool:
+    """Show how the search stands. Returns whether the gap is as small as was asked."""
+    gap = relative_gap(cost, bound, reported)
+    progress.info("Best %.10g, bound %.10g, gap %s", reported(cost), reported(bound), percent(gap))
+    return 0 < gap <= budget.gap
 
 
 def percent(gap: float) -> str:

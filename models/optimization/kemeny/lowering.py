@@ -32,6 +32,10 @@ def ordering_problem(
     Two kinds get special treatment: a lock forces a pair, and a proportional rule needs no lines. Given an
     ``objective``, that replaces the costs. It is one row, less its low side, and its helpers are the last ones added.
     """
+    if not (len(rules) or added) and objective is None:
+        return OrderingProblem(
+            pair_cost, np.zeros(pair_cost.shape, dtype=bool), None, constant, rules.scope.allows_ties
+        )
     scope, gaps = rules.scope, rules.rank_gaps
     parts = [
         _by_deadlines(rule, scope) if isinstance(rule, Proportional) and not scope.allows_ties else rows

@@ -27,6 +27,7 @@ from rankopt.models.optimization.kemeny.added_rows import AddedRows, FormColumns
 from rankopt.models.optimization.kemeny.check import checked_outcome, stopped_notes
 from rankopt.models.optimization.kemeny.costs import Costs, readable
 from rankopt.models.optimization.kemeny.forms import KemenyCvxpyForm, KemenyPyomoForm, LazyKemenyPyomoForm
+from rankopt.models.optimization.kemeny.large import LargeSearch
 from rankopt.models.optimization.kemeny.lowering import last_places, ordering_problem, with_the_rest_last
 from rankopt.models.optimization.kemeny.optima import free_swap_notes, other_top_notes, tied_notes, with_optima
 from rankopt.models.optimization.kemeny.program import order_program
@@ -39,6 +40,7 @@ from rankopt.models.rules.quota import Quota
 from rankopt.models.rules.rule import Rule, RuleRows
 from rankopt.models.rules.rule_set import RuleSet
 from rankopt.models.verdict import Evidence, own_claim, with_verdict
+from rankopt.models.votes.preferences import MAX_ITEMS
 from rankopt.models.votes.say import EqualSay
 from rankopt.models.votes.tally import Tally, TallyOptions
 from rankopt.solvers.budget import TimeBudget
@@ -123,6 +125,10 @@ class Kemeny(StatedModel):
         if ties and len(self.items) > MAX_ITEMS_WITH_TIES:
             raise TooLargeError(f"Kemeny with ties takes at most {MAX_ITEMS_WITH_TIES} items, not {len(self.items):,}.")
         self._costs = Costs(self.tally, equal_say, self.tie_cost if ties else None)
+        self._large = LargeSearch(self._costs, self.rules.codes) if len(data.items) > MAX_ITEMS and not ties else None
+        if self._large is not None and (len(self.rules) or self.optima):
+            what = "keeps rules" if len(self.rules) else "lists optima"
+            raise TooLargeError(f"Kemeny {what} among at most {MAX_ITEMS:,} items, not {len(data.items):,}.")
         #: What users added through forms, the earliest first.
         self._added: tuple[AddedRows, ...] = ()
 
@@ -145,7 +151,7 @@ class Kemeny(StatedModel):
         )
 
     def prepare(self) -> None:
-        _ = self.problem
+        _ = (self._large or self).problem
 
     def to_cvxpy(self, *, lazy: bool = False) -> CvxpyForm:
         """State the integer program in cvxpy. ``form.before(a, b)`` says that a comes before b.
@@ -215,6 +221,8 @@ class Kemeny(StatedModel):
 
     def _evaluate(self, scores: Floats) -> Evaluation:
         """Only the order of the scores counts. The violation is 1 if any constraint fails."""
+        if self._large is not None:
+            return self._large.evaluate(scores)
         position = ahead_by(scores)
         is_feasible = self.problem.admits(position) and not np.isnan(scores).any()
         return Evaluation(self._reported(self.problem.cost(position)), float(not is_feasible), self._sense)
@@ -230,6 +238,8 @@ class Kemeny(StatedModel):
         budget, is_stated = request.budget, request.backend in ("cvxpy", "pyomo")
         if is_stated:
             self._refuse_if_large()
+        elif self._large is not None:
+            return self._large.ranking(request, self.method)
         start = self._search.start(request.start_scores(self.items), budget)
         before = None if start is None or request.start is None else 1.0 * (start[:, np.newaxis] < start)
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,9 @@ from rankopt.arrays import Codes, Floats
 from rankopt.errors import SolverError
 from rankopt.models.optimization.kemeny import feasibility
 from rankopt.models.optimization.kemeny.added_rows import AddedRows
-from rankopt.models.optimization.kemeny.check import percent
+from rankopt.models.optimization.kemeny.check import relative_gap, told_gap
 from rankopt.models.rules.rule import RuleRows
 from rankopt.models.rules.rule_set import RuleSet
-from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.ordering.problem import OrderingProblem, Outcome
 from rankopt.solvers.ordering.side import number_ahead
@@ -45,21 +45,15 @@ class Search:
         """The answer is never worse than positions to ``start`` from that keep the constraints."""
         from rankopt.solvers.ordering.solve import solve_ordering
 
-        def is_near_enough(cost: float, bound: float) -> bool:
-            gap = self.gap(cost, bound)
-            progress.info("Best %.10g, bound %.10g, gap %s", *map(self.reported, (cost, bound)), percent(gap))
-            return 0 < gap <= budget.gap
-
         problem, order = self.problem, None if start is None else np.argsort(start, kind="stable")
-        outcome = solve_ordering(problem, budget, order, is_near_enough)
+        outcome = solve_ordering(problem, budget, order, partial(told_gap, self.reported, budget))
         if start is None or outcome.is_proven or not problem.admits(start):
             return outcome
         is_better = outcome.position is not None and problem.cost(outcome.position) <= problem.cost(start)
         return outcome if is_better else replace(outcome, position=start)
 
     def gap(self, cost: float, bound: float) -> float:
-        """As a share of the objective."""
-        return (cost - bound) / (abs(self.reported(cost)) or 1) if cost - bound < np.inf else np.inf
+        return relative_gap(cost, bound, self.reported)
 
     def positions(self, scores: Floats) -> Codes:
         """A solver's scores, for all items or for those that take part, as positions that keep every constraint."""

@@ -263,7 +263,7 @@ def test_size_limits_name_the_way_out():
     with pytest.raises(TooLargeError, match="--backend auto"):
         Kemeny(Ballots.from_orders([range(121)])).solve("pyomo")
     with pytest.raises(TooLargeError, match="close-rankings"):
-        Kemeny(Ballots.from_orders([range(5001)])).solve()
+        Kemeny(Ballots.from_orders([range(9001)])).solve()
 
 
 def test_users_extend_the_model_in_either_language():

@@ -1,0 +1,1 @@
+"""Orders of more things than a table of all their pairs could hold."""
