@@ -71,7 +71,7 @@ def by_igraph(arcs):
 
 
 def feedback_arcs(folder, table, options):
-    proven = 0
+    proven, graphs = 0, {}
     for row in table.itertuples():
         path = folder / "data" / row.file
         arcs = list(pd.read_csv(path, dtype=str).itertuples(index=False, name=None))
@@ -81,11 +81,12 @@ def feedback_arcs(folder, table, options):
         if backward != ranking.objective or not ranking.bound <= row.optimum <= backward:
             sys.exit(f"{row.file}: {backward} arcs point back, beside {ranking.objective} and bound {ranking.bound}.")
         proven += ranking.status == "optimal"
-        line = f"{row.file}: {backward}, bound {ranking.bound:.0f}, optimum {row.optimum}, in {ranking.seconds:.1f} s"
-        if options.patience:
-            seconds, found = timed_within(options.patience, by_igraph, arcs)
-            line += f"; igraph over {options.patience} s" if found is None else f"; igraph {found} in {seconds:.1f} s"
-        print(line, flush=True)
+        graphs[row.file] = arcs
+        print(f"{row.file}: {backward}, bound {ranking.bound:.0f}, in {ranking.seconds:.1f} s", flush=True)
+    for name, arcs in graphs.items() if options.patience else ():
+        seconds, found = timed_within(options.patience, by_igraph, arcs)
+        said = f"over {options.patience} s" if found is None else f"{found} in {seconds:.1f} s"
+        print(f"{name}: igraph {said}", flush=True)
     yield Ratio("Feedback arc sets proven / all", proven, len(table), "", at_least=1)
 
 

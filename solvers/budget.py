@@ -50,6 +50,8 @@ class TimeBudget:
     log: bool = False
     #: The part of the time that went on stating the model in cvxpy or Pyomo.
     build_seconds: float = 0.0
+    #: Whether part of the time went on compiling, which a later run need not do.
+    has_compiled: bool = False
     started: float = field(default_factory=perf_counter)
 
     @property

@@ -219,7 +219,7 @@ class PageRank(Scorer):
     def _popularity_notes(self, ranking: Ranking) -> list[str]:
         judged = ranking.scores.notna()
         ranks, votes = ranking.ranks[judged], ranking.votes[judged]
-        if self._all_cast_defaults or ranks.nunique() < 2 or votes.nunique() < 2:
+        if self._all_cast_defaults or self.tally.has_rest or ranks.nunique() < 2 or votes.nunique() < 2:
             return []
         if (correlation := -ranks.rank().corr(votes.rank())) < POPULARITY:
             return []

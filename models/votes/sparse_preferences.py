@@ -1,5 +1,7 @@
 """The judges' margins among more items than a table of all pairs could hold."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -11,10 +13,19 @@ from rankopt.solvers.deadline import working
 from rankopt.solvers.ordering.sparse.problem import SparseProblem
 
 MAX_PAIRS = 40_000_000
+#: A difference of sums over all pairs is right to this share of their total.
+PRECISION = 1e-14
 
 
-def sparse_margins(tally: Tally, equal_say: EqualSay | None) -> tuple[SparseProblem, float]:
-    """The margins, and the weight of all strict preferences.
+class Margins(NamedTuple):
+    problem: SparseProblem
+    total: float  #: the weight of all strict preferences
+    floor: float  #: the part of that which is on the lighter side of its pair, and so is lost in any order
+    error: float  #: by how much rounding may blur a cost
+
+
+def sparse_margins(tally: Tally, equal_say: EqualSay | None) -> Margins:
+    """Among the items that were judged.
 
     Where unlisted items come last, an item's merit is the weight of the ballots that list it. Those that list two
     items add nothing to the difference of their merits, and decide between them by their lead.
@@ -27,6 +38,7 @@ def sparse_margins(tally: Tally, equal_say: EqualSay | None) -> tuple[SparseProb
             "close-rankings and borda have no such limit."
         )
     relevance = np.ones(len(ratings)) if ratings.vote_weight is None else ratings.vote_weight
+    relevance = relevance * tally.is_judged[ratings.item]  # default votes fall on the others too
     weighted, done = relevance * say[ratings.judge], 0
     first, second, lead = np.empty(count, dtype=np.int32), np.empty(count, dtype=np.int32), np.empty(count)
     for one, other in pairs_within(ratings.starts):
@@ -34,12 +46,19 @@ def sparse_margins(tally: Tally, equal_say: EqualSay | None) -> tuple[SparseProb
         batch, done = slice(done, done + len(one)), done + len(one)
         first[batch], second[batch] = ratings.item[one], ratings.item[other]
         lead[batch] = weighted[one] * relevance[other] * np.sign(ratings.score[one] - ratings.score[other])
-    total, least = float(np.abs(lead).sum()), np.abs(lead).min(initial=say.max(), where=lead != 0)
-    merit = np.zeros(size)
-    if tally.has_rest:
-        merit += np.bincount(ratings.item, weighted, size)
-        total += float(say @ (lengths * (size - lengths)))
-        least = min(least, say[say > 0].min())
-    summed = csr_array((lead, (first, second)), shape=(size, size))
-    summed.eliminate_zeros()
-    return SparseProblem(summed, merit, 1e-10 * least), total
+    total, least = float(np.abs(lead).sum()), np.abs(lead).min(initial=say[say > 0].min(initial=1), where=lead != 0)
+    if not tally.has_rest:
+        sides = [csr_array((lead[own], (first[own], second[own])), (size, size)) for own in (lead > 0, lead < 0)]
+        problem = SparseProblem(sides[0] + sides[1], np.zeros(size), 1e-10 * least)
+        floor, judged = float(sides[0].minimum(-sides[1]).sum()), np.flatnonzero(tally.is_judged)
+        return Margins(problem if len(judged) == size else problem.part(judged), total, floor, 0.0)
+
+    total += float(say @ (lengths * (size - lengths)))
+    if PRECISION * total > least / 2:
+        raise TooLargeError(
+            f"Among {size:,} items, the lightest of these ballots would be lost in rounding beside the heaviest. "
+            "Bring their weights closer, or use borda."
+        )
+    merit = np.bincount(ratings.item, weighted, size).astype(float)
+    problem = SparseProblem(csr_array((lead, (first, second)), (size, size)), merit, 1e-10 * least)
+    return Margins(problem, total, (total - problem.at_stake) / 2, PRECISION * total * bool((say % 1).any()))

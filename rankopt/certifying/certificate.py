@@ -14,8 +14,9 @@ from rankopt.checker import wording
 from rankopt.checker.ali_cook_kress import AliCookKressChecker
 from rankopt.checker.close_rankings import CloseRankingsChecker
 from rankopt.checker.fields import RefusalError
+from rankopt.checker.kemeny import MAX_ITEMS
 from rankopt.checker.verification import CHECKERS, KEYS, MAX_BYTES, Checker
-from rankopt.errors import InputError, SolverError
+from rankopt.errors import InputError, SolverError, TooLargeError
 from rankopt.models import Model, Ranking
 from rankopt.models.options import number
 from rankopt.replacing import replace_file
@@ -34,6 +35,8 @@ def certified(
     if Path(path).is_dir() or not Path(path).parent.is_dir():
         raise InputError(f"{path} cannot be written: it must be a file in a folder that exists.")
     model = certifiable(model)
+    if model.method == "kemeny" and len(model.data.items) > MAX_ITEMS:  # the checker would say so only after a while
+        raise TooLargeError(f"A certificate for Kemeny takes at most {MAX_ITEMS:,} items.")
     clock = TimeBudget(model.default_time_limit if time_limit is None else number(time_limit, "The time limit"))
     certificate = statement_of(model)
     checker = CHECKERS[model.method](model.data, certificate)  # it refuses what is too large for it

@@ -10,7 +10,7 @@ import pandas as pd
 from rankopt.defence.item_votes import figure_writer, record_of, votes_on
 from rankopt.defence.one_vote import smallest_change
 from rankopt.defence.options import RULE_OPTIONS, by_name_only
-from rankopt.errors import InfeasibleError, InputError, counted, quoted
+from rankopt.errors import InfeasibleError, InputError, TooLargeError, counted, quoted
 from rankopt.findings import Explanation
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import locate, positions, with_words
@@ -178,6 +178,9 @@ def _forced(
         forced = rank(data, ranking.method, time_limit=time_limit, **options)
     except InfeasibleError as error:
         said.append(f"It cannot be {goal}. {error}")
+        return None, None, None
+    except TooLargeError:
+        said.append(f"There are too many items for {ranking.method} to rank them again with this one {goal}.")
         return None, None, None
     except OutOfTimeError:
         said.append(f"The time ran out before it was solved again with the item {goal}.")

@@ -8,6 +8,9 @@ from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deadline import on_a_thread
 
+#: What takes more seconds than this is being compiled, and not just loaded.
+LONGEST_LOADING = 3.0
+
 
 def loaded(name: str, budget: TimeBudget) -> ModuleType | None:
     """A compiled module, or None if the budget ends first or it cannot be loaded. The search is exact without it.
@@ -20,8 +23,11 @@ def loaded(name: str, budget: TimeBudget) -> ModuleType | None:
         module.warm_up()
         return module
 
-    loading = on_a_thread(load)
+    loading, began = on_a_thread(load), budget.seconds_used
     while not wait([loading], timeout=0.05).done:
+        if budget.seconds_used > began + LONGEST_LOADING:
+            budget.has_compiled = True
+            progress.info("Compiling the search, which is done only once")
         if budget.spent:
             return None
     if (error := loading.exception()) is not None:

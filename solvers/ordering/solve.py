@@ -87,7 +87,11 @@ def solve_ordering(
 
     ``start`` is an order that meets all or most of the side rows. ``on_gap`` is called many times a second.
     """
-    outcome = _by_parts(problem, budget, start, on_gap)
+    return refined(problem, _by_parts(problem, budget, start, on_gap), budget)
+
+
+def refined(problem: OrderingProblem, outcome: Outcome, budget: TimeBudget) -> Outcome:
+    """A proven outcome, searched again in the scale of its regret if heavy margins may have hidden light ones."""
     if not outcome.is_proven or outcome.position is None or (near := magnified(problem, outcome.position)) is None:
         return outcome
     if near.cost(outcome.position) == 0:  # each pair goes its own best way

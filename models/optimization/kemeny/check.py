@@ -44,7 +44,8 @@ def stopped_notes(gap: float, claim: str | None, objection: str | None, budget: 
         cause = "Interrupted" if budget.interrupted else "The time limit was reached"
     else:
         return notes
-    return [*notes, f"{cause}: the gap between this order and the bound is {percent(gap)}."]
+    notes.append(f"{cause}: the gap between this order and the bound is {percent(gap)}.")
+    return notes + ["Part of the time went on compiling, so another run will get further."] * budget.has_compiled
 
 
 def relative_gap(cost: float, bound: float, reported: Callable[[float], float]) -> float:

@@ -1,5 +1,6 @@
 """Kemeny's rule among more items than a table of all their pairs could hold."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
+from rankopt.errors import TooLargeError
 from rankopt.models.forms.objective_model import Evaluation
 from rankopt.models.groups import connected_groups
 from rankopt.models.model import Request
@@ -15,10 +17,23 @@ from rankopt.models.optimization.kemeny.costs import Costs, readable
 from rankopt.models.ranking import Ranking
 from rankopt.models.results import tally_ranking
 from rankopt.models.verdict import Evidence, own_claim, with_verdict
-from rankopt.models.votes.sparse_preferences import sparse_margins
+from rankopt.models.votes.preferences import MAX_ITEMS
+from rankopt.models.votes.sparse_preferences import Margins, sparse_margins
 from rankopt.solvers.ordering.sparse.problem import SparseProblem
 
-OTHER_OPTIMA = "Other orders may be as good. Among so many items, none are looked for."
+OTHER_OPTIMA = (
+    "Many other orders may cost the same, and none are looked for. The place of an item with few votes says little."
+)
+
+
+def refuse_what_needs_a_table(size: int, *, has_rules: bool) -> None:
+    limit = f"among at most {MAX_ITEMS:,} items, not {size:,}"
+    if not has_rules:
+        raise TooLargeError(f"Kemeny lists optima {limit}. Leave out --optima.")
+    raise TooLargeError(
+        f"Kemeny keeps locks and other rules {limit}. close-rankings keeps locks among any number, and --start lets "
+        "Kemeny go on from an earlier ranking."
+    )
 
 
 @dataclass(frozen=True)
@@ -28,16 +43,14 @@ class LargeSearch:
     costs: Costs
     codes: Codes
 
-    @cached_property
+    @property
     def problem(self) -> SparseProblem:
-        everything = self._counted[0]
-        return everything if len(self.codes) == everything.size else everything.part(self.codes)
+        return self._margins.problem
 
     def objective(self, regret: float) -> float:
-        total = self._counted[1]
-        floor = (total - self.problem.at_stake) / 2
-        cost = regret + (floor if floor > 1e-14 * total else 0.0)
-        return readable(total - cost if self.costs.is_maximised else cost)
+        _, total, floor, error = self._margins
+        value = total - floor - regret if self.costs.is_maximised else floor + regret
+        return readable(round(value, -math.ceil(math.log10(error))) if error else value)
 
     def evaluate(self, scores: Floats) -> Evaluation:
         """Equal scores are taken in the order of the items, and count as a violation."""
@@ -66,7 +79,8 @@ class LargeSearch:
             tally,
             scores,
             *tally.spread_notes(),
-            *([OTHER_OPTIMA] if evidence.is_proof else stopped_notes(gap, claim, None, budget)),
+            OTHER_OPTIMA,
+            *([] if evidence.is_proof else stopped_notes(gap, claim, None, budget)),
             group=connected_groups(tally),
             method=method,
             backend=request.backend,
@@ -80,5 +94,5 @@ class LargeSearch:
         return with_verdict(ranking, evidence, claim)
 
     @cached_property
-    def _counted(self) -> tuple[SparseProblem, float]:
+    def _margins(self) -> Margins:
         return sparse_margins(self.costs.tally, self.costs.equal_say)

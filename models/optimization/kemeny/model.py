@@ -27,7 +27,7 @@ from rankopt.models.optimization.kemeny.added_rows import AddedRows, FormColumns
 from rankopt.models.optimization.kemeny.check import checked_outcome, stopped_notes
 from rankopt.models.optimization.kemeny.costs import Costs, readable
 from rankopt.models.optimization.kemeny.forms import KemenyCvxpyForm, KemenyPyomoForm, LazyKemenyPyomoForm
-from rankopt.models.optimization.kemeny.large import LargeSearch
+from rankopt.models.optimization.kemeny.large import LargeSearch, refuse_what_needs_a_table
 from rankopt.models.optimization.kemeny.lowering import last_places, ordering_problem, with_the_rest_last
 from rankopt.models.optimization.kemeny.optima import free_swap_notes, other_top_notes, tied_notes, with_optima
 from rankopt.models.optimization.kemeny.program import order_program
@@ -127,8 +127,7 @@ class Kemeny(StatedModel):
         self._costs = Costs(self.tally, equal_say, self.tie_cost if ties else None)
         self._large = LargeSearch(self._costs, self.rules.codes) if len(data.items) > MAX_ITEMS and not ties else None
         if self._large is not None and (len(self.rules) or self.optima):
-            what = "keeps rules" if len(self.rules) else "lists optima"
-            raise TooLargeError(f"Kemeny {what} among at most {MAX_ITEMS:,} items, not {len(data.items):,}.")
+            refuse_what_needs_a_table(len(data.items), has_rules=bool(len(self.rules)))
         #: What users added through forms, the earliest first.
         self._added: tuple[AddedRows, ...] = ()
 

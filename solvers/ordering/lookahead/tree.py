@@ -170,4 +170,6 @@ def _doubt(branch: Branch) -> float:
 def warm_up() -> None:
     """Compile, or load what was compiled before."""
     cycle = np.roll(np.eye(3), 1, axis=1)
-    next(LookaheadTree(OrderingProblem(cycle.T, cycle < 0), cycle > 0).batches())
+    tree = LookaheadTree(OrderingProblem(cycle.T, cycle < 0), cycle > 0)
+    # Not through the pool, whose threads the end of the program would wait for.
+    tree._split(tree._next_batch(np.inf)[0], 0, np.inf, tree._promise())

@@ -6,14 +6,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from rankopt.arrays import Codes, Floats
+from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.compiling import compiled
 from rankopt.solvers.ordering.sparse.problem import SparseProblem
 
 #: The first heat and the last, in root mean square margins.
 HOT, COLD = 0.4, 0.08
-#: A descent makes at most so many sweeps.
-MOST_SWEEPS = 30
+#: A descent makes at most so many sweeps, and the moves that cost nothing so many.
+MOST_SWEEPS, SETTLING_SWEEPS = 30, 8
 #: Along the order, a thing looks so many places each way. So many things move between two looks at the clock.
 REACH, SLICE = 5_000, 2_000
 
@@ -49,10 +50,19 @@ class Moves:
             position, seed = self.among_neighbours(position, heat, seed)[0], seed + 1
         return position
 
+    def toward(self, position: Codes, wanted: Codes) -> Codes:
+        """Move things toward the wanted positions, past none that they have an arc with. So no cost changes."""
+        for _ in range(SETTLING_SWEEPS):
+            key = position.astype(float)
+            _settle(*self._leads, key, wanted, self._problem.rounding)
+            position = np.argsort(np.argsort(key, kind="stable"))
+        return position
+
     def along_the_order(self, position: Codes, budget: TimeBudget) -> Codes:
         """Descend by trying every place within reach, which merits need, and which is quicker where most pairs met."""
         order, position = np.argsort(position), position.copy()
-        for _ in range(MOST_SWEEPS):
+        for sweep in range(MOST_SWEEPS):
+            progress.info("Improving the order: pass %d", sweep + 1)
             gains = 0
             for things in np.array_split(order.copy(), len(order) // SLICE + 1):
                 if budget.spent:
@@ -90,6 +100,20 @@ def _sweep_by_keys(
             key[thing] = keys[best] + (0.05 + 0.9 * np.random.random()) * (keys[best + 1] - keys[best])
             gains += is_gain
     return gains
+
+
+@compiled
+def _settle(starts: Codes, other: Codes, lead: Floats, key: Floats, wanted: Codes, rounding: float) -> None:
+    for thing in range(len(key)):
+        low, high = -1.0, float(len(key))
+        for k in range(starts[thing], starts[thing + 1]):
+            if abs(lead[k]) > rounding and key[other[k]] < key[thing]:
+                low = max(low, key[other[k]])
+            elif abs(lead[k]) > rounding:
+                high = min(high, key[other[k]])
+        if high - low > 1e-3:  # else the keys would soon be too near to tell apart
+            room = min((high - low) / 4, 0.25)
+            key[thing] = min(max(wanted[thing], low + room), high - room)
 
 
 @compiled

@@ -5,10 +5,11 @@ from functools import partial
 import numpy as np
 
 from rankopt.arrays import Codes, Floats
+from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deadline import unless_spent
 from rankopt.solvers.ordering.problem import Outcome
-from rankopt.solvers.ordering.solve import OnGap, new_search, solve_ordering, take_turns
+from rankopt.solvers.ordering.solve import OnGap, new_search, refined, solve_ordering, take_turns
 from rankopt.solvers.ordering.sparse.problem import SparseProblem
 from rankopt.solvers.ordering.tree import TreeSearch
 
@@ -47,6 +48,7 @@ def solve_pieces(
     for number in np.argsort([len(members) for members in pieces], kind="stable").tolist():
         if budget.spent:
             break
+        progress.info("Setting up a part of %d items", len(pieces[number]))
         table, start = problem.part(pieces[number]).dense(), np.argsort(position[pieces[number]])
         saved += table.cost(np.argsort(start))
         if table.size <= TINY:
@@ -66,6 +68,8 @@ def solve_pieces(
 
     take_turns(list(searches.values()), 0.0, budget, hear)
     for number, search in searches.items():
-        adopt(number, search.best, search.bound)
-        nodes, proven = nodes + search.nodes, proven + (search.bound >= search.cost - search.problem.tolerance)
+        outcome = Outcome(search.best, search.bound, search.bound >= search.cost - search.problem.tolerance)
+        outcome = refined(search.problem, outcome, budget)
+        adopt(number, outcome.position, outcome.bound)
+        nodes, proven = nodes + search.nodes, proven + outcome.is_proven
     return Outcome(position, float(bounds.sum()), proven == len(pieces), nodes)

@@ -56,20 +56,22 @@ class SparseProblem:
 
     def regret(self, position: Codes) -> float:
         """The total of the margins that an order goes against. The positions are 0, 1, 2, ..."""
-        one, other = self._ends()
-        kept = np.where(position[one] < position[other], self.lead.data, -self.lead.data)
+        small, lead = position.astype(np.int32), self.lead.data
+        is_ahead = small.repeat(np.diff(self.lead.indptr)) < small[self.lead.indices]
         if not self.has_merits:  # then nothing need cancel
-            return float(-kept[kept < -self.rounding].sum())
-        regret = (self.at_stake - float(kept.sum() + self.merit @ (self.size - 1 - 2 * position))) / 2
+            return float(np.abs(lead[np.where(is_ahead, lead < -self.rounding, lead > self.rounding)]).sum())
+        kept = 2 * (lead * is_ahead).sum() - lead.sum()
+        regret = (self.at_stake - float(kept + self.merit @ (self.size - 1 - 2 * position))) / 2
         return regret if regret > 1e-14 * self.at_stake else 0.0
 
     def first_guess(self) -> Codes:
-        """Positions by merit, and then by each thing's leads as a share of all that is at stake in them."""
+        """Positions by Borda's count; without merits, by each thing's leads as a share of all at stake in them."""
         (one, other), lead = self._ends(), self.lead.data
         net = np.bincount(one, lead, self.size) - np.bincount(other, lead, self.size)
+        if self.has_merits:
+            return np.argsort(np.argsort(-self.size * self.merit - net, kind="stable"))
         at_stake = np.bincount(one, np.abs(lead), self.size) + np.bincount(other, np.abs(lead), self.size)
-        usual = np.abs(lead).mean() if lead.any() else 1.0
-        return np.argsort(np.lexsort((-net / (at_stake + usual), -self.merit)))
+        return np.argsort(np.argsort(-net / (at_stake + (np.abs(lead).mean() if lead.any() else 1)), kind="stable"))
 
     def part(self, members: Codes) -> "SparseProblem":
         """The problem on some of the things, in ascending order."""

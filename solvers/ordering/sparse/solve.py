@@ -11,8 +11,9 @@ from threading import Event
 import numpy as np
 
 from rankopt.arrays import Codes, Floats, Mask
+from rankopt.progress import progress
 from rankopt.solvers.budget import TimeBudget
-from rankopt.solvers.deadline import on_a_thread
+from rankopt.solvers.deadline import on_a_thread, unless_spent
 from rankopt.solvers.ordering.problem import Outcome
 from rankopt.solvers.ordering.solve import OnGap
 from rankopt.solvers.ordering.sparse.moves import Moves
@@ -23,10 +24,8 @@ from rankopt.solvers.ordering.sparse.reductions import bypassed, part_numbers, w
 
 #: With more leads than this for each thing, a problem is treated as if most pairs had met.
 MANY_LEADS = 100
-#: Bypassing goes on while it removes this share of the arcs.
-WORTH_BYPASSING = 0.01
-#: A bound within this share of a regret meets it.
-TOLERANCE = 1e-11
+#: Bypassing goes on while it removes this share of the arcs. Among few arcs, the first rounds need remove only one.
+WORTH_BYPASSING, FEW_ARCS, FIRST_ROUNDS = 0.01, 10_000, 10
 
 
 def solve_sparse(problem: SparseProblem, budget: TimeBudget, start: Codes | None, on_gap: OnGap) -> Outcome:
@@ -37,13 +36,19 @@ def solve_sparse(problem: SparseProblem, budget: TimeBudget, start: Codes | None
     is_dense = problem.has_merits or problem.lead.nnz > MANY_LEADS * problem.size
     outcome = (_by_windows if is_dense else _by_reductions)(problem, position, budget, on_gap)
     assert outcome.position is not None
-    is_better = outcome.is_proven or problem.regret(outcome.position) <= problem.regret(position)
-    return outcome if is_better else replace(outcome, position=position)
+    if is_dense:  # no step of that way makes an order worse
+        return outcome
+    if not outcome.is_proven and problem.regret(outcome.position) > problem.regret(position):
+        return replace(outcome, position=position)
+    # Whole parts stand one after another so far, which could put a thing with one draw above all the rest.
+    return replace(outcome, position=Moves(problem).toward(outcome.position, position))
 
 
 def _by_windows(problem: SparseProblem, position: Codes, budget: TimeBudget, on_gap: OnGap) -> Outcome:
     """A part that is too large for a table is cut into windows of its order. Their bounds add up to one for it."""
-    part = part_numbers(problem, position)
+    progress.info("Splitting the items into parts")
+    if (part := unless_spent(partial(part_numbers, problem, position), budget)) is None:
+        return Outcome(position, 0.0, False)
     position, sizes, pieces = _sorted_by(part, position), np.bincount(part), list[Codes]()
     widest = widest_window(sizes)
     for members in _members(part, sizes > 1):
@@ -51,17 +56,17 @@ def _by_windows(problem: SparseProblem, position: Codes, budget: TimeBudget, on_
             first = position[members].min()
             position[members] = first + Moves(problem.part(members)).along_the_order(position[members] - first, budget)
         pieces += map(np.sort, np.array_split(members[np.argsort(position[members])], -(-len(members) // widest)))
-    regret = problem.regret(position)
+    if budget.spent or on_gap(regret := problem.regret(position), 0.0):
+        return Outcome(position, 0.0, False)
     outcome = solve_pieces(
         problem, position, pieces, np.zeros(len(pieces)), budget, lambda saved, bound: on_gap(regret - saved, bound)
     )
     assert outcome.position is not None
-    if sizes.max() <= widest:
+    if sizes.max() <= widest or not outcome.is_proven:
         return outcome
-    position = outcome.position
-    if not budget.spent:  # a thing near the edge of its window may now have a better place beyond it
-        position = Moves(problem).along_the_order(position, budget)
-    return replace(outcome, position=position, is_proven=problem.regret(position) <= outcome.bound * (1 + TOLERANCE))
+    # A thing near the edge of its window may now have a better place beyond it.
+    position = Moves(problem).along_the_order(outcome.position, budget)
+    return replace(outcome, position=position, is_proven=bool(_meets(outcome.bound, problem.regret(position))))
 
 
 def _by_reductions(problem: SparseProblem, position: Codes, budget: TimeBudget, on_gap: OnGap) -> Outcome:
@@ -70,7 +75,8 @@ def _by_reductions(problem: SparseProblem, position: Codes, budget: TimeBudget, 
         part = part_numbers(problem, position)
         problem = within_parts(problem, part)
         smaller, bypass = bypassed(problem, rng)
-        if budget.spent or len(bypass.things) <= WORTH_BYPASSING * problem.lead.nnz:
+        is_cheap = len(steps) < FIRST_ROUNDS and problem.lead.nnz < FEW_ARCS
+        if budget.spent or len(bypass.things) <= (0 if is_cheap else WORTH_BYPASSING * problem.lead.nnz):
             break
         steps.append((part, bypass))
         problem, fixed = smaller, fixed + bypass.regret
@@ -106,7 +112,7 @@ def _by_cycles(problem: SparseProblem, part: Codes, position: Codes, budget: Tim
         is_open = regret > 0
         for things, weights in packed(problem, position):
             bound += np.bincount(part[things], weights, len(sizes))
-            is_open = regret > bound * (1 + TOLERANCE)
+            is_open = ~_meets(bound, regret)
             if is_near_enough(regret.sum(), bound.sum()) or share_over() >= (0.5 if is_open[~is_large].any() else 1):
                 break
         is_piece = is_open & ~is_large & (not ended.is_set())
@@ -128,8 +134,13 @@ def _by_cycles(problem: SparseProblem, part: Codes, position: Codes, budget: Tim
             position = _sorted_by(part, np.where(is_better[part], annealing.result(), position))
     finally:
         ended.set()
-    are_others_met = (regrets(position) <= bound * (1 + TOLERANCE))[~is_piece].all()
+    are_others_met = _meets(bound, regrets(position))[~is_piece].all()
     return Outcome(position, elsewhere + outcome.bound, bool(outcome.is_proven and are_others_met), outcome.nodes)
+
+
+def _meets(bound: Floats | float, regret: Floats | float) -> Mask:
+    """But for rounding, which is never allowed as much as a whole weight."""
+    return np.asarray(regret - bound <= np.minimum(1e-14 * bound, 0.25))
 
 
 def _sorted_by(part: Codes, position: Codes) -> Codes:

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rankopt
 from rankopt import Ballots, Comparisons, Ratings
 from rankopt.errors import TooLargeError
-from rankopt.models import Kemeny
+from rankopt.models import Borda, Kemeny
 from rankopt.models.optimization.kemeny import model
 from rankopt.models.votes.preferences import preferences
 from rankopt.models.votes.tally import Tally
@@ -98,3 +99,52 @@ def test_a_start_stands_if_there_is_no_time_and_a_gap_ends_the_search(league):
 def test_what_needs_a_table_is_refused(league, options):
     with pytest.raises(TooLargeError, match="among at most 5,000 items"):
         Kemeny(league, **options)
+
+
+def test_a_player_with_one_draw_stands_in_the_middle(league):
+    frame = league.to_frame()[["first", "second"]].assign(outcome=1)
+    frame.loc[len(frame)] = [6_000, 6_001, 0]
+    data = Comparisons.from_frame(frame, first="first", second="second", outcome="outcome")
+    assert Kemeny(data).solve(gap=0.9).ranks[[6_000, 6_001]].between(2_000, 4_000).all()
+
+
+def test_with_no_time_long_lists_get_the_order_of_bordas_count(monkeypatch):
+    monkeypatch.setattr(model, "MAX_ITEMS", 2)
+    data = random_votes("lists", 1)
+    scores = Borda(data).solve().scores
+    assert scores[Kemeny(data).solve(time_limit=0).order].is_monotonic_decreasing
+
+
+def test_explain_goes_on_without_forcing_the_item(monkeypatch):
+    monkeypatch.setattr(model, "MAX_ITEMS", 2)
+    found = rankopt.explain(Ballots.from_orders([list("ABCD")]), "D", "kemeny", top=1)
+    assert "too many items" in found.sentences[-1]
+
+
+def test_default_votes_on_items_that_nobody_judged_cost_nothing():
+    ranking = Kemeny(Ballots.from_orders([[0, 1, 2]], items=range(5001)), default_votes="all").solve()
+    assert (ranking.status, ranking.objective) == ("optimal", 0)
+
+
+@pytest.mark.parametrize(("heavy", "fraction"), [([(0, 1)], 1), ([(0, 34), (34, 35), (35, 0)], 0)])
+def test_heavy_results_do_not_hide_light_ones(heavy, fraction, monkeypatch):
+    rng = np.random.default_rng(2)
+    ends, count = np.r_[rng.integers(34, size=(260, 2)), heavy], rng.integers(1, 4, 260) + fraction * rng.random(260)
+    data = games(*ends.T, count=np.r_[count, np.full(len(heavy), 1e12)])
+    if len(heavy) == 1:
+        least = Kemeny(games(*ends[:260].T, count=count), locks=heavy, top=0).solve().objective
+    else:
+        least = Kemeny(games(*ends[:260].T, count=count), top=0).solve().objective + 1e12
+    monkeypatch.setattr(model, "MAX_ITEMS", 2)
+    assert Kemeny(data).solve().objective == pytest.approx(least, rel=0, abs=1e-9)
+
+
+def test_light_lists_count_beside_a_heavy_one_or_are_refused():
+    def solved(*count):
+        orders = [[0, 1, 2], [3, 4, 5], [4, 5, 3], [5, 3, 4]]
+        return Kemeny(Ballots.from_orders(orders, count=count, items=range(5001), unlisted="last")).solve().objective
+
+    assert solved(1e9, 1, 1, 1) == 31
+    assert solved(1e6 + 0.1, 0.1, 0.1, 0.1) == 3.1
+    with pytest.raises(TooLargeError, match="lost in rounding"):
+        solved(1e12, 1, 1, 1)
