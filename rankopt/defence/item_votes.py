@@ -2,54 +2,134 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rankopt.arrays import Codes, Floats
+from rankopt.defence.item_records import Records, totals_in_words
 from rankopt.defence.judging import fitted_scores, leniency
 from rankopt.defence.options import calibrated_fit, plain_tally
-from rankopt.defence.pulls import pulls_on
+from rankopt.defence.pulls import Pulls, pulls_on
 from rankopt.errors import quoted
-from rankopt.instances import Comparisons, Instance, Ratings
+from rankopt.instances import Instance, Ratings
 from rankopt.methods import options_for
 from rankopt.models import Average, CloseRankings, Ranking
-from rankopt.models.optimization.calibrated.fit import Fit
 from rankopt.solvers.budget import TimeBudget
 from rankopt.solvers.deadline import OutOfTimeError, share
+
+#: A table as its columns. A frame for each of thousands of items would take a hundred times as long.
+Votes: TypeAlias = dict[str, Any]
 
 
 def votes_on(
     data: Ratings, code: int, ranking: Ranking, options: Mapping[str, Any], said: list[str], budget: TimeBudget
 ) -> pd.DataFrame:
     """An item's votes. Where its score is a mean, the figures are those of the model, and add up to that score."""
-    tally, own = plain_tally(data, options), np.flatnonzero(data.item == code)
-    if not tally.is_judged[code]:
-        said.append("No vote on it counts, so its score does not come from votes of its own.")
-        return pd.DataFrame(columns=["judge", "score", "leniency", "adjusted", "share"])
-    if (calibrated := calibrated_fit(data, ranking.method, options)) is not None:
-        return _calibrated_votes(data, code, ranking, calibrated, said)
-    judge = data.judge[own]
-    is_known = np.diff(data.starts)[judge] > 1  # from one vote, leniency cannot be told from the item's merit
-    try:
-        fit = fitted_scores(data, options, TimeBudget(share(budget, 2)).for_check())
-        lenient = np.where(is_known, leniency(data, fit, options)[judge], np.nan)
-    except OutOfTimeError:
-        said.append("The time ran out before its judges' leniency was found.")
-        lenient = np.full(len(own), np.nan)
-    votes = _table(data, own, lenient, tally.judge_weight[judge] * tally.weighted(np.ones(len(data)))[own])
-    score, write = float(ranking.scores.reindex(data.items).iloc[code]), figure_writer(data)
-    if ranking.method == CloseRankings.method:
-        votes = _close_votes(votes, CloseRankings(data, **options_for(ranking.method, options)), own, ranking, said)
-    elif ranking.method == Average.method:
-        said.append(_average_in_words(votes, write) + " This method does not allow for the judges' leniency.")
-        causes = _causes(options, "normalize", "control_judges", "default_votes")
-        said[-1] += _rest_in_words(score, _mean(votes, "score"), causes, write)
-    else:
-        said.append(f"{_average_in_words(votes, write)} That is only a guide: {ranking.method} takes no mean.")
-        return _heaviest_first(votes)
-    return _with_heaviest_named(votes, said)
+    figures = VoteFigures(data, ranking, options, budget)
+    return as_frame(figures.of(code, np.flatnonzero(data.item == code), said, names_judges=True))
+
+
+def as_frame(votes: Votes) -> pd.DataFrame:
+    return pd.DataFrame({name: cells for name, cells in votes.items() if name != "at"})
+
+
+class VoteFigures:
+    """What all the items' votes have in common, fitted once."""
+
+    def __init__(self, data: Ratings, ranking: Ranking, options: Mapping[str, Any], budget: TimeBudget) -> None:
+        self.data, self.ranking, self.options, self.write = data, ranking, options, figure_writer(data)
+        self.scores, tally = ranking.scores.reindex(data.items).to_numpy(dtype=float), plain_tally(data, options)
+        self.is_judged, self.is_late = tally.is_judged, False
+        self.close: CloseRankings | None = None
+        #: The pulls of all votes, if the caller has them. Otherwise they are found for each item.
+        self.pulls: Pulls | None = None
+        self.fit = calibrated_fit(data, ranking.method, options)
+        if self.fit is not None:
+            self.lenient, self.expected = self.fit.account(self.scores)
+            self.weight = self.fit.votes.weight.data
+            return
+        self.weight = data.per_vote(tally.judge_weight) * tally.weighted(np.ones(len(data)))
+        is_known = np.diff(data.starts) > 1  # from one vote, leniency cannot be told from the item's merit
+        try:
+            fitted = fitted_scores(data, options, TimeBudget(share(budget, 2)).for_check())
+            self.lenient = np.where(is_known, leniency(data, fitted, options), np.nan)
+        except OutOfTimeError:
+            self.is_late, self.lenient = True, np.full(len(is_known), np.nan)
+        if ranking.method == CloseRankings.method:
+            self.close = model = CloseRankings(data, **options_for(ranking.method, options))
+            self._added = ["the added votes"] * bool(model.tally.casts_defaults.any())
+            has_options = model.deviation or model.pair_rules or model.parameters.threshold or model.tally.is_normalized
+            is_plain = np.array_equal(model.say, model.tally.judge_weight * (model.say > 0))
+            self._has_options = bool(has_options or not is_plain)
+
+    def of(self, code: int, own: Codes, said: list[str], *, names_judges: bool) -> Votes:
+        """The item's votes, which are at ``own`` in the data. The column ``at`` says where each is."""
+        if not self.is_judged[code]:
+            said.append("No vote on it counts, so its score does not come from votes of its own.")
+            return self._table(own[:0])
+        votes, score, write = self._table(own), float(self.scores[code]), self.write
+        if self.fit is not None:
+            return self._calibrated(votes, code, self.fit.learnt.penalties.beta, said, names_judges)
+        if self.is_late:
+            said.append("The time ran out before its judges' leniency was found.")
+        if self.close is not None:
+            votes = self._close(votes, score, self.close, said)
+        elif self.ranking.method == Average.method:
+            said.append(_average_in_words(votes, write) + " This method does not allow for the judges' leniency.")
+            causes = _causes(self.options, "normalize", "control_judges", "default_votes")
+            said[-1] += _rest_in_words(score, _mean(votes, "score"), causes, write)
+        else:
+            said.append(f"{_average_in_words(votes, write)} That is only a guide: {self.ranking.method} takes no mean.")
+            return _heaviest_first(votes)
+        return _with_heaviest_said(votes, said, names_judges)
+
+    def _table(self, own: Codes) -> Votes:
+        """A leniency that is not known is NaN."""
+        judge, score, weight = self.data.judge[own], self.data.score[own], self.weight[own]
+        lenient = self.lenient[judge]
+        votes = {"judge": self.data.judges.take(judge), "score": score, "leniency": lenient}
+        return votes | {"adjusted": score - _or_zero(lenient), "share": weight / weight.sum(), "at": own}
+
+    def _close(self, votes: Votes, score: float, model: CloseRankings, said: list[str]) -> Votes:
+        """``shift`` is what the model makes of a vote beyond taking off its judge's leniency."""
+        own, write, causes = votes["at"], self.write, self._added + _unforeseen(self.ranking)
+        weight, value = pulls_on(model, own, self.scores) if self.pulls is None else (each[own] for each in self.pulls)
+        if not weight.any():
+            said.append(f"{_average_in_words(votes, write)} None of its judges compared it with another item.")
+            causes += ["normalization"] * model.tally.is_normalized
+            said[-1] += _rest_in_words(score, _mean(votes, "score"), causes, write)
+            return votes
+        shift = _or_zero(value - votes["adjusted"])
+        shift[np.abs(shift) < 1e-6 * model.quadratic.unit] = 0
+        votes = votes | {"adjusted": votes["adjusted"] + shift, "share": weight / weight.sum(), "shift": shift}
+        said.append(_average_in_words(votes, write) + _leniency_in_words(votes, write))
+        if float(write(by := _mean(votes, "shift"))):
+            others = ["the options"] * self._has_options + causes
+            why = "The direction term, which rewards an item for each rival that a judge put below it,"
+            if others or not model.direction:
+                named = " and ".join(["the direction term"] * bool(model.direction) + others) or "the bounds"
+                why = f"The effect of {named}, on it and on the rivals that it is measured against,"
+            said[-1] += f" {why} {'adds' if by > 0 else 'takes off'} {write(abs(by))}."
+        total = _mean(votes, "adjusted")
+        said[-1] += f" That gives {write(total)}." + _rest_in_words(score, total, causes, write)
+        return votes
+
+    def _calibrated(self, votes: Votes, code: int, beta: float, said: list[str], names_judges: bool) -> Votes:
+        """The figures are those of the model's optimality condition for this item."""
+        weight, write = self.weight[votes["at"]].sum(), self.write
+        trust, expected, adjusted = weight / (weight + beta), self.expected[code], _mean(votes, "adjusted")
+        said.append(
+            f"{_average_in_words(votes, write)}{_leniency_in_words(votes, write)} That gives {write(adjusted)}."
+        )
+        votes, total = _with_heaviest_said(votes, said, names_judges), trust * adjusted + (1 - trust) * expected
+        said.append(
+            f"Its votes count for {trust:.1%} of its score. The other {1 - trust:.1%} goes to {write(expected)}, which "
+            f"is what an item in its judges' piles can be expected to score. That gives {write(total)}."
+        )
+        said[-1] += _rest_in_words(self.scores[code], total, _unforeseen(self.ranking), write)
+        return votes
 
 
 def figure_writer(data: Instance) -> Callable[[float], str]:
@@ -59,74 +139,24 @@ def figure_writer(data: Instance) -> Callable[[float], str]:
     return lambda value: format(value, f"z.{max(decimals, 0)}f" if -9 < decimals < 9 else ".6g")
 
 
-def _close_votes(
-    votes: pd.DataFrame, model: CloseRankings, own: Codes, ranking: Ranking, said: list[str]
-) -> pd.DataFrame:
-    """``shift`` is what the model makes of a vote beyond taking off its judge's leniency."""
-    data, write = model.tally.ratings, figure_writer(model.data)
-    scores = ranking.scores.reindex(data.items).to_numpy()
-    pulls, score = pulls_on(model, own, scores), float(scores[data.item[own[0]]])
-    added = ["the added votes"] * bool(model.tally.casts_defaults.any())
-    causes = added + _unforeseen(ranking)
-    if not pulls.weight.any():
-        said.append(f"{_average_in_words(votes, write)} None of its judges compared it with another item.")
-        causes += ["normalization"] * model.tally.is_normalized
-        said[-1] += _rest_in_words(score, _mean(votes, "score"), causes, write)
-        return votes
-    shift = np.nan_to_num(pulls.value - votes["adjusted"].to_numpy())
-    shift[np.abs(shift) < 1e-6 * model.quadratic.unit] = 0
-    votes = votes.assign(adjusted=votes["adjusted"] + shift, share=pulls.weight / pulls.weight.sum(), shift=shift)
-    said.append(_average_in_words(votes, write) + _leniency_in_words(votes, write))
-    if float(write(by := _mean(votes, "shift"))):
-        options = model.deviation or model.pair_rules or model.parameters.threshold or model.tally.is_normalized
-        is_plain = np.array_equal(model.say, model.tally.judge_weight * (model.say > 0))
-        others = ["the options"] * bool(options or not is_plain) + causes
-        why = "The direction term, which rewards an item for each rival that a judge put below it,"
-        if others or not model.direction:
-            named = " and ".join(["the direction term"] * bool(model.direction) + others) or "the bounds"
-            why = f"The effect of {named}, on it and on the rivals that it is measured against,"
-        said[-1] += f" {why} {'adds' if by > 0 else 'takes off'} {write(abs(by))}."
-    total = _mean(votes, "adjusted")
-    said[-1] += f" That gives {write(total)}." + _rest_in_words(score, total, causes, write)
-    return votes
+def _or_zero(values: Floats) -> Floats:
+    return np.where(np.isnan(values), 0.0, values)
 
 
-def _calibrated_votes(data: Ratings, code: int, ranking: Ranking, fit: Fit, said: list[str]) -> pd.DataFrame:
-    """The figures are those of the model's optimality condition for this item."""
-    scores, own = ranking.scores.reindex(data.items).to_numpy(), np.flatnonzero(data.item == code)
-    account, weight, beta = fit.account(scores), fit.votes.weight.data[own], fit.learnt.penalties.beta
-    votes, write = _table(data, own, account.leniency[data.judge[own]], weight), figure_writer(data)
-    trust, expected, adjusted = weight.sum() / (weight.sum() + beta), account.expected[code], _mean(votes, "adjusted")
-    said.append(f"{_average_in_words(votes, write)}{_leniency_in_words(votes, write)} That gives {write(adjusted)}.")
-    votes, total = _with_heaviest_named(votes, said), trust * adjusted + (1 - trust) * expected
-    said.append(
-        f"Its votes count for {trust:.1%} of its score. The other {1 - trust:.1%} goes to {write(expected)}, which is "
-        f"what an item in its judges' piles can be expected to score. That gives {write(total)}."
-    )
-    said[-1] += _rest_in_words(scores[code], total, _unforeseen(ranking), write)
-    return votes
+def _mean(votes: Votes, name: str) -> float:
+    return float(_or_zero(votes[name]) @ votes["share"])
 
 
-def _table(data: Ratings, own: Codes, lenient: Floats, weight: Floats) -> pd.DataFrame:
-    """The votes at ``own``. A leniency that is not known is NaN."""
-    votes = pd.DataFrame({"judge": data.judges[data.judge[own]], "score": data.score[own], "leniency": lenient})
-    return votes.assign(adjusted=votes["score"] - np.nan_to_num(lenient), share=weight / weight.sum())
-
-
-def _mean(votes: pd.DataFrame, name: str) -> float:
-    return float(votes[name].fillna(0) @ votes["share"])
-
-
-def _is_weighted(votes: pd.DataFrame) -> bool:
+def _is_weighted(votes: Votes) -> bool:
     return bool(votes["share"].max() > 1.001 * votes["share"].min())
 
 
-def _average_in_words(votes: pd.DataFrame, write: Callable[[float], str]) -> str:
+def _average_in_words(votes: Votes, write: Callable[[float], str]) -> str:
     return f"Its votes average {write(_mean(votes, 'score'))}{', each weighted by its share' * _is_weighted(votes)}."
 
 
-def _leniency_in_words(votes: pd.DataFrame, write: Callable[[float], str]) -> str:
-    if votes["leniency"].isna().all():
+def _leniency_in_words(votes: Votes, write: Callable[[float], str]) -> str:
+    if np.isnan(votes["leniency"]).all():
         return ""
     if not float(write(by := _mean(votes, "leniency"))):
         return " On average its judges are neither harsh nor generous."
@@ -150,40 +180,28 @@ def _rest_in_words(score: float, total: float, causes: list[str], write: Callabl
     return f" It is moved {moved}, by {' and '.join(causes) or 'the bounds'}."
 
 
-def _heaviest_first(votes: pd.DataFrame) -> pd.DataFrame:
-    return votes.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+def _heaviest_first(votes: Votes) -> Votes:
+    order = np.argsort(-votes["share"], kind="stable")
+    return {name: cells.take(order) for name, cells in votes.items()}
 
 
-def _with_heaviest_named(votes: pd.DataFrame, said: list[str]) -> pd.DataFrame:
+def _with_heaviest_said(votes: Votes, said: list[str], names_judges: bool) -> Votes:
     votes = _heaviest_first(votes)
     if _is_weighted(votes):
-        judge, score, part = (votes[name].iloc[0] for name in ("judge", "score", "share"))
-        said.append(f"The vote of {quoted(judge)}, a {score:g}, weighs most: {part:.0%}.")
-    elif len(votes) > 1:
+        judge, score, part = (votes[name][0] for name in ("judge", "score", "share"))
+        named = f"The vote of {quoted(judge)}, a {score:g}, weighs most: {part:.0%}."
+        said.append(named if names_judges else f"No vote has a share of more than {part:.0%}.")
+    elif len(votes["at"]) > 1:
         said.append("All its votes weigh the same.")
     return votes
 
 
 def record_of(data: Instance, code: int, ranking: Ranking, said: list[str]) -> pd.DataFrame:
     """How an item fared against each rival that it met."""
-    ratings = data.to_ratings()
-    own = np.full(len(ratings.judges), np.nan)
-    own[ratings.judge[ratings.item == code]] = ratings.score[ratings.item == code]
-    lead, weight = (
-        ratings.per_vote(own) - ratings.score,
-        ratings.per_vote(plain_tally(data, {}).judge_weight) * (ratings.item != code),
-    )
-    outcomes = {"wins": lead > 0, "draws": lead == 0, "losses": lead < 0}
-    record = pd.DataFrame(
-        {name: np.bincount(ratings.item, weight * held, len(data.items)) for name, held in outcomes.items()}, data.items
-    )
-    record = record.reindex(ranking.ranks.index).rename_axis("rival")
-    record = record[record.sum(axis=1) > 0]
-    noun = "comparisons" if isinstance(data, Comparisons) else "pairs on the ballots"
-    said.append("Of its {}, it won {:,.10g}, drew {:,.10g} and lost {:,.10g}.".format(noun, *record.sum()))
-    if len(record) and (deficit := record["losses"] - record["wins"]).max() > 0:
-        worst = record.iloc[int(deficit.argmax())]
-        said.append(
-            f"Its record against {quoted(worst.name)} weighs most against it: {worst['wins']:g} to {worst['losses']:g}."
-        )
-    return record.reset_index()
+    records = Records(data, ranking)
+    record = records.of(code, np.flatnonzero(records.ratings.item == code))
+    said.append(totals_in_words(data, record))
+    if (deficit := record["losses"] - record["wins"]).max(initial=0) > 0:
+        rival, wins, losses = (record[name][deficit.argmax()] for name in ("rival", "wins", "losses"))
+        said.append(f"Its record against {quoted(rival)} weighs most against it: {wins:g} to {losses:g}.")
+    return as_frame(record)
