@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from rankopt.defence.concordance import SIGNIFICANT
 from rankopt.defence.samples import LEAST_EVIDENCE
 from rankopt.errors import counted, listed
@@ -90,7 +92,9 @@ def warnings_of(data: Instance, ranking: Ranking, diagnosis: Diagnosis, notes: I
     """What a reader must know before trusting the counts of who is in and out."""
     words, notes = words_for(data), list(notes)
     found = [note.removeprefix("Warning: ") for note in notes if note.startswith("Warning: ")]
-    if diagnosis.groups is not None:
+    found += [note for note in notes if note.startswith("The data does not settle the")]
+    is_anonymous = isinstance(data, Ratings) and np.diff(data.starts).max() < 2  # then each item is a group
+    if diagnosis.groups is not None and not is_anonymous:
         found.append(
             f"The items fall into {diagnosis.groups.nunique():,} groups that no {words.source} compares. Only the "
             "order within each group rests on comparisons, so an item's rank among all may be far off."
@@ -100,9 +104,12 @@ def warnings_of(data: Instance, ranking: Ranking, diagnosis: Diagnosis, notes: I
             f"The place of {counted(len(diagnosis.thin_side), 'item')} as a set rests on just "
             f"{counted(diagnosis.thin_link, words.source)}: {listed(diagnosis.thin_side, 3)}."
         )
-    found += _thin_evidence(data, ranking, words)
-    if diagnosis.concordance is not None and diagnosis.concordance["p_value"] >= SIGNIFICANT:
-        found.append(f"The {words.source}s are not shown to agree beyond chance, so the order may be mostly luck.")
+    if not (isinstance(data, Comparisons) and data.kind == "ratios"):  # a full matrix has just one for each pair
+        found += _thin_evidence(data, ranking, words)
+        if diagnosis.concordance is not None and diagnosis.concordance["p_value"] >= SIGNIFICANT:
+            found.append(
+                f"The {words.source}s are not shown to agree beyond chance, so the order may owe much to luck."
+            )
     if any(note.startswith("The scales differ widely") for note in notes):
         found.append("The judges' scales differ widely, so some of them all but drown the others.")
     if ranking.status == "feasible":
@@ -119,7 +126,7 @@ def _thin_evidence(data: Instance, ranking: Ranking, words: Words) -> list[str]:
     is_thin = is_judged & (ranking.votes.reindex(items).to_numpy() <= words.thin)
     if isinstance(data, Ballots) and data.unlisted == "last":  # to be left out is evidence too
         is_thin &= data.count.sum() <= words.thin
-    if is_thin.any() and not (isinstance(data, Comparisons) and data.kind == "ratios"):  # a matrix has one for a pair
+    if is_thin.any():
         most = f"only one {words.vote}" if words.thin == 1 else f"at most {words.thin} {words.vote}s"
         who = f"{is_thin.sum():,} of {counted(len(items), 'item')} {'has' if is_thin.sum() == 1 else 'have'}"
         found.append(f"The evidence is thin: {who} {most} ({listed(items[is_thin], 3)}).")

@@ -314,6 +314,7 @@ def test_a_method_gains_nothing_by_ties(tmp_path):
         ),
         (Ballots.from_orders([list("abc"), list("cba")] * 4), "not shown to agree"),
         (Ballots.from_orders([list("abc")] * 4, items=["q"]), "No ballot counts for 1 item"),
+        (Ballots.from_orders([list("abcd"), list("acbd")]), "does not settle the top 2"),
         (rating_panel(12, 3, 5).data, "of 12 items have only one vote"),
         (replace(rating_panel(5, 9, 5).data, notes=("Warning: 99 is a code.",)), "99 is a code."),
     ],
@@ -322,8 +323,17 @@ def test_what_undermines_the_headline_stands_beside_it(tmp_path, data, warning):
     assert warning in re.search("(?s)<header>.*</header>", written(tmp_path, data, top=2))[0]
 
 
-def test_sound_votes_get_no_warning(tmp_path):
-    assert 'class="warning"' not in written(tmp_path, rating_panel(8, 9, 8).data, top=3)
+@pytest.mark.parametrize(
+    "data",
+    [
+        rating_panel(8, 9, 8).data,
+        Ratings.from_frame(pd.DataFrame({"judge": range(6), "item": list("aabbcc"), "score": range(6)})),
+        rankopt.Comparisons.from_ratios([[1, 2, 4], [1 / 2, 1, 2], [1 / 4, 1 / 2, 1]]),
+    ],
+    ids=["panel", "anonymous", "ratios"],
+)
+def test_sound_votes_get_no_warning(tmp_path, data):
+    assert 'class="warning"' not in written(tmp_path, data, top=2)
 
 
 def test_titles_with_a_common_opening_stay_apart():
