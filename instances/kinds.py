@@ -53,6 +53,11 @@ class Ratings:
     categories: "Sparse | None" = None  #: items by categories, 1 for a member
     notes: tuple[str, ...] = ()
     lower_is_better: bool = False  #: the scores were given so, and have been turned round
+    #: A row for each vote, by the labels of its judge and item, and a column for each criterion: the scores as they
+    #: were given, so not turned round, and NaN where blank. Grades are text.
+    _criteria: pd.DataFrame | None = None
+    #: The labels of each judge and item between which the reader saw a conflict of interest. No ranking uses them.
+    _conflicts: pd.MultiIndex | None = None
 
     def __post_init__(self) -> None:
         columns.freeze(self)

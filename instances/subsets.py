@@ -63,6 +63,8 @@ def _only(data: Instance, stays: Mask, notes: tuple[str, ...]) -> Instance:
     is_kept = stays[data.judge]
     if not is_kept.any():
         raise InputError("Without these judges there are no votes.")
+    if isinstance(data, Ratings) and data._criteria is not None:
+        data = replace(data, _criteria=data._criteria[data._criteria.index.isin(data.judges[stays], level="judge")])
     if isinstance(data, Ratings) and data.owner is not None:  # an owner is still there, though silent
         stays[data.owner[data.owner >= 0]] = True
     code = np.cumsum(stays) - 1

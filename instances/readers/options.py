@@ -30,6 +30,7 @@ InputFormat: TypeAlias = Literal["csv", "xlsx", "ods", "parquet", "json", "jsonl
 Cells: TypeAlias = Literal["scores", "ranks"]
 Decimal: TypeAlias = Literal["point", "comma"]
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
+PartialVotes: TypeAlias = Literal["mean", "skip"]
 
 
 class ReadOptions(TypedDict, total=False):
@@ -82,6 +83,7 @@ class ReadOptions(TypedDict, total=False):
     grades: Sequence[str] | None
     missing: Sequence[str | float] | None
     blank_is: float | None
+    partial_votes: PartialVotes | None
     lower_is_better: bool
     lower_is_better_in: Sequence[Hashable] | None
     scale: tuple[float, float] | None
@@ -97,6 +99,7 @@ _CHOICES = {
     "dates": DateOrder,
     "unlisted": Unlisted,
     "repeats": Repeats,
+    "partial_votes": PartialVotes,
 }
 
 

@@ -43,6 +43,13 @@ def read(source: Source, **options: Unpack[ReadOptions]) -> Instance:
 
 def read_by(source: Source, by: Hashable, **options: Unpack[ReadOptions]) -> dict[Hashable, Instance]:
     """Read each panel, or category, apart: one instance for each value in the column ``by``."""
+    return panels_by(source, by, options)
+
+
+def panels_by(
+    source: Source, by: Hashable, options: Mapping[str, Any], *, in_file_order: bool = False
+) -> dict[Hashable, Instance]:
+    """See :func:`read_by`. The panels are sorted, or else stand in the order of their first rows."""
     if is_dask_frame(source):
         raise not_on_partitions("Reading panels apart", "each panel must be filtered out and read on its own")
     asked = Asked(options, for_panels=True)
@@ -78,6 +85,8 @@ def read_by(source: Source, by: Hashable, **options: Unpack[ReadOptions]) -> dic
                 if instances
                 else "There are no votes."
             )
+        if in_file_order:
+            return {label: instances[label] for label in panels.labels[pd.unique(panels.codes())].tolist()}
         return instances
 
 

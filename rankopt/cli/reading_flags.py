@@ -3,21 +3,17 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import pandas as pd
 from cyclopts import Group, Parameter
 
 from rankopt.cli.flags import Column, Range, comma_list, given
 from rankopt.errors import InputError
 from rankopt.instances import Instance
 from rankopt.instances.kinds import Unlisted
-from rankopt.instances.labels import locate, positions
 from rankopt.instances.long_table import Repeats
-from rankopt.instances.readers import addresses, read, read_by
-from rankopt.instances.readers.options import Cells, DateOrder, Decimal, InputFormat, Layout
-from rankopt.instances.subsets import without
-from rankopt.progress import progress
+from rankopt.instances.readers.options import Cells, DateOrder, Decimal, InputFormat, Layout, PartialVotes
+from rankopt.instances.readers.panels import read_panels
 
 Columns = Annotated[list[str] | None, Parameter(metavar="COLUMN")]
 TwoColumns = Annotated[tuple[str, str] | None, Parameter(metavar="FIRST SECOND")]
@@ -52,6 +48,8 @@ class ReadingFlags:
     """The column of ranks, where it has no usual name."""
     criterion: Annotated[list[tuple[str, float]] | None, Parameter(metavar="NAME WEIGHT")] = None
     """Score each vote by the weighted mean of its criteria. Repeat for each."""
+    partial_votes: PartialVotes | None = None
+    """Where a vote lacks a criterion: take the weighted mean of the others, or leave the vote out."""
     grades: Annotated[str | None, Parameter(metavar="A,B,C")] = None
     """The scores are these grades, best first."""
     lower_is_better: bool = False
@@ -127,9 +125,12 @@ class ReadingFlags:
         """All that is read for the votes, and so must not be written over."""
         return [source, self.judge_table, self.item_table]
 
-    def read(self, source: str | Path) -> dict[Hashable, Instance]:
+    def read(self, source: str | Path, *, in_file_order: bool = False) -> dict[Hashable, Instance]:
         """The instance of each panel; without ``--by``, the one instance under ``None``."""
-        progress.info("Reading %s", addresses.shown(source))
+        return read_panels(source, self.options(), in_file_order=in_file_order)
+
+    def options(self) -> dict[str, Any]:
+        """The flags as the options of ``read_panels``."""
         options = given(self)
         if self.grades is not None:
             options["grades"] = comma_list(self.grades)
@@ -139,24 +140,7 @@ class ReadingFlags:
                 raise InputError("--criterion names one criterion twice.")
         if covariates := options.pop("covariate", None):
             options["covariates"] = [tuple(comma_list(each)) for each in covariates]
-        only, judges = options.pop("only", None), options.pop("without", [])
-        if only is not None and self.by is None:
-            raise InputError("--only picks one of the panels that --by makes.")
-        panels: dict[Hashable, Instance] = (
-            {None: read(source, **options)} if self.by is None else read_by(source, **options)
-        )
-        if only is not None:
-            chosen = list(panels)[locate(pd.Index(list(panels)), [only], noun="panel", named_by="--only")[0]]
-            panels = {chosen: panels[chosen]}
-        for judge in judges:
-            homes = [
-                name
-                for name, data in panels.items()
-                if data.judges is not None and positions(data.judges, [judge])[0] >= 0
-            ]
-            for name in homes or list(panels)[:1]:  # with no home, this raises the error that names the judge
-                panels[name] = without(panels[name], [judge])
-        return panels
+        return options
 
 
 READING = ReadingFlags()

@@ -2,16 +2,30 @@
 
 from collections.abc import Hashable, Mapping
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rankopt.errors import InputError, listed, quoted
-from rankopt.instances.columns import LARGEST_NUMBER, column, refuse
+from rankopt.arrays import Floats, Mask
+from rankopt.errors import InputError, counted, listed, quoted
+from rankopt.instances.columns import LARGEST_NUMBER, column, place, refuse
 from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, filled, texts
 from rankopt.instances.readers.options import Asked
 from rankopt.instances.readers.shapes.directions import turned
+
+MOST_NAMED = 3
+
+
+class Parts(NamedTuple):
+    """What lies behind each vote's score."""
+
+    given: pd.DataFrame  #: a column for each criterion; NaN where blank
+    is_partial: Mask  #: the vote lacks a criterion that counts, so its score is the mean of the others
+
+    def of(self, rows: Mask) -> "Parts":
+        return Parts(self.given[rows], self.is_partial[rows])
 
 
 def _checked_weights(criteria: object) -> Mapping[Hashable, float]:
@@ -34,10 +48,11 @@ def said(criteria: Mapping[Hashable, float]) -> str:
     )
 
 
-def mean_of_columns(table: pd.DataFrame, asked: Asked, notation: Notation) -> pd.Series:
-    """A criterion a column. A vote gives all of them or none: a mean of some would not compare with the rest."""
+def mean_of_columns(table: pd.DataFrame, asked: Asked, notation: Notation) -> tuple[pd.Series, Parts]:
+    """A criterion a column."""
     weight = np.array(list(_checked_weights(asked.take("criteria")).values()), dtype=float)
     parts = [notation.numbers(column(table, name)) for name in columns_of(table, asked)]
+    given = pd.DataFrame(np.column_stack(parts), columns=[part.name for part in parts])
     if notation.blank is not None:
         is_vote = np.any([part.notna() for part in parts], axis=0)
         parts = [
@@ -51,17 +66,25 @@ def mean_of_columns(table: pd.DataFrame, asked: Asked, notation: Notation) -> pd
     ]
     parts = [part for part, each in zip(parts, weight, strict=True) if each]
     is_vote = np.any([part.notna() for part in parts], axis=0)
-    for part in parts:
-        refuse(
-            table[part.name], is_vote & part.isna().to_numpy(), "is no score, though the row's other criteria have one"
-        )
-    return pd.Series(_rounded(np.average(parts, axis=0, weights=weight[weight > 0])), table.index, name="(score)")
+    for part in parts if asked.take("partial_votes") is None else ():
+        reason = f"is no score, though the row's other criteria have one. {_ways_on(asked)}"
+        refuse(table[part.name], is_vote & part.isna().to_numpy(), reason)
+    mean = np.average(parts, axis=0, weights=weight[weight > 0])
+    if (is_partial := is_vote & np.isnan(mean)).any():
+        some = np.column_stack(parts)[is_partial]
+        mean[is_partial] = np.nan_to_num(some) @ weight[weight > 0] / (~np.isnan(some) @ weight[weight > 0])
+    return pd.Series(_rounded(mean), table.index, name="(score)"), Parts(given, is_partial)
 
 
 def mean_over_rows(
-    frame: pd.DataFrame, criterion: pd.Series, roles: Mapping[str, Hashable], score: Hashable, asked: Asked
-) -> pd.DataFrame:
-    """A criterion a row. Without weights, all count the same."""
+    frame: pd.DataFrame,
+    criterion: pd.Series,
+    as_given: Floats,
+    roles: Mapping[str, Hashable],
+    score: Hashable,
+    asked: Asked,
+) -> tuple[pd.DataFrame, Parts]:
+    """A criterion a row. Without weights, all count the same. A vote with no criterion that counts scores NaN."""
     distinct, code = texts(filled(criterion))
     given = _checked_weights(asked.take("criteria")) if "criteria" in asked else dict.fromkeys(distinct, 1.0)
     weight_of = {str(name).strip().casefold(): weight for name, weight in given.items()}
@@ -73,15 +96,42 @@ def mean_over_rows(
         frame.groupby([filled(frame[roles["judge"]]), filled(frame[roles["item"]])], observed=True).ngroup().to_numpy()
     )
     refuse(criterion, pd.Series(vote * len(distinct) + code).duplicated().to_numpy(), "is scored twice in one vote")
-    is_partial = np.bincount(vote, weight[code] > 0)[vote] < np.count_nonzero(weight)
-    refuse(frame[roles["item"]], is_partial, "is not scored on every criterion by this judge")
+    is_partial = np.bincount(vote, weight[code] > 0) < np.count_nonzero(weight)
+    if asked.take("partial_votes") is None:
+        reason = f"is not scored on every criterion by this judge. {_ways_on(asked)}"
+        refuse(frame[roles["item"]], is_partial[vote], reason)
     first = np.unique(vote, return_index=True)[1]
     for name in (roles[role] for role in ("vote_weight", "judge_weight", "count", "owner") if role in roles):
-        given_as = texts(frame[name])[1]
-        refuse(frame[name], given_as != given_as[first][vote], "differs from an earlier row of the same vote")
+        fact = texts(frame[name])[1]
+        refuse(frame[name], fact != fact[first][vote], "differs from an earlier row of the same vote")
     merged, scores = frame.iloc[first].copy(), turned(frame[score], criterion, "lower_is_better" in asked, asked)
-    merged[score] = _rounded(np.bincount(vote, scores * weight[code]) / weight.sum())
-    return merged
+    total = np.where(is_partial, np.bincount(vote, weight[code]), weight.sum())
+    merged[score] = _rounded(np.bincount(vote, scores * weight[code]) / np.where(total > 0, total, np.nan))
+    cells = np.full((len(first), len(distinct)), np.nan)
+    cells[vote, code] = as_given
+    return merged, Parts(pd.DataFrame(cells, columns=distinct).iloc[:, pd.unique(code)], is_partial)
+
+
+def left_out(parts: Parts, items: pd.Series, scores: pd.Series, asked: Asked) -> tuple[Mask, list[str]]:
+    """Which partial votes do not count, and notes on all of them."""
+    is_left = parts.is_partial & (scores.isna().to_numpy() | (asked.peek("partial_votes") == "skip"))
+    fates = (("Scored by the mean of the criteria given", parts.is_partial & ~is_left), ("Not counted", is_left))
+    return is_left, [f"{fate}: {_partial_votes(items[which])}." for fate, which in fates if which.any()]
+
+
+def _partial_votes(items: pd.Series) -> str:
+    """They are known by item and row, so that the note may stand where the judges are hidden."""
+    named = [f"{quoted(item)} ({place(items.index, row)})" for row, item in enumerate(items.iloc[:MOST_NAMED])]
+    more = f" and {len(items) - MOST_NAMED:,} more" * (len(items) > MOST_NAMED)
+    return f"{counted(len(items), 'vote')} with a criterion missing, on {', '.join(named)}{more}"
+
+
+def _ways_on(asked: Asked) -> str:
+    """None is the default, since a mean of some criteria does not compare with a mean of all."""
+    return (
+        "Take the mean of the criteria that were given with --partial-votes mean, or leave such votes out with "
+        "--partial-votes skip" + ". To count an empty cell as a score, give --blank-is" * ("blank_is" not in asked)
+    )
 
 
 def _rounded(means: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from rankopt.instances.readers import names
 from rankopt.instances.readers.account import columns_left, rows_left
 from rankopt.instances.readers.cells import Notation, trimmed
 from rankopt.instances.readers.options import Asked
-from rankopt.instances.readers.shapes import codes, grid_columns, grid_meaning, surveys
+from rankopt.instances.readers.shapes import codes, conflicts, grid_columns, grid_meaning, surveys
 from rankopt.instances.readers.shapes.votes import Read, Votes, blanks_taken, described, fact_columns, instance_of
 
 
@@ -100,9 +100,10 @@ def _votes(
     across, layout = "item" if down == "judge" else "judge", asked.take("layout")
     notation, has_name = Notation.of_scores(asked), np.asarray(grid.columns != "")
     values = grid_numbers(grid, codes.for_places(notation))
-    is_unplaced = np.zeros(values.shape, dtype=bool)
+    is_unplaced = is_aside = np.zeros(values.shape, dtype=bool)
     if (is_gap := np.isnan(values)).any():
-        flat = pd.Series(grid.to_numpy().ravel(), dtype=grid.to_numpy().dtype)
+        flat = trimmed(pd.Series(grid.to_numpy().ravel(), dtype=grid.to_numpy().dtype))
+        is_aside = conflicts.stands_aside(flat).reshape(values.shape)
         is_unplaced = codes.did_not_finish(flat, notation).reshape(values.shape)
         # An item may have got no points at all, but a judge whose row is empty did not vote.
         is_row = ~is_gap.all(axis=1) if labels is None or down == "judge" else labels.notna().to_numpy()
@@ -153,4 +154,10 @@ def _votes(
         return Votes(frame, roles, False, "a wide table of items with anonymous review slots", items, unused, [note])
     blanks = blanks_taken(int(has_label.sum() * has_name.sum()) - len(row), "rank" if are_ranks else "score")
     shape = f"a wide table{' of ranks' * are_ranks} with judges in {'rows' if down == 'judge' else 'columns'}"
-    return Votes(frame, roles, are_ranks, shape, items, blanks + unused)
+    row, place = np.nonzero(is_aside)
+    edges = {down: labels.iloc[row], across: grid.columns[place]}
+    barred = conflicts.pairs(edges["judge"], edges["item"])
+    if "owner" in facts:
+        is_unjudged = np.asarray(~is_vote.any(axis=1))
+        barred += conflicts.owned(column(table, facts["owner"])[is_unjudged], labels[is_unjudged])
+    return Votes(frame, roles, are_ranks, shape, items, blanks + unused, conflicts=barred)

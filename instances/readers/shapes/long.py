@@ -13,7 +13,7 @@ from rankopt.instances.readers import names
 from rankopt.instances.readers.account import columns_left, marks_left, rows_left
 from rankopt.instances.readers.cells import Notation, texts, trimmed
 from rankopt.instances.readers.options import Asked, flag
-from rankopt.instances.readers.shapes import codes, criteria
+from rankopt.instances.readers.shapes import codes, conflicts, criteria
 from rankopt.instances.readers.shapes.orders import ELECTION_MARKS, is_marked
 from rankopt.instances.readers.shapes.score_lists import scores_in
 from rankopt.instances.readers.shapes.votes import (
@@ -49,9 +49,10 @@ def read_long(table: pd.DataFrame, asked: Asked) -> Read:
     table, details = _without_totals(table, roles, asked)
 
     criterion = next(iter(names.with_role(free, "criterion")), None)
+    parts = None
     if "criteria" in asked and criterion is None:
         scored, are_ranks = criteria.columns_of(table, asked), False
-        scores, said = criteria.mean_of_columns(table, asked, notation), criteria.said(asked.peek("criteria"))
+        (scores, parts), said = criteria.mean_of_columns(table, asked, notation), criteria.said(asked.peek("criteria"))
     else:
         name, are_ranks = _value_column(table, free, asked, notation)
         scored, said = [name, criterion], f"{'rank' if are_ranks else 'score'} = {quoted(name)}"
@@ -91,25 +92,49 @@ def read_long(table: pd.DataFrame, asked: Asked) -> Read:
     details += rows_left(table, is_blank & items.isna().to_numpy(), "with no vote") if is_blank.any() else []
     is_vote = ~(is_blank | is_mark)
     frame = frame if is_vote.all() else frame[is_vote]
+    parts = None if parts is None else parts.of(is_vote)
     if criterion is not None:
-        frame = criteria.mean_over_rows(
-            frame, trimmed(column(table, criterion))[is_vote], roles | facts, scores.name, asked
+        is_given = trimmed(column(table, scores.name)).notna().to_numpy() & np.isfinite(scores.to_numpy())
+        as_given = np.where(is_given, scores, np.nan)[is_vote]
+        frame, parts = criteria.mean_over_rows(
+            frame, trimmed(column(table, criterion))[is_vote], as_given, roles | facts, scores.name, asked
         )
         said += f", averaged over {quoted(criterion)}"
+    further, notes = unscored.unique().tolist(), list[str]()
+    if parts is not None:
+        is_left, notes = criteria.left_out(parts, frame[roles["item"]], frame[scores.name], asked)
+        further += frame[roles["item"]][is_left].dropna().unique().tolist()
+        frame, parts = frame[~is_left], parts.of(~is_left)
     unused = table[[name for name in dict.fromkeys(free) if name not in (*scored, *facts.values())]]
     details += columns_left(table.columns, [*roles.values(), *scored, *facts.values()])
-    notes = [] if is_anonymous else _pooling_notes(table, unused, roles)
+    notes += [] if is_anonymous else _pooling_notes(table, unused, roles)
     notes += unused_weights(unused.columns)
     if len(unscored) and names.has_word(scores.name, "points", "pts") and notation.blank is None:
         notes.append("If a blank means no points, give --blank-is 0.")
     roles |= {"score": scores.name, **facts}
-    votes = Votes(frame, roles, are_ranks, f"a long table: {said}", unscored.unique().tolist(), details, notes)
+    votes = Votes(frame, roles, are_ranks, f"a long table: {said}", further, details, notes)
+    if parts is not None:
+        votes = replace(votes, criteria=parts.given)
+    if further and not is_anonymous:
+        rows = table if parts is not None else table[is_blank]
+        votes = replace(votes, conflicts=_conflicts(rows, roles, [name for name in scored if name != criterion]))
     return instance_of(replace(votes, is_turned="criteria" in asked or criterion is not None), asked)
 
 
 def choice_columns(header: Iterable[Hashable]) -> list[Hashable]:
     """Where an election's rows name their item. Elsewhere such a column tells who won, so it is no usual name."""
     return [name for name in header if names.words(name) in (("choice",), ("selection",), ("vote",))]
+
+
+def _conflicts(
+    rows: pd.DataFrame, roles: Mapping[str, Hashable], scored: list[Hashable]
+) -> list[tuple[object, object]]:
+    """What these rows, among which are all that gave no vote, tell of who must not judge an item."""
+    aside = rows[np.any([conflicts.stands_aside(column(rows, name)) for name in scored], axis=0)]
+    found = conflicts.pairs(aside[roles["judge"]], aside[roles["item"]])
+    if "owner" in roles:
+        found += conflicts.owned(rows[roles["owner"]], rows[roles["item"]])
+    return found
 
 
 def _name_by_place(header: pd.Index, asked: Asked) -> None:

@@ -17,7 +17,7 @@ from rankopt.instances.readers import names
 from rankopt.instances.readers.cells import Notation, filled, label_lists, owners
 from rankopt.instances.readers.dates import times
 from rankopt.instances.readers.options import Asked
-from rankopt.instances.readers.shapes import codes, directions
+from rankopt.instances.readers.shapes import codes, conflicts, directions, kept_criteria
 from rankopt.instances.readers.side_tables import facts_beside, is_given_beside
 
 #: Columns of exactly these names play their role without being asked to.
@@ -47,6 +47,8 @@ class Votes:
     notes: list[str] = field(default_factory=list)
     unlisted: Unlisted = "ignored"  #: unless the user says otherwise
     is_turned: bool = False  #: whether the directions were settled by criterion, and so are not by judge
+    criteria: pd.DataFrame | None = None  #: for each row of the frame, the criteria as they were given
+    conflicts: list[tuple[object, object]] = field(default_factory=list)  #: each a judge and an item
 
 
 def fact_columns(header: pd.Index, asked: Asked, roles: tuple[str, ...]) -> dict[str, Hashable]:
@@ -123,6 +125,11 @@ def instance_of(votes: Votes, asked: Asked) -> Read:
         voted = np.diff(ratings.starts) > 0
         counts = weights_by_judge(ratings.judges, voted, frame, options["judge"], count, "count")
         ratings = replace(ratings, count=counts)
+    if votes.criteria is not None:
+        given = kept_criteria.by_vote(votes.criteria, frame, votes.roles, ratings, repeats, asked.peek_list("grades"))
+        ratings = replace(ratings, _criteria=given)
+    if votes.conflicts:
+        ratings = replace(ratings, _conflicts=conflicts.among(votes.conflicts, ratings))
     notes += codes.code_notes(ratings) if scale is None else []
     return Read(ratings, votes.shape, [size_of(ratings, is_scale_guessed=scale is None), *votes.details], notes)
 
