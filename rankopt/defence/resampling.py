@@ -73,9 +73,10 @@ def resampled(
         ranks.append(again.ranks.where(again.scores.notna()).reindex(data.items).to_numpy(dtype=float))
         scores.append(again.scores.reindex(data.items).to_numpy(dtype=float))
     if len(ranks) < FEWEST_RESAMPLES:
+        needed = 2 * budget.seconds_used * FEWEST_RESAMPLES / max(len(ranks), 1)
         raise OutOfTimeError(
             f"Intervals need {FEWEST_RESAMPLES} resamples, and only {len(ranks)} could be ranked in time. "
-            f"Raise --time-limit to about {math.ceil(2 * budget.seconds_used * FEWEST_RESAMPLES / max(len(ranks), 1))}."
+            + _more_time(needed, time_limit)
         )
     notes = [f"Intervals and chances come from {len(ranks):,} resamples of the {noun}s."]
     notes += ["The time limit cut them short."] * (len(ranks) < samples)
@@ -83,6 +84,15 @@ def resampled(
     notes += ["No judge is named, so the comparisons are taken as independent."] * (noun == "comparison")
     notes += [f"With so few {noun}s, they are likely too narrow."] * bool(copies.sum() < FEW_JUDGES)
     return Resamples(np.array(ranks), np.array(scores), notes)
+
+
+def _more_time(needed: float, time_limit: float | None) -> str:
+    """The limit here is an unknown share of the user's, so the advice is a multiple of theirs."""
+    if time_limit is None:
+        return f"They alone need about {math.ceil(needed):,} s, so give a --time-limit well above that."
+    if time_limit < LAST_SECONDS:  # earlier steps may have spent the share, which then says nothing of the whole
+        return "Raise --time-limit."
+    return f"Raise --time-limit to about {max(round(needed / time_limit), 2):,} times what it is."
 
 
 def _among_few_judges(data: Instance) -> Mask | None:
