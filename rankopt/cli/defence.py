@@ -29,6 +29,7 @@ def explain(
     /,
     *,
     above: Annotated[str | None, Parameter(metavar="OTHER", allow_leading_hyphen=True)] = None,
+    hide_judges: bool = False,
     method: str | None = None,
     time_limit: float | None = None,
     reading: ReadingFlags = READING,
@@ -41,13 +42,14 @@ def explain(
         source: A file of votes, - for standard input, or a database's URL.
         item: The item to explain, or words of its name that no other has.
         above: Ask what would put it above this item. Or give --top, to ask what would put it in the top K.
+        hide_judges: Name no judge, so that the answer can go to an applicant.
         method: By default, the one that suits the data.
         time_limit: In seconds, for the whole command.
     """
     from rankopt.defence import explaining
 
     def explained(data: Instance, own: dict[str, Any]) -> Output:
-        found = explaining.explain(data, item, method, top=out.top, above=above, **own)
+        found = explaining.explain(data, item, method, top=out.top, above=above, hide_judges=hide_judges, **own)
         return explanation_output(found)
 
     run(explained, source, reading, model, out, item=item, time_limit=time_limit)
@@ -143,7 +145,7 @@ def report(
         from rankopt.defence import reporting  # matplotlib is slow to import, and that counts toward the limit
 
         reporting.check_path(output)
-        panels = reading.read(source)
+        panels = reading.read(source, in_file_order=True)
         sections: dict[Hashable, dict[str, Any]] = {}
         for panel, own in options_by_panel(reading.by, panels, options).items():
             limit = share(budget, len(panels) - len(sections))

@@ -108,7 +108,8 @@ def diagnosis_of(
         sentences.append(firm if len(reviews) else f"No single further review is likely to change the top {top}.")
         if len(reviews) and "judge" in reviews:
             sentences.append(
-                "Check for conflicts of interest first: a judge who stood aside counts as not having seen the item."
+                "Check for conflicts of interest first: only an item's owner, and a judge whose cell says COI or the "
+                "like, are ruled out."
             )
     if left_out:
         sentences.append(f"Left out for lack of time: {', '.join(left_out)}. Raise --time-limit.")
@@ -204,13 +205,16 @@ def _further_reviews(data: Instance, ranking: Ranking, effects: Effects | None, 
 
 
 def _judges_to_ask(data: Ratings, items: Codes) -> list[Any]:
-    """For each item a different judge who has not seen it, and whose many votes make their leniency well known."""
+    """For each item a different judge who is free to review it, and whose many votes make their leniency known."""
     standing, asked = np.diff(data.starts) * (1.0 if data.judge_weight is None else data.judge_weight > 0), []
     for item in items:
         able = standing.astype(float)
         able[data.judge[data.item == item]] = 0
         if data.owner is not None and data.owner[item] >= 0:
             able[data.owner[item]] = 0
+        if (known := data._conflicts) is not None:
+            aside = known.get_level_values("judge")[known.get_level_values("item") == data.items[item]]
+            able[data.judges.isin(aside)] = 0
         asked.append(data.judges[int(able.argmax())] if able.any() else None)
         standing = np.where((np.arange(len(able)) == able.argmax()) & able.any(), standing / 4, standing)
     return asked

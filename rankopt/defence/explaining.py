@@ -7,20 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankopt.defence.item_votes import figure_writer, record_of, votes_on
+from rankopt.defence.hidden_judges import HIDDEN, hidden_ranking, hidden_votes
+from rankopt.defence.item_votes import VoteFigures, as_frame, figure_writer, record_of
 from rankopt.defence.one_vote import smallest_change
 from rankopt.defence.options import RULE_OPTIONS, by_name_only
-from rankopt.errors import InfeasibleError, InputError, TooLargeError, counted, quoted
+from rankopt.errors import InfeasibleError, InputError, TooLargeError, counted, listed, quoted
 from rankopt.findings import Explanation
 from rankopt.instances import Comparisons, Instance, Ratings
 from rankopt.instances.labels import locate, positions, with_words
 from rankopt.methods import Data, instance_of, options_for, options_of, rank, reusable, with_warning
 from rankopt.models import Ranking
 from rankopt.models.model import whole_limit
-from rankopt.models.options import listed_option, whole_number
+from rankopt.models.options import listed_option, switch, whole_number
 from rankopt.models.rules.rule_set import is_rule
 from rankopt.solvers.budget import TimeBudget, several_solves
 from rankopt.solvers.deadline import OutOfTimeError, share
+
+#: The columns that a table of votes may have without its criteria, and the one that ``--by`` adds.
+_OWN_COLUMNS = ("judge", "score", "leniency", "adjusted", "share", "shift", "panel")
 
 
 @several_solves()
@@ -31,13 +35,23 @@ def explain(
     *,
     top: int | None = None,
     above: Hashable | None = None,
+    hide_judges: bool = False,
     time_limit: float | None = None,
     **options: Any,
 ) -> Explanation:
-    """Explain an item's place and, given ``top`` or ``above``, what keeps it from the top K or from above another."""
+    """Explain an item's place and, given ``top`` or ``above``, what keeps it from the top K or from above another.
+
+    With ``hide_judges``, nothing in the result names a judge, and the order of the votes does not tell who cast them.
+    """
     by_name_only(method)
+    hide_judges = switch(hide_judges, "hide_judges")
     with whole_limit(time_limit) as budget:
-        return _explained(instance_of(data), item, method, top, above, budget, reusable(options))
+        data = instance_of(data)
+        found = _explained(data, item, method, top, above, hide_judges, budget, reusable(options))
+    if not hide_judges:
+        return found
+    forced = None if found.forced is None else hidden_ranking(found.forced, data)
+    return replace(found, ranking=hidden_ranking(found.ranking, data), forced=forced)
 
 
 def _explained(
@@ -46,6 +60,7 @@ def _explained(
     method: str | None,
     top: int | None,
     above: Hashable | None,
+    hide_judges: bool,
     budget: TimeBudget,
     options: Mapping[str, Any],
 ) -> Explanation:
@@ -64,20 +79,21 @@ def _explained(
     shared = int((ranking.ranks == place).sum()) - 1
     company = f", shared with {counted(shared, 'other')}," if shared else ""
     # On the scale of the votes, a score has the decimals of the figures that add up to it.
-    write = figure_writer(data) if ranking.scale is not None else "{:.4g}".format
+    write = figure_writer(data) if ranking.scale is not None else _figure
     said = [
         f"{name} has rank {place} of {len(ranking):,}{company} under {ranking.method}, "
         f"with the score {write(score)} from {counted(int(ranking.votes[item]), 'vote')}."
     ]
     said += _without_rules(data, item, ranking, share(budget, 2), options)
-    if isinstance(data, Comparisons) and "coefficients" in ranking.details:
+    if isinstance(data, Comparisons) and data.covariates is not None and "coefficients" in ranking.details:
         plain = rank(replace(data, covariates=None), ranking.method, time_limit=share(budget, 2), **options)
-        said.append(f"Without allowing for the covariates it has rank {plain.ranks[item]}.")
-    votes = (
-        votes_on(data, code, ranking, options, said, budget)
-        if isinstance(data, Ratings)
-        else record_of(data, code, ranking, said)
-    )
+        said.append(f"Without allowing for {listed(data.covariates.columns)} it has rank {plain.ranks[item]}.")
+    if isinstance(data, Ratings):
+        figures, at = VoteFigures(data, ranking, options, budget), np.flatnonzero(data.item == code)
+        votes = _with_criteria(as_frame(figures.of(code, at, said, names_judges=not hide_judges)), data, item)
+        votes = hidden_votes(votes) if hide_judges else votes
+    else:
+        votes = record_of(data, code, ranking, said)
     if top is None and not rival:
         return Explanation(item, ranking, votes, tuple(said))
 
@@ -109,13 +125,32 @@ def _explained(
             said.append("The time ran out in the search for the smallest change to one vote.")
             return Explanation(item, ranking, votes, tuple(said), forced, cost, moves)
         scope = "" if tried is None else f" among {tried} on it and on {quoted(nearest)}"
-        said.append(
-            f"No change to one vote{scope}, within the scale, would put it {goal}."
-            if change is None
-            else f"The smallest change to one vote{scope} that would put it {goal}: {quoted(change.judge)} gives "
-            f"{quoted(change.item)} {change.new_score:g} instead of {change.score:g}."
-        )
+        if change is None:
+            said.append(f"No change to one vote{scope}, within the scale, would put it {goal}.")
+        else:
+            who, change = ("a judge", change._replace(judge=HIDDEN)) if hide_judges else (quoted(change.judge), change)
+            said.append(
+                f"The smallest change to one vote{scope} that would put it {goal}: {who} gives "
+                f"{quoted(change.item)} {change.new_score:g} instead of {change.score:g}."
+            )
     return Explanation(item, ranking, votes, tuple(said), forced, cost, moves, change)
+
+
+def _figure(value: float, digits: int = 4) -> str:
+    """So many digits, or all those before the point, with no exponent unless the number is extreme."""
+    if 10 ** (digits - 1) <= abs(value) < 1e15:
+        return f"{value:,.1f}".removesuffix(".0")
+    if 1e-9 <= abs(value) < 1e15:
+        return np.format_float_positional(value, precision=digits, fractional=False, trim="-")
+    return f"{value:z.{digits}g}"
+
+
+def _with_criteria(votes: pd.DataFrame, data: Ratings, item: Any) -> pd.DataFrame:
+    """They come last, so that the other columns keep their places."""
+    if data._criteria is None or votes.empty:
+        return votes
+    given = data._criteria.reindex(pd.MultiIndex.from_product([votes["judge"], [item]])).set_axis(votes.index)
+    return votes.join(given.rename(columns=lambda name: f"{name} (criterion)" if name in _OWN_COLUMNS else name))
 
 
 def _without_rules(
@@ -156,7 +191,7 @@ def _forced(
     """Solve again with the item at or above all that must stand ``behind`` it."""
     taken = options_of(ranking.method)
     if "locks" not in taken or ranking.objective is None:
-        said.append(f"{ranking.method} takes no constraints, so it cannot be solved again with the item {goal}.")
+        said.append(f"The method {ranking.method} cannot tell how the ranking would look with it {goal}.")
         return None, None, None
     proviso, options = "", dict(options)
     if top is not None and "positions" in taken:
@@ -173,7 +208,7 @@ def _forced(
             *((item, other) for other in behind),
         ]
         if top is not None and top > 1:
-            proviso = f", leaving it free to stay below the present top {top - 1},"
+            proviso = ", if only in its last place"
     try:
         forced = rank(data, ranking.method, time_limit=time_limit, **options)
     except InfeasibleError as error:
@@ -183,15 +218,13 @@ def _forced(
         said.append(f"There are too many items for {ranking.method} to rank them again with this one {goal}.")
         return None, None, None
     except OutOfTimeError:
-        said.append(f"The time ran out before it was solved again with the item {goal}.")
+        said.append(f"The time ran out before the items were ranked again with this one {goal}.")
         return None, None, None
     assert forced.objective is not None
     cost = (forced.objective - ranking.objective) * (-1 if ranking.sense == "max" else 1)
-    part = f" ({100 * cost / abs(ranking.objective):.3g}%)" if ranking.objective else ""
-    proof = "" if forced.status == ranking.status == "optimal" else " That figure is not proven to be the least."
-    said.append(
-        f"Forcing it {goal.replace('in the', 'into the')}{proviso} worsens the objective by {cost:.6g}{part}.{proof}"
-    )
+    is_sure = forced.status == ranking.status == "optimal"
+    doubt = "" if is_sure else " That is not certain, since rankings that fit better may exist."
+    said.append(f"With it {goal}{proviso}, the ranking would fit the votes {_fit(cost, ranking.objective)}.{doubt}")
     moves = pd.DataFrame({"rank": ranking.ranks, "forced_rank": forced.ranks.reindex(ranking.ranks.index)})
     moves = moves[moves["rank"] != moves["forced_rank"]]
     others = moves.drop(index=[item], errors="ignore")
@@ -203,7 +236,7 @@ def _forced(
             for each in pushed[:3]
         ]
     elif forced.ranks[item] == forced.ranks[behind[0]]:
-        said.append("The two then tie: that is the cheapest way to draw level.")
+        said.append("The two then tie: to go further would fit the votes no better.")
     if len(others):
         furthest = others.iloc[int((others["rank"] - others["forced_rank"]).abs().argmax())]
         said.append(
@@ -213,3 +246,10 @@ def _forced(
     else:
         said.append("No other item changes rank.")
     return forced, cost, moves.reset_index()
+
+
+def _fit(cost: float, objective: float) -> str:
+    if abs(cost) <= 1e-9 * abs(objective):
+        return "just as well"
+    way, amount = "worse" if cost > 0 else "better", f"{_figure(abs(cost))} on the method's own measure"
+    return f"{_figure(100 * abs(cost / objective), 2)}% {way} (by {amount})" if objective else f"{way}, by {amount}"

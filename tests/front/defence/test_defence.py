@@ -130,7 +130,7 @@ def test_forcing_costs_what_the_constraint_costs(method):
 def test_explanations_for_other_data_and_methods():
     ballots = Ballots.from_orders([list("abc"), list("ba")], count=[3, 1])
     assert rankopt.explain(ballots, "b", top=1).votes.to_numpy().tolist() == [["a", 1, 0, 3], ["c", 3, 0, 0]]
-    assert "takes no constraints" in rankopt.explain(contest(), 2, "average", top=1).sentences[-1]
+    assert "cannot tell how" in rankopt.explain(contest(), 2, "average", top=1).sentences[-1]
     assert "already in the top 1" in rankopt.explain(contest(), 9, top=1).sentences[-1]
 
 
