@@ -1,6 +1,5 @@
 from . import errors, instances, models, permutations
 from .benchmarking import Benchmark, bench, read_runs
-from .checker.verification import verify
 from .checking import CrossCheck, check
 from .comparing import SideBySide, compare
 from .defence.diagnosis import diagnose
@@ -21,6 +20,8 @@ from .models import Ranking
 from .models.probabilistic.fit import Fit
 from .prediction import Predictor, predict
 from .saved import read_ranking, read_rankings, write_preflib, write_ranking
+from .selecting.selecting import select
+from .verifying import verify
 
 __all__ = [
     "Ballots",
@@ -59,6 +60,7 @@ __all__ = [
     "read_rankings",
     "read_runs",
     "report",
+    "select",
     "verify",
     "without",
     "write_preflib",

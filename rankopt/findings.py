@@ -1,6 +1,6 @@
-"""What ``explain``, ``judges`` and ``diagnose`` return. ``defence`` computes these, and ``output`` writes them."""
+"""What ``explain``, ``judges``, ``diagnose`` and ``select`` return, and ``output`` writes."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -64,3 +64,34 @@ class Diagnosis:
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection:
+    """``table`` has a row an item, in the ranking's order.
+
+    Its columns are item, rank, score, decision (selected, reserve or declined), chance, reason, reserve (the place on
+    that list), standing (in, contested or out), votes, the intervals, and then those of the item table.
+    """
+
+    table: pd.DataFrame
+    ranking: Ranking
+    sentences: tuple[str, ...]  #: what was decided, and how it stands to each rule
+    notes: tuple[str, ...]
+    record: Mapping[str, Any]  #: all that ``rankopt.verify`` needs to decide again
+    #: By item that is not selected: the reason and what it would have taken, in words that name no other item.
+    _for_applicants: Callable[[Hashable], list[str]]
+
+    @property
+    def selected(self) -> list[Hashable]:
+        """The selected items, best first."""
+        return list(self.table["item"][self.table["decision"] == "selected"])
+
+    @property
+    def reserves(self) -> list[Hashable]:
+        """The reserve list, in the order in which to offer a place."""
+        return list(self.table.dropna(subset="reserve").sort_values("reserve")["item"])
+
+    def __repr__(self) -> str:
+        table = self.table[["item", "rank", "score", "decision", "chance"]].to_string(index=False, max_rows=30)
+        return "\n".join([*self.sentences, "", table, *(f"Note: {note}" for note in self.notes)])

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeGuard, cast, get_args
 
 import numpy as np
+import pandas as pd
 
 from rankopt import models, short_ballots
 from rankopt.errors import InputError, did_you_mean, listed, quoted
@@ -181,6 +182,10 @@ def instance_of(data: Data) -> Instance:
     if _is_partitioned(data):
         raise _needs_memory("This function")
     return data if isinstance(data, Instance) else read(data)
+
+
+def items_of(source: Instance | Ranking) -> pd.Index:
+    return source.ranks.index if isinstance(source, Ranking) else source.items
 
 
 def default_method(instance: Instance | PartitionedRatings) -> str:

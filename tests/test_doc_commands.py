@@ -45,6 +45,8 @@ def write_file(name, page):
 @pytest.mark.long
 def test_the_command_runs(page, arguments, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    if "snsf" in arguments[1 % len(arguments)]:
+        pytest.skip("test_decision_papers.py runs this on the public file")
     if arguments[0] == "bench":  # a whole comparison takes a minute; test_bench.py runs small ones
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
         assert (command.__name__, bool(bound.kwargs["method"])) == ("bench", True)
@@ -52,6 +54,11 @@ def test_the_command_runs(page, arguments, tmp_path, monkeypatch, capsys):
     Path("items.csv").write_text("item,cost,region\nA,70,north\nB,40,north\nC,50,south\nD,10,south\n")
     for name in arguments[1:2]:
         write_file(name, page)
+    Path("proposals.csv").write_text(
+        "item,amount,institute\n" + "".join(f"Proposal {k},{k}0000,{k % 5}\n" for k in range(24))
+    )
+    if arguments[0] == "verify" and arguments[2] == "decision.json":
+        rankopt.select(arguments[1], top=8, record="decision.json")
     assert main(arguments) == 0, capsys.readouterr().err
 
 

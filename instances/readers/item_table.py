@@ -11,13 +11,15 @@ import pandas as pd
 from rankopt.errors import InputError, quoted
 from rankopt.instances.columns import column, place, refuse
 from rankopt.instances.readers import names
-from rankopt.instances.readers.cells import Notation, lookalike_notes, owners, texts
+from rankopt.instances.readers.cells import Notation, lookalike_notes, owners, texts, trimmed
 from rankopt.instances.readers.options import Asked, Decimal
 from rankopt.instances.readers.side_tables import labelled_rows, loaded_table, one_each
 from rankopt.instances.readers.sources import naming
 
 #: An amount of money in whole thousands and units, as in 70,000 or 1.250.000.
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})*|0")
+#: A number that reads the same when it is written again, unlike the codes 007 and 1.10.
+_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,13})(\.\d{0,13}[1-9])?"
 
 
 class ItemTable:
@@ -26,7 +28,7 @@ class ItemTable:
     def __init__(
         self, source: Any, columns: list[str], *, item: Hashable | None, encoding: str | None, decimal: Decimal | None
     ) -> None:
-        self._source, self._decimal = source, decimal
+        self._source, self._decimal, self._amounts = source, decimal, set[Hashable]()
         with naming(source):
             self.cells = loaded_table(source, "item", Asked({"encoding": encoding}), columns)
             self._rows, self._label = labelled_rows(self.cells, "item", item)
@@ -35,6 +37,7 @@ class ItemTable:
         """A column by item, with NaN where it has no number; and by item, what is wrong with any filled such cell."""
         with naming(self._source):
             written = self._cells(name, flag)
+            self._amounts.add(written.name)
             cells, notation = self._without_currency(written), Notation(self._decimal, are_counts=True)
             values, is_wrong = notation.parsed(cells)
             faults = {
@@ -43,6 +46,21 @@ class ItemTable:
                 for row in np.flatnonzero(is_wrong).tolist()
             }
             return one_each(pd.Series(values, cells.index, name=cells.name).mask(is_wrong), self._label), faults
+
+    def carried(self) -> pd.DataFrame:
+        """All the other columns, by item. Those that gave a rule its amounts, or hold plain numbers, are numbers."""
+        is_first, found = ~self._label.duplicated(), {}
+        for name, cells in self._rows.drop(columns=self._label.name).items():
+            text = trimmed(cells).astype(object).map(str, na_action="ignore")
+            if name in self._amounts:
+                values, is_wrong = Notation(self._decimal, are_counts=True).parsed(self._without_currency(cells))
+            else:
+                is_wrong = (text.notna() & ~text.astype(str).str.fullmatch(_PLAIN_NUMBER)).to_numpy(dtype=bool)
+                values = pd.to_numeric(text.mask(is_wrong)).to_numpy(dtype=float)
+            found[name] = (
+                text if is_wrong.any() or text.isna().all() else pd.Series(values, cells.index).convert_dtypes()
+            )
+        return pd.DataFrame(found, self._rows.index)[is_first].set_axis(self._label[is_first].astype(object))
 
     def _without_currency(self, cells: pd.Series) -> pd.Series:
         """One currency's sign is passed over. No such amount has three decimals, so 70,000 is then a whole number."""

@@ -20,7 +20,7 @@ class Budget(Rule):
 
     Args:
         cost: Each item's cost, by item. Further items in it are passed over.
-        top: k.
+        top: k. In a selection, ``None`` stands for however many are selected.
         at_most: The most that the top k may cost together.
         name: What results and errors call the rule.
 
@@ -30,7 +30,7 @@ class Budget(Rule):
 
     tells_items_apart: ClassVar[bool] = True
     cost: "Mapping[Any, float] | pd.Series"
-    top: int
+    top: int | None
     at_most: float
 
     def __post_init__(self) -> None:

@@ -18,7 +18,7 @@ class Quota(Rule):
 
     Args:
         items: The group.
-        top: k.
+        top: k. In a selection, ``None`` stands for however many are selected.
         at_least, at_most: The least and the greatest number of the group's items in the top k.
         name: What results and errors call the rule.
 
@@ -27,7 +27,7 @@ class Quota(Rule):
     """
 
     items: Iterable[Hashable]
-    top: int
+    top: int | None
     at_least: int = 0
     at_most: int | None = None
 

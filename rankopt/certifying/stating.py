@@ -2,7 +2,7 @@
 
 import math
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -101,10 +101,10 @@ def _rule(rule: Rule, scope: Scope) -> dict[str, Any]:
         return {"rule": "position", "item": named[0], "best": int(rule.best), "worst": worst}
     if isinstance(rule, Quota):
         limits = {"at_least": int(rule.at_least), "at_most": None if rule.at_most is None else int(rule.at_most)}
-        return {"rule": "quota", "items": named, "top": int(rule.top), **limits}
+        return {"rule": "quota", "items": named, "top": int(cast(int, rule.top)), **limits}
     if isinstance(rule, Budget) and (in_top := rule.rows(scope).in_top) is not None:
         cost = np.bincount(in_top.indices % scope.size, in_top.data, scope.size).tolist()
-        limits = {"top": int(rule.top), "at_most": _number(rule.at_most)}
+        limits = {"top": int(cast(int, rule.top)), "at_most": _number(rule.at_most)}
         return {"rule": "budget", "cost": list(map(_number, cost)), **limits}
     if isinstance(rule, Proportional):
         share = Fraction(len(named), scope.total) if rule.share is None else fraction(rule.share, "A share")

@@ -1,4 +1,4 @@
-"""``rankopt.verify``: open a certificate, and hold what it claims against what its proof shows."""
+"""Open a certificate, and hold what it claims against what its proof shows."""
 
 import json
 import os
@@ -58,7 +58,7 @@ def verify(data: "Instance | Source", path: str | os.PathLike[str]) -> Verificat
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     votes = data if isinstance(data, Instance) else read(data)
     try:
-        return _checked(votes, _parsed(text))
+        return _checked(votes, parsed(text))
     except RefusalError as refusal:
         advice = "Other votes, or other flags for reading them than rank had, have this effect too."
         return Verification(False, f"The certificate does not hold. {refusal}\nRead: {wording.votes(votes)}. {advice}")
@@ -66,7 +66,7 @@ def verify(data: "Instance | Source", path: str | os.PathLike[str]) -> Verificat
         return Verification(False, "The certificate does not hold. It is nested too deeply to read.")
 
 
-def _parsed(text: bytes) -> Any:
+def parsed(text: bytes) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         require(len(dict(pairs)) == len(pairs), "It gives a key twice, and a reader might take the other value.")
         return dict(pairs)

@@ -12,12 +12,14 @@ from rankopt.cli.export import export
 from rankopt.cli.fit import fit
 from rankopt.cli.predict import predict
 from rankopt.cli.rank import rank
+from rankopt.cli.select import select
 from rankopt.cli.verify import verify
 
 HELP = """Turn many judges' votes into one ranking, by a stated optimization model.
 
 ```
 rankopt rank votes.csv --top 20
+rankopt select votes.csv --top 20 -o decision.xlsx
 rankopt report votes.xlsx --top 20 -o report.html
 rankopt explain votes.csv "Proposal 21" --top 20
 rankopt rank ballots.soc --method kemeny --lock A B
@@ -39,6 +41,21 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False, json_list=False, json_dict=False),
 )
 COMMANDS: list[Callable[..., int | None]]
-COMMANDS = [rank, verify, report, explain, judges, diagnose, compare, check, fit, predict, bench, solvers, export]
+COMMANDS = [
+    rank,
+    select,
+    verify,
+    report,
+    explain,
+    judges,
+    diagnose,
+    compare,
+    check,
+    fit,
+    predict,
+    bench,
+    solvers,
+    export,
+]
 for place, command in enumerate(COMMANDS):
     app.command(command, sort_key=place)

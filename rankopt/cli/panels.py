@@ -6,6 +6,8 @@ from typing import Any
 from rankopt.errors import InputError, RankoptError, quoted
 from rankopt.instances import Instance
 from rankopt.instances.labels import positions
+from rankopt.methods import items_of
+from rankopt.models import Ranking
 from rankopt.output.formats import Output, panels_output
 from rankopt.solvers.budget import TimeBudget, several_solves
 from rankopt.solvers.deadline import share, working
@@ -23,7 +25,7 @@ def whole_file_options(by: str | None, options: dict[str, Any], command: str) ->
 
 
 def options_by_panel(
-    by: str | None, panels: Mapping[Hashable, Instance], options: dict[str, Any]
+    by: str | None, panels: Mapping[Hashable, Instance | Ranking], options: dict[str, Any]
 ) -> dict[Hashable, dict[str, Any]]:
     """Each panel gets the constraints on its own items."""
     if by is None:
@@ -31,7 +33,7 @@ def options_by_panel(
     earlier = options.pop("lock_to", None)
     own: dict[Hashable, dict[str, Any]] = {panel: {} for panel in panels}
     for kind, constraint, items in _constraints(options):
-        homes = [panel for panel, data in panels.items() if (positions(data.items, items) >= 0).all()]
+        homes = [panel for panel, data in panels.items() if (positions(items_of(data), items) >= 0).all()]
         if not homes:
             raise InputError(f"No one {by} has all of {', '.join(map(quoted, items))}, which a constraint names.")
         for panel in homes:
@@ -42,7 +44,7 @@ def options_by_panel(
             )
     for panel, data in panels.items() if earlier else ():
         kept = earlier.get(str(panel), earlier.get(None))
-        if kept is not None and (positions(data.items, kept.ranks.index) >= 0).any():
+        if kept is not None and (positions(items_of(data), kept.ranks.index) >= 0).any():
             own[panel]["lock_to"] = kept
     if earlier and not any("lock_to" in each for each in own.values()):
         raise InputError("The ranking to keep and the data have no item in common.")

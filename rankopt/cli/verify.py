@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from rankopt import verifying
 from rankopt.checker import verification
 from rankopt.cli.flags import SourcePath
 from rankopt.cli.output_flags import OutputFlags
@@ -15,13 +16,17 @@ DOES_NOT_HOLD = 1
 
 
 def verify(source: SourcePath, certificate: Path, /, *, reading: ReadingFlags = READING) -> int:
-    """Check a certificate against the votes, in exact arithmetic and with no solver. Exits with 1 if it does not hold.
+    """Check a certificate in exact arithmetic, or repeat a decision. Exits with 1 if it does not hold.
 
     Args:
-        source: The votes. Give the same flags for reading them as to rank. Options and rules come from the
-            certificate.
-        certificate: The file that rank --certificate wrote.
+        source: The votes. For a certificate, give the same flags for reading them as to rank.
+        certificate: What rank --certificate or select --record wrote. It has the options and the rules.
     """
+    if (decision := verifying.decision_in(certificate)) is not None:
+        with showing_progress():
+            result = verifying.repeated(source, decision, reading.options())
+        show(f"{result}\n")
+        return 0 if result else DOES_NOT_HOLD
     refuse_several_panels(reading)
     with showing_progress():
         try:

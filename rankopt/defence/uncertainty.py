@@ -66,10 +66,12 @@ def ranking_and_effects(
     *,
     resample: bool = False,
     needs_intervals: bool = True,
+    for_lottery: bool = False,
 ) -> tuple[Ranking, Effects | None]:
     """See :func:`intervals`. For ratings, the samples themselves come back too.
 
     Unless it ``needs_intervals``, a ranking for which they cannot be found in time has a note in their place.
+    ``for_lottery`` adds ``expected_rank`` and its 50% interval, ``lottery_low`` and ``lottery_high``.
     """
     by_name_only(method)
     rng = np.random.default_rng(whole_number(seed, "The seed"))
@@ -94,7 +96,12 @@ def ranking_and_effects(
             if needs_intervals:
                 raise
             return ranking.with_notes(f"The intervals are left out. {error}"), None
-        ranking = ranking.with_columns(_rank_columns(ranking, data.items, found.merit, top, rng))
+        if for_lottery and len(found.merit) < drawn:
+            raise OutOfTimeError(
+                f"Only {len(found.merit):,} of {drawn:,} samples were drawn in time, so the lottery could not be "
+                "repeated. Raise --time-limit, or lower --samples."
+            )
+        ranking = ranking.with_columns(_rank_columns(ranking, data.items, found.merit, top, rng, for_lottery))
         if found.scores:
             ranking = ranking.with_columns(ends := _score_columns(ranking, data.items, found.scores))
             is_end = ends.iloc[:, :2].eq(ranking.scores[data.items], axis=0).sum(axis=1) == 1
@@ -137,7 +144,7 @@ def _against_the_chances(ranking: Ranking, top: int) -> list[str]:
 
 
 def _rank_columns(
-    ranking: Ranking, items: pd.Index, merit: Floats, top: int | None, rng: np.random.Generator
+    ranking: Ranking, items: pd.Index, merit: Floats, top: int | None, rng: np.random.Generator, for_lottery: bool
 ) -> pd.DataFrame:
     """An item that nobody judged could stand anywhere, and has no chance that the data could give."""
     ranks = np.empty(merit.shape, dtype=np.int32)
@@ -151,6 +158,12 @@ def _rank_columns(
     }
     if top is not None:
         columns["p_top"] = np.where(is_unjudged, np.nan, (ranks <= top).mean(axis=0))
+    if for_lottery:
+        halves = np.quantile(ranks, [0.25, 0.75], axis=0, method="nearest")
+        # Items that the ranking ties share these, or the luck of the samples could part them.
+        columns["expected_rank"] = pd.Series(ranks.mean(axis=0)).groupby(reported).transform("mean").to_numpy()
+        columns["lottery_low"] = pd.Series(halves[0]).groupby(reported).transform("min").to_numpy()
+        columns["lottery_high"] = pd.Series(halves[1]).groupby(reported).transform("max").to_numpy()
     return pd.DataFrame(columns, items)
 
 

@@ -33,7 +33,7 @@ def xlsx_bytes(sheets: Mapping[str, pd.DataFrame]) -> bytes:
                         )
                     if is_text:
                         sheet.write_string(row, place, str(cell))
-                    elif math.isfinite(cell):
+                    elif pd.notna(cell) and math.isfinite(cell):
                         sheet.write_number(row, place, cell)
             sheet.autofit(600)
     return content.getvalue()

@@ -220,6 +220,8 @@ def json_lines():
             ["rank", votes, "--method", "pagerank"],
             ["rank", votes, "--by", "panel"],
             ["rank", games],
+            ["select", votes, "--top", "2", "--lottery", "swiss", "--at-least", "0", "2", "item 1"],
+            ["select", votes, "--top", "2", "--by", "panel"],
             ["compare", votes, "--held-out"],
             ["check", votes, "--method", "pagerank", "--method", "borda"],
             ["explain", votes, "item 1", "--top", "2"],

@@ -20,7 +20,7 @@ from rankopt.solvers.ordering.sparse.moves import Moves
 from rankopt.solvers.ordering.sparse.packing import packed
 from rankopt.solvers.ordering.sparse.pieces import TINY, largest_whole, solve_pieces, widest_window
 from rankopt.solvers.ordering.sparse.problem import SparseProblem
-from rankopt.solvers.ordering.sparse.reductions import bypassed, part_numbers, within_parts
+from rankopt.solvers.ordering.sparse.reductions import Bypass, bypassed, part_numbers, within_parts
 
 #: With more leads than this for each thing, a problem is treated as if most pairs had met.
 MANY_LEADS = 100
@@ -70,7 +70,7 @@ def _by_windows(problem: SparseProblem, position: Codes, budget: TimeBudget, on_
 
 
 def _by_reductions(problem: SparseProblem, position: Codes, budget: TimeBudget, on_gap: OnGap) -> Outcome:
-    steps, fixed, rng = [], 0.0, np.random.default_rng(0)
+    steps, fixed, rng = list[tuple[Codes, Bypass]](), 0.0, np.random.default_rng(0)
     while True:
         part = part_numbers(problem, position)
         problem = within_parts(problem, part)

@@ -1,0 +1,1 @@
+"""From a ranking to a decision, with its record and its feedback."""

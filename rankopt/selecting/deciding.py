@@ -1,0 +1,144 @@
+"""Rank, choose, check the choice against the rules, and say what became of each item."""
+
+from collections.abc import Hashable, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankopt.arrays import Codes
+from rankopt.defence.uncertainty import has_intervals, ranking_and_effects, standings
+from rankopt.errors import InputError, SolverError, TooLargeError, counted
+from rankopt.findings import Selection
+from rankopt.instances import Instance, Ratings
+from rankopt.methods import items_of
+from rankopt.models import Ranking
+from rankopt.models.selection import walk
+from rankopt.models.selection.limits import Limits
+from rankopt.output.rankings import score_style
+from rankopt.selecting import ways
+from rankopt.selecting.question import Question, refuse_ranking_options
+from rankopt.selecting.ways import Choice
+from rankopt.solvers.budget import TimeBudget, several_solves
+from rankopt.solvers.deadline import share
+
+MAX_ITEMS, MAX_RULES = 50_000, 1_000
+#: The seconds for the choice itself, unless there is a time limit.
+TIME_LIMIT = 60.0
+#: By default there is a reserve for every so many that are selected.
+SELECTED_PER_RESERVE = 5
+#: Without a lottery the intervals decide nothing, so past so many items they get fewer samples.
+MANY_ITEMS, FEW_SAMPLES = 2_000, 200
+NOT_JUDGED = "Nobody judged it."
+CARRIED = ("votes", "rank_low", "rank_high", "expected_rank", "lottery_low", "lottery_high")
+
+
+@several_solves()
+def decided(
+    source: Instance | Ranking, question: Question, record: Mapping[str, Any], time_limit: float | None
+) -> Selection:
+    budget, top = TimeBudget(time_limit), question.top
+    refuse_ranking_options(source, question)
+    if (size := len(items_of(source))) > MAX_ITEMS or len(question.rules) > MAX_RULES:
+        raise TooLargeError(
+            f"A selection takes at most {MAX_ITEMS:,} items and {MAX_RULES:,} rules, "
+            f"not {size:,} and {len(question.rules):,}."
+        )
+    ranking = source if isinstance(source, Ranking) else _ranked(source, question, share(budget, 1.5))
+    limits = Limits.of(question.limits(ranking.ranks.index), top, ranking.scores.notna().to_numpy())
+    if top is not None and top > limits.is_eligible.sum():
+        raise InputError(
+            f"There are {top:,} places, but only {counted(limits.is_eligible.sum(), 'item')} with a score."
+        )
+    own = TimeBudget(TIME_LIMIT if time_limit is None else max(budget.seconds_left, 1.0))
+    if question.lottery is not None:
+        choice = ways.by_lottery(ranking, limits, question.seed, question.lottery)
+    else:
+        choice = (ways.greatest_total if question.maximize else ways.going_down)(ranking, limits, question.seed, own)
+    if not limits.admit(choice.selected):
+        raise SolverError("The selection that was found breaks a rule.")
+
+    chosen = choice.order[choice.selected[choice.order]]
+    reserves = _reserves(limits, choice, chosen, question.reserves)
+    opening = f"Selected {len(chosen):,} of {counted(size, 'item')}, with {counted(len(reserves), 'reserve')},"
+    ranked_by = "" if isinstance(source, Ranking) else f" The ranking is by {ranking.method}."
+    sentences = [f"{opening} {choice.how}.{ranked_by}", *_rule_sentences(limits, choice)]
+    notes = [*choice.warnings, *ranking.notes]
+    if question.lottery is not None and not question.seed:
+        notes.append("The seed is 0, so this draw could be foreseen. Give --seed a number that nobody knew beforehand.")
+    if question.lottery is not None and ranking.extra is not None and "expected_rank" not in ranking.extra:
+        notes.append("The lottery rests on this ranking's own intervals. From votes, it would take 50% intervals.")
+
+    def for_applicant(item: Hashable) -> list[str]:
+        code = int(ranking.ranks.index.get_indexer(pd.Index([item], tupleize_cols=False))[0])
+        if not limits.is_eligible[code]:
+            return [NOT_JUDGED]
+        said = [choice.reason(code, lambda limit: limit.public_name)]
+        return (
+            said if choice.selected[code] else [*said, _what_it_takes(ranking, limits, question, choice, chosen, code)]
+        )
+
+    table = _table(ranking, limits, choice, reserves)
+    return Selection(table, ranking, tuple(sentences), tuple(notes), record, for_applicant)
+
+
+def _ranked(data: Instance, question: Question, time_limit: float | None) -> Ranking:
+    method = question.method or ("calibrated" if isinstance(data, Ratings) else None)
+    is_drawn, top, samples = question.lottery is not None, question.top, question.samples
+    if samples is None and not is_drawn and isinstance(data, Ratings) and len(data.items) > MANY_ITEMS:
+        samples = FEW_SAMPLES
+    # The chances must not hang on the seed of the draw, so the intervals are always sampled with the same one.
+    return ranking_and_effects(
+        data, method, top, 0, samples, time_limit, question.options, needs_intervals=is_drawn, for_lottery=is_drawn
+    )[0]
+
+
+def _reserves(limits: Limits, choice: Choice, chosen: Codes, wanted: int | None) -> list[int]:
+    """The next in order that could step in for some selected item."""
+    waiting = choice.order[~choice.selected[choice.order]].tolist()
+    able = (item for item in waiting if walk.replaceable(limits, chosen, item).any())
+    return list(islice(able, -(-len(chosen) // SELECTED_PER_RESERVE) if wanted is None else wanted))
+
+
+def _rule_sentences(limits: Limits, choice: Choice) -> list[str]:
+    rules = list(zip(limits.rows, limits.sums(choice.selected), strict=True))[limits.places is not None :]
+    return [
+        f"Rule: {rule.name}: met." if rule.weight.min() < 0 else f"Rule: {rule.name}: met, with {total:,.12g}."
+        for rule, total in rules
+    ]
+
+
+def _table(ranking: Ranking, limits: Limits, choice: Choice, reserves: list[int]) -> pd.DataFrame:
+    ranked, number = ranking.to_frame(), pd.Series(range(1, len(reserves) + 1), reserves, dtype="Int64")
+    table = ranked[["item", "rank", "score"]].assign(
+        decision=np.where(choice.selected, "selected", np.where(ranked.index.isin(reserves), "reserve", "declined")),
+        chance=choice.chance,
+        reason=[choice.reason(k, ways.BY_NAME) if able else NOT_JUDGED for k, able in enumerate(limits.is_eligible)],
+        reserve=number,
+    )
+    if has_intervals(ranking):
+        table["standing"] = standings(ranking, int(choice.selected.sum())).to_numpy()
+    return table.join(ranked[[name for name in CARRIED if name in ranked]])
+
+
+def _what_it_takes(
+    ranking: Ranking, limits: Limits, question: Question, choice: Choice, chosen: Codes, item: int
+) -> str:
+    if question.lottery is not None:
+        assert question.top is not None
+        if choice.chance[item]:
+            return "The votes could not tell it apart from others near the line, so it needed only luck."
+        return f"To enter the lottery, the likely range of its rank would have had to reach about {question.top:,}."
+    if question.maximize is not None:
+        return "It would have taken a higher score, or a smaller claim on what the rules limit."
+    if (other := walk.one_to_pass(limits, chosen, item)) is None:
+        return "The rules would not let it take the place of any one that was selected."
+    if ranking.scale is None:
+        return (
+            f"With the others as they are, a place ahead of rank {ranking.ranks.iloc[other]:,} would have been enough."
+        )
+    needed, style = float(ranking.scores.iloc[other]), score_style(ranking.scores, digits=4, least=0)
+    lacking = needed - float(ranking.scores.iloc[item])
+    short = f" It is {lacking:.2g} short of that." if ranking.ranks.iloc[other] < ranking.ranks.iloc[item] else ""
+    return f"With the others as they are, a score above {needed:{style}} would have been enough.{short}"
