@@ -18,7 +18,7 @@ from rankopt.models.rules.rule import Rule, Scope
 from rankopt.solvers.linear import Rows
 
 #: Sums of amounts such as 0.1 and 0.2 are off by up to this share.
-ROUNDING = 1e-14
+ROUNDING = 3e-15
 
 
 @dataclass(frozen=True, eq=False)

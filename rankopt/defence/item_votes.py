@@ -23,14 +23,6 @@ from rankopt.solvers.deadline import OutOfTimeError, share
 Votes: TypeAlias = dict[str, Any]
 
 
-def votes_on(
-    data: Ratings, code: int, ranking: Ranking, options: Mapping[str, Any], said: list[str], budget: TimeBudget
-) -> pd.DataFrame:
-    """An item's votes. Where its score is a mean, the figures are those of the model, and add up to that score."""
-    figures = VoteFigures(data, ranking, options, budget)
-    return as_frame(figures.of(code, np.flatnonzero(data.item == code), said, names_judges=True))
-
-
 def as_frame(votes: Votes) -> pd.DataFrame:
     return pd.DataFrame({name: cells for name, cells in votes.items() if name != "at"})
 
@@ -170,7 +162,9 @@ def _causes(options: Mapping[str, Any], *names: str) -> list[str]:
 
 def _unforeseen(ranking: Ranking) -> list[str]:
     """What may keep a score from where its votes would put it."""
-    return ["the rules"] * (ranking.constraints is not None) + ["the unfinished solve"] * (ranking.status != "optimal")
+    return ["the rules"] * (ranking.constraints is not None) + ["a search that was cut short"] * (
+        ranking.status != "optimal"
+    )
 
 
 def _rest_in_words(score: float, total: float, causes: list[str], write: Callable[[float], str]) -> str:

@@ -1,6 +1,7 @@
 """Rank, choose, check the choice against the rules, and say what became of each item."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from rankopt.arrays import Codes
 from rankopt.defence.uncertainty import has_intervals, ranking_and_effects, standings
-from rankopt.errors import InputError, SolverError, TooLargeError, counted
+from rankopt.errors import InputError, SolverError, TooLargeError, counted, listed
 from rankopt.findings import Selection
 from rankopt.instances import Instance, Ratings
 from rankopt.methods import items_of
@@ -59,12 +60,14 @@ def decided(
     if not limits.admit(choice.selected):
         raise SolverError("The selection that was found breaks a rule.")
 
+    if doubt := _other_optima(source, ranking, question):
+        choice = replace(choice, chance=np.where(limits.is_eligible, np.nan, 0), warnings=[*choice.warnings, doubt])
     chosen = choice.order[choice.selected[choice.order]]
     reserves = _reserves(limits, choice, chosen, question.reserves)
     opening = f"Selected {len(chosen):,} of {counted(size, 'item')}, with {counted(len(reserves), 'reserve')},"
     ranked_by = "" if isinstance(source, Ranking) else f" The ranking is by {ranking.method}."
     sentences = [f"{opening} {choice.how}.{ranked_by}", *_rule_sentences(limits, choice)]
-    notes = [*choice.warnings, *ranking.notes]
+    notes = [*choice.warnings, *_tied_reserves(ranking, choice, reserves, question), *ranking.notes]
     if question.lottery is not None and not question.seed:
         notes.append("The seed is 0, so this draw could be foreseen. Give --seed a number that nobody knew beforehand.")
     if question.lottery is not None and ranking.extra is not None and "expected_rank" not in ranking.extra:
@@ -92,6 +95,41 @@ def _ranked(data: Instance, question: Question, time_limit: float | None) -> Ran
     return ranking_and_effects(
         data, method, top, 0, samples, time_limit, question.options, needs_intervals=is_drawn, for_lottery=is_drawn
     )[0]
+
+
+def _other_optima(source: Instance | Ranking, ranking: Ranking, question: Question) -> str | None:
+    """An order of least cost has no ties to show, but other orders may cost as little. The ranking's notes tell."""
+    if (
+        question.lottery
+        or ranking.method not in ("kemeny", "footrule", "ali-cook-kress")
+        or ranking.details.get("unique")
+    ):
+        return None
+    line, notes = "winner" if question.top == 1 else f"top {question.top}", " ".join(ranking.notes)
+    picked = "The search picked one of them, and no lot was drawn."
+    is_plain = not (question.rules or question.maximize or isinstance(source, Ranking) or "optima" in question.options)
+    if is_plain and f"does not settle the {line}:" in notes:
+        return (
+            f"Warning: A tie decided the outcome. Orders with another {line} are as good by {ranking.method}. {picked}"
+        )
+    if ranking.method == "footrule":
+        is_settled = "Other orders are as good" not in notes
+    else:
+        is_settled = is_plain and ranking.status == "optimal" and f"has another {line} was not checked" not in notes
+    if is_settled:
+        return None
+    return (
+        f"Warning: A tie may have decided the outcome, since other orders may be as good by {ranking.method}. {picked}"
+    )
+
+
+def _tied_reserves(ranking: Ranking, choice: Choice, reserves: list[int], question: Question) -> list[str]:
+    tier = ways.tiers_of(ranking)
+    waiting = np.bincount(tier[choice.order[~choice.selected[choice.order]]], minlength=tier.max() + 1)
+    if question.lottery or not (tied := [item for item in reserves if waiting[tier[item]] > 1]):
+        return []
+    named = listed(ranking.ranks.index[tied], 20)
+    return [f"These reserves tie with others, and a lot with the seed {question.seed} set their order: {named}."]
 
 
 def _reserves(limits: Limits, choice: Choice, chosen: Codes, wanted: int | None) -> list[int]:
@@ -134,11 +172,13 @@ def _what_it_takes(
         return "It would have taken a higher score, or a smaller claim on what the rules limit."
     if (other := walk.one_to_pass(limits, chosen, item)) is None:
         return "The rules would not let it take the place of any one that was selected."
+    given = "With the others as they are" + ", and but for the locks" * (ranking.locks is not None)
     if ranking.scale is None:
+        rank = ranking.ranks.iloc[other]
         return (
-            f"With the others as they are, a place ahead of rank {ranking.ranks.iloc[other]:,} would have been enough."
+            f"{given}, {f'a better rank than {rank:,}' if rank > 1 else 'the first rank alone'} would have been enough."
         )
     needed, style = float(ranking.scores.iloc[other]), score_style(ranking.scores, digits=4, least=0)
     lacking = needed - float(ranking.scores.iloc[item])
     short = f" It is {lacking:.2g} short of that." if ranking.ranks.iloc[other] < ranking.ranks.iloc[item] else ""
-    return f"With the others as they are, a score above {needed:{style}} would have been enough.{short}"
+    return f"{given}, a score above {needed:{style}} would have been enough.{short}"

@@ -52,6 +52,7 @@ def fingerprint(source: Instance | Ranking) -> str:
     if isinstance(source, Ranking):
         table = source.to_frame().filter(regex="^(item|rank|score|rank_low|rank_high|expected_rank|lottery_.*)$")
         parts = {str(name): pd.Index(cells) if name == "item" else cells for name, cells in table.items()}
+        parts["scale"] = pd.Series(source.scale or (), dtype=float)
     else:
         parts = {name: value for name in FIELDS if (value := getattr(source, name, None)) is not None}
     for name, value in parts.items():

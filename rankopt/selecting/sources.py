@@ -31,7 +31,7 @@ def panels_of(source: Any, reading: Mapping[str, Any]) -> Mapping[Hashable, Inst
     """By panel; with none, under ``None``."""
     if isinstance(source, Instance | Ranking):
         return {None: source}
-    if (rankings := _rankings_in(source)) is None:
+    if (rankings := None if "judge" in reading else _rankings_in(source)) is None:
         return read_panels(source, reading, in_file_order=True)
     if unused := set(reading) - {"by", "only"}:
         raise InputError(f"These items are ranked already, so there is no use for {listed(sorted(unused))}.")
@@ -67,23 +67,25 @@ def _rankings_in(source: Any) -> Mapping[Hashable, Ranking] | None:
     if not isinstance(source, str | PathLike) or addresses.is_url(source) or not Path(source).is_file():
         return None
     with naming(source):
-        header = _header(source)
-        if {"format", "method"} <= header or {"format", "panels"} <= header:
-            return dict(read_rankings(source).items())
-        if names.with_role(header, "judge") or not (set(COLUMNS) <= header or set(INTERVAL_COLUMNS) <= header):
+        is_saved, header = _start_of(source)
+        if not is_saved and (names.with_role(header, "judge") or not set(INTERVAL_COLUMNS) <= header):
             return None
-        if not set(COLUMNS) <= header:
+        if not is_saved:
             return {None: _from_intervals(_first_table(source))}
     return dict(read_rankings(source).items())
 
 
-def _header(path: str | PathLike[str]) -> set[Hashable]:
+def _start_of(path: str | PathLike[str]) -> tuple[bool, set[Hashable]]:
+    """Whether the file begins as a saved ranking does; and the names of its columns, if it is a table."""
     if Path(path).suffix.lower() == ".xlsx":
-        return set(_first_table(path).columns)
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        start = file.read(2_000)
-    first = start if start.startswith("{") else start.partition("\n")[0]
-    return set(re.findall(r"[\w ]*\w", first.replace(", ", ",").replace('  "', '"')))
+        header: set[Hashable] = set(_first_table(path).columns)
+    else:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            start = file.read(2_000)
+        if start.startswith("{"):
+            return bool(re.match(r'{\s*"format": \d+,\s*"(method|by)"', start)), set()
+        header = {name.strip('" ') for name in re.split(r"[,;\t]", start.partition("\n")[0])}
+    return set(COLUMNS) <= header and not names.with_role(header, "judge"), header
 
 
 def _first_table(path: str | PathLike[str]) -> pd.DataFrame:

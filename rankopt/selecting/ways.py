@@ -8,10 +8,12 @@ import numpy as np
 
 from rankopt.arrays import Codes, Floats, Mask
 from rankopt.errors import InputError, SolverError, counted, listed
+from rankopt.instances.labels import positions
 from rankopt.models import Ranking
 from rankopt.models.selection import lotteries, walk
 from rankopt.models.selection.limits import Limit, Limits
 from rankopt.models.selection.program import best_set, conflict, other_than
+from rankopt.solvers import graphs
 from rankopt.solvers.budget import TimeBudget
 
 Namer = Callable[[Limit], str]
@@ -31,8 +33,8 @@ class Choice:
 
 
 def going_down(ranking: Ranking, limits: Limits, seed: int, budget: TimeBudget) -> Choice:
-    rank, order = ranking.ranks.to_numpy(), _by_rank_and_lot(ranking, limits, seed)
-    found = walk.walked(limits, order, rank, budget)
+    rank, tier, order = ranking.ranks.to_numpy(), tiers_of(ranking), _by_rank_and_lot(ranking, limits, seed)
+    found = walk.walked(limits, order, tier, budget)
     tied_with = {item: len(tie) for tie in found.ties for item in tie.tolist()}
     first_passed = min((rank[item] for item in found.obstacles), default=np.inf)
 
@@ -60,7 +62,11 @@ def going_down(ranking: Ranking, limits: Limits, seed: int, budget: TimeBudget) 
         f"seed {seed} chose {listed(ranking.ranks.index[tie[found.selected[tie]]], 20)}."
         for tie in found.ties
     ]
-    chance = walk.chances(found, limits, rank)
+    for shared in np.unique(rank[tier != rank]):
+        if 0 < found.selected[rank == shared].mean() < 1:
+            tied = listed(ranking.ranks.index[rank == shared], 20)
+            warnings.append(f"Warning: {tied} share rank {shared}. Those that a lock puts below another came last.")
+    chance = walk.chances(found, limits, tier)
     return Choice(found.selected, chance, order, reason, "going down the ranking", warnings)
 
 
@@ -156,6 +162,16 @@ def _refuse_rules_at_risk(limits: Limits, chance: Floats) -> None:
         )
 
 
+def tiers_of(ranking: Ranking) -> Codes:
+    """The ranks, but that an item which a lock holds level with another comes after it."""
+    rank, index = ranking.ranks.to_numpy(), ranking.ranks.index
+    if ranking.locks is None:
+        return rank
+    above, below = (positions(index, ranking.locks[side]) for side in ("above", "below"))
+    is_level = rank[above] == rank[below]
+    return np.asarray(rank + graphs.depths(len(rank), above[is_level], below[is_level]))
+
+
 def _by_rank_and_lot(ranking: Ranking, limits: Limits, seed: int) -> Codes:
-    order = np.lexsort((np.argsort(lotteries.by_ticket(ranking.ranks.index, seed)), ranking.ranks.to_numpy()))
+    order = np.lexsort((np.argsort(lotteries.by_ticket(ranking.ranks.index, seed)), tiers_of(ranking)))
     return np.asarray(order[limits.is_eligible[order]])

@@ -89,6 +89,7 @@ def test_the_record_repeats_the_decision_and_notices_a_changed_vote(run, flags):
         (lambda d: d["selection"][-1].update(decision="selected"), "gives the decision of"),
         (lambda d: d["selection"].pop(), "lists 11 items"),
         (lambda d: d["record"]["options"]["rules"][0].update(at_most=1), "give no decision"),
+        (lambda d: d["record"]["options"]["rules"][0]["weights"].update(P06=50_001), "does not bear out"),
         (lambda d: d["record"].pop("seed"), "damaged"),
         (lambda d: Path("items.csv").write_text("item,amount\nP00,1\n"), "items.csv has changed"),
     ],

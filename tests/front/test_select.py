@@ -230,3 +230,32 @@ def test_items_with_the_same_votes_have_the_same_chance(lottery):
         table = rankopt.select(rankopt.Ratings.from_wide(pd.DataFrame(scores)), top=top, lottery=lottery).table
         assert table["chance"].sum() == pytest.approx(top)
         assert table.groupby(table["item"] // 4)["chance"].agg(np.ptp).max() < 1e-9
+
+
+AGREED = pd.DataFrame(
+    {"judge": np.repeat(range(3), 4), "item": list("abcd") * 3, "score": [9, 7, 4, 2, 8, 7, 3, 2, 9, 6, 4, 1]}
+)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_lot_goes_against_a_lock(seed):
+    found = rankopt.select(AGREED, top=2, locks=[("d", "a")], seed=seed, samples=40)
+    assert (sorted(found.selected), found.reserves, set(found.table["chance"])) == (["b", "d"], ["a"], {0, 1})
+    assert "a lock puts below" in found.notes[0]
+
+
+def test_a_choice_among_best_orders_is_told():
+    found = rankopt.select(rankopt.Ballots.from_orders(map(list, ["abc", "bca", "cab"])), top=1, samples=40)
+    assert found.notes[0].startswith("Warning: A tie decided")
+    assert found.table["chance"].isna().all()
+    clear = rankopt.select(rankopt.Ballots.from_orders(map(list, ["abc", "acb"])), top=1, samples=40)
+    assert not any(note.startswith("Warning") for note in clear.notes)
+
+
+def test_a_lot_among_reserves_is_told():
+    assert "reserves tie" in rankopt.select(ranking_of([9, 5, 5]), top=1).notes[0]
+
+
+def test_votes_whose_header_has_a_saved_rankings_words_are_votes(tmp_path):
+    AGREED.assign(format="x", method="y").to_csv(tmp_path / "v.csv", index=False)
+    assert rankopt.select(tmp_path / "v.csv", top=2, samples=40).selected == ["a", "b"]
