@@ -5,6 +5,8 @@ the rules says yes to its members, and to any item that can take a member's plac
 rules' rows, say no. A new screen comes from the prices of an LP that has no solution, and is checked here.
 """
 
+from itertools import compress
+
 import highspy
 import numpy as np
 
@@ -54,7 +56,10 @@ class Completions:
         if self._witness[item]:
             return None
         if (is_screened := self._takes[item] > self._room).any():
-            return self._rows[int(is_screened.argmax())]
+            broken = [rows for rows in compress(self._rows, is_screened) if len(rows) == 1]
+            if not broken or (self.limits.places is not None and broken[0][0] == 0):
+                return self._rows[int(is_screened.argmax())]
+            return np.unique(np.concatenate(broken))  # or it would seem that to mend one of them is enough
         if self._exchanged(item):
             return None
         if (rows := self._like_a_refused(item)) is not None:

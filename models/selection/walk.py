@@ -58,9 +58,18 @@ def replaceable(limits: Limits, selected: Codes, item: int) -> Mask:
     return limits.allow((own.sum(axis=1) + limits.matrix[:, item])[:, np.newaxis] - own)
 
 
-def one_to_pass(limits: Limits, selected: Codes, item: int) -> int | None:
-    """The last of the selected, who are in order, just ahead of whom this item is seen to have been selected."""
-    own = limits.matrix[:, selected]
-    in_place_of_the_rest = limits.allow(own.cumsum(axis=1) - own + limits.matrix[:, [item]])
-    able = selected[replaceable(limits, selected, item) | in_place_of_the_rest]
-    return int(able[-1]) if len(able) else None
+def first_obstacles(limits: Limits, selected: Codes, others: Codes, budget: TimeBudget) -> Codes:
+    """For each of the others, how many of the selected, who are in order, it takes to leave no room for it.
+
+    Just ahead of the last of those, it would have been selected. All the items are bisected together, a walk a step.
+    """
+    fitted, failed = np.full(len(others), -1), np.full(len(others), len(selected))
+    while (is_open := failed - fitted > 1).any():
+        completions, middle = Completions(limits, budget), np.where(is_open, (fitted + failed) // 2, -1)
+        for count in range(middle.max() + 1):
+            working("Finding what each item would have needed: %d left", is_open.sum())
+            for number in np.flatnonzero(middle == count):
+                (fitted if completions.obstacles(others[number]) is None else failed)[number] = count
+            completions.obstacles(selected[count])
+            completions.select(selected[count])
+    return failed

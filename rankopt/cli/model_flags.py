@@ -37,15 +37,15 @@ class ModelFlags:
     position: Annotated[
         list[tuple[str, int, int]] | None, Parameter(metavar="ITEM BEST WORST", allow_leading_hyphen=True), CONSTRAINTS
     ] = None
-    """Kemeny, footrule: keep an item's rank within this range. May be repeated."""
+    """Kemeny, footrule, select: keep an item's rank within this range. May be repeated."""
     at_least: Annotated[Share, CONSTRAINTS] = None
     """Kemeny, footrule: at least M of the ITEMS, parted by commas, are in the top K. May be repeated."""
     at_most: Annotated[Share, CONSTRAINTS] = None
     """Kemeny, footrule: at most M of the ITEMS, parted by commas, are in the top K. May be repeated."""
     budget: Annotated[list[tuple[str, float]] | None, Parameter(metavar="COLUMN AMOUNT"), CONSTRAINTS] = None
-    """Kemeny, footrule: this column of --item-table sums to at most AMOUNT over the --top K. May be repeated."""
+    """Kemeny, footrule, select: this column of --item-table sums to at most AMOUNT over the top. May be repeated."""
     proportional: Annotated[list[str] | None, Parameter(metavar="COLUMN"), CONSTRAINTS] = None
-    """Kemeny, footrule: each group in this column of --item-table has its share of every top k. May be repeated."""
+    """Kemeny, footrule, select: each group in this column of --item-table has its share of the top. May be repeated."""
     parity: Annotated[list[tuple[str, float]] | None, Parameter(metavar="COLUMN WITHIN"), CONSTRAINTS] = None
     """Kemeny, footrule: the groups in this column of --item-table win like shares of their pairs. May be repeated."""
     ties: Annotated[bool, METHOD] = False

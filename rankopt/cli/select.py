@@ -100,8 +100,8 @@ def select(
                 raise error if by is None else type(error)(f"{by} {quoted(panel)}: {error}") from None
         outputs = {panel: selection_output(selection) for panel, (_, selection) in panels.items()}
         result = outputs[None] if by is None else panels_output(by, outputs)
-        if len(panels) > 1 and table_rules.has_budget:
-            warning = f"Warning: Each of the {len(panels):,} panels has the whole --budget to itself. --only takes one."
+        if len(panels) > 1 and (table_rules.has_budget or quota_min or quota_max):
+            warning = f"Warning: Each of the {len(panels):,} panels has each budget and quota to itself."
             result = replace(result, notes=(warning, *result.notes))
         papers.write(result, by, panels, title or "Decision", budget, {})
     out.deliver(result, format)

@@ -102,7 +102,7 @@ def warnings_of(data: Instance, ranking: Ranking, diagnosis: Diagnosis, notes: I
     if diagnosis.thin_side:
         found.append(
             f"The place of {counted(len(diagnosis.thin_side), 'item')} as a set rests on just "
-            f"{counted(diagnosis.thin_link, words.source)}: {listed(diagnosis.thin_side, 3)}."
+            f"{counted(diagnosis.thin_link, words.source)}. The items are {listed(diagnosis.thin_side, 3)}."
         )
     if not (isinstance(data, Comparisons) and data.kind == "ratios"):  # a full matrix has just one for each pair
         found += _thin_evidence(data, ranking, words)

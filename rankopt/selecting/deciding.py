@@ -1,6 +1,7 @@
 """Rank, choose, check the choice against the rules, and say what became of each item."""
 
-from collections.abc import Hashable, Mapping
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -17,8 +18,8 @@ from rankopt.methods import items_of
 from rankopt.models import Ranking
 from rankopt.models.selection import walk
 from rankopt.models.selection.limits import Limits
-from rankopt.output.rankings import score_style
 from rankopt.selecting import ways
+from rankopt.selecting.advice import NOT_JUDGED, Advice
 from rankopt.selecting.question import Question, refuse_ranking_options
 from rankopt.selecting.ways import Choice
 from rankopt.solvers.budget import TimeBudget, several_solves
@@ -31,7 +32,6 @@ TIME_LIMIT = 60.0
 SELECTED_PER_RESERVE = 5
 #: Without a lottery the intervals decide nothing, so past so many items they get fewer samples.
 MANY_ITEMS, FEW_SAMPLES = 2_000, 200
-NOT_JUDGED = "Nobody judged it."
 CARRIED = ("votes", "rank_low", "rank_high", "expected_rank", "lottery_low", "lottery_high")
 
 
@@ -65,25 +65,21 @@ def decided(
     chosen = choice.order[choice.selected[choice.order]]
     reserves = _reserves(limits, choice, chosen, question.reserves)
     opening = f"Selected {len(chosen):,} of {counted(size, 'item')}, with {counted(len(reserves), 'reserve')},"
-    ranked_by = "" if isinstance(source, Ranking) else f" The ranking is by {ranking.method}."
+    ranked_by = "" if isinstance(source, Ranking) else f" The method of ranking is {ranking.method}."
     sentences = [f"{opening} {choice.how}.{ranked_by}", *_rule_sentences(limits, choice)]
     notes = [*choice.warnings, *_tied_reserves(ranking, choice, reserves, question), *ranking.notes]
+    if top is None and len(chosen) and chosen.max() >= 2 * len(chosen) - 1 > 1:
+        last = int(ranking.ranks.iloc[chosen.max()])
+        notes.insert(0, f"Warning: What was left of the budget reached down to rank {last:,}. --top limits the number.")
     if question.lottery is not None and not question.seed:
-        notes.append("The seed is 0, so this draw could be foreseen. Give --seed a number that nobody knew beforehand.")
+        notes.insert(0, "Warning: With the seed 0, this draw could be foreseen. Give --seed a number that nobody knew.")
     if question.lottery is not None and ranking.extra is not None and "expected_rank" not in ranking.extra:
         notes.append("The lottery rests on this ranking's own intervals. From votes, it would take 50% intervals.")
 
-    def for_applicant(item: Hashable) -> list[str]:
-        code = int(ranking.ranks.index.get_indexer(pd.Index([item], tupleize_cols=False))[0])
-        if not limits.is_eligible[code]:
-            return [NOT_JUDGED]
-        said = [choice.reason(code, lambda limit: limit.public_name)]
-        return (
-            said if choice.selected[code] else [*said, _what_it_takes(ranking, limits, question, choice, chosen, code)]
-        )
-
     table = _table(ranking, limits, choice, reserves)
-    return Selection(table, ranking, tuple(sentences), tuple(notes), record, for_applicant)
+    return Selection(
+        table, ranking, tuple(sentences), tuple(notes), record, Advice(ranking, limits, question, choice).of
+    )
 
 
 def _ranked(data: Instance, question: Question, time_limit: float | None) -> Ranking:
@@ -140,11 +136,11 @@ def _reserves(limits: Limits, choice: Choice, chosen: Codes, wanted: int | None)
 
 
 def _rule_sentences(limits: Limits, choice: Choice) -> list[str]:
-    rules = list(zip(limits.rows, limits.sums(choice.selected), strict=True))[limits.places is not None :]
-    return [
-        f"Rule: {rule.name}: met." if rule.weight.min() < 0 else f"Rule: {rule.name}: met, with {total:,.12g}."
-        for rule, total in rules
-    ]
+    said = []
+    for rule, total in list(zip(limits.rows, limits.sums(choice.selected), strict=True))[limits.places is not None :]:
+        figure = re.sub(r"(\.\d)$", r"\g<1>0", f"{total:,.12g}")  # money has two decimals or none
+        said.append(f"Rule: {rule.name}: met." if rule.weight.min() < 0 else f"Rule: {rule.name}: met, with {figure}.")
+    return said
 
 
 def _table(ranking: Ranking, limits: Limits, choice: Choice, reserves: list[int]) -> pd.DataFrame:
@@ -158,27 +154,3 @@ def _table(ranking: Ranking, limits: Limits, choice: Choice, reserves: list[int]
     if has_intervals(ranking):
         table["standing"] = standings(ranking, int(choice.selected.sum())).to_numpy()
     return table.join(ranked[[name for name in CARRIED if name in ranked]])
-
-
-def _what_it_takes(
-    ranking: Ranking, limits: Limits, question: Question, choice: Choice, chosen: Codes, item: int
-) -> str:
-    if question.lottery is not None:
-        assert question.top is not None
-        if choice.chance[item]:
-            return "The votes could not tell it apart from others near the line, so it needed only luck."
-        return f"To enter the lottery, the likely range of its rank would have had to reach about {question.top:,}."
-    if question.maximize is not None:
-        return "It would have taken a higher score, or a smaller claim on what the rules limit."
-    if (other := walk.one_to_pass(limits, chosen, item)) is None:
-        return "The rules would not let it take the place of any one that was selected."
-    given = "With the others as they are" + ", and but for the locks" * (ranking.locks is not None)
-    if ranking.scale is None:
-        rank = ranking.ranks.iloc[other]
-        return (
-            f"{given}, {f'a better rank than {rank:,}' if rank > 1 else 'the first rank alone'} would have been enough."
-        )
-    needed, style = float(ranking.scores.iloc[other]), score_style(ranking.scores, digits=4, least=0)
-    lacking = needed - float(ranking.scores.iloc[item])
-    short = f" It is {lacking:.2g} short of that." if ranking.ranks.iloc[other] < ranking.ranks.iloc[item] else ""
-    return f"{given}, a score above {needed:{style}} would have been enough.{short}"

@@ -25,7 +25,7 @@ from rankopt.output.text import json_text, printable
 from rankopt.selecting.deciding import decided
 from rankopt.selecting.question import Question
 from rankopt.selecting.record import TABLES, file_fingerprint, fingerprint
-from rankopt.selecting.sources import panels_of
+from rankopt.selecting.sources import panels_of, with_columns
 
 COMPARED = ("decision", "reserve", "rank", "chance", "score")
 
@@ -93,26 +93,43 @@ def _lines(source: Any, document: Mapping[str, Any], reading: Mapping[str, Any])
         lines.append("The file is not the same byte for byte, but the votes that were read from it are.")
     if options:
         lines.append("Read with: " + "; ".join(f"{name} = {value}" for name, value in options.items()) + ".")
-    lines.append(f"Compared for each item: {', '.join(COMPARED)}. Other columns were not.")
+    lines.append(f"Compared for each item: {', '.join(COMPARED)}{', and the item table' * (table is not None)}.")
     return [printable(line) for line in lines]
 
 
 def _panel_lines(source: Instance | Ranking, part: Mapping[str, Any], table: ItemTable | None) -> list[str]:
 
     record = part["record"]
-    require(fingerprint(source) == record["votes_sha256"], "The votes have changed since it was made.")
+    changed = "The votes have changed since it was made." * (fingerprint(source) != record["votes_sha256"])
     try:
         question = Question(seed=record["seed"], **record["options"])
         again = decided(source, question, record, None)
     except (InputError, InfeasibleError) as error:
-        raise RefusalError(f"Its options give no decision: {error}") from None
+        raise RefusalError(changed or f"Its options give no decision: {error}") from None
     stated = {row["item"]: row for row in part["selection"]}
+    if changed:
+        then, now = (
+            {item for item, row in stated.items() if row["decision"] == "selected"},
+            set(map(str, again.selected)),
+        )
+        moves = [
+            f" They would now {verb} {listed(sorted(items))}."
+            for verb, items in (("add", now - then), ("drop", then - now))
+            if items
+        ]
+        raise RefusalError(changed + ("".join(moves) or " They would still select the same items."))
+    own_columns = again.table.shape[1]
+    limits = question.limits(items := again.ranking.ranks.index)
+    if table is not None:
+        for rule in limits:
+            _require_as_in_table(rule, items, table)
+        again = with_columns(again, table)
     rows = json.loads(json_text({"rows": labelled(again.table)}))["rows"]
     require(
         len(part["selection"]) == len(rows), f"It lists {counted(len(part['selection']), 'item')}, not {len(rows):,}."
     )
     made = "" if record["version"] == version("rankopt") else f" It was made by rankopt {quoted(record['version'])}."
-    for name in COMPARED:
+    for name in (*COMPARED, *again.table.columns[own_columns:]):
         for row in rows:
             require(row["item"] in stated, f"It lacks the item {quoted(row['item'])}.")
             ours, theirs = row[name], stated[row["item"]][name]
@@ -124,12 +141,8 @@ def _panel_lines(source: Instance | Ranking, part: Mapping[str, Any], table: Ite
             require(
                 is_near or ours == theirs,
                 f"It gives the {name} of {quoted(row['item'])} as {quoted(theirs)}, "
-                f"and the votes make it {quoted(ours)}.{made}",
+                f"and the inputs make it {quoted(ours)}.{made}",
             )
-    limits = question.limits(items := again.ranking.ranks.index)
-    if table is not None:
-        for rule in limits:
-            _require_as_in_table(rule, items, table)
     # A rule's name is free text, so its figures are shown too.
     rules = [
         f"On record, a sum over {counted(int((rule.weight != 0).sum()), 'item')} is "
@@ -137,7 +150,7 @@ def _panel_lines(source: Instance | Ranking, part: Mapping[str, Any], table: Ite
         for rule in limits
     ]
     options = [f"Options: {question.options}."] if question.options else []
-    return [again.sentences[0], *rules, *options, *(note for note in again.notes if note.startswith("Warning: A tie"))]
+    return [*again.sentences, *rules, *options, *(note for note in again.notes if note.startswith("Warning: A tie"))]
 
 
 def _require_as_in_table(rule: Limit, items: pd.Index, table: ItemTable) -> None:

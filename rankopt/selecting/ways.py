@@ -43,7 +43,9 @@ def going_down(ranking: Ranking, limits: Limits, seed: int, budget: TimeBudget) 
         opening = lot if item in tied_with else ""
         if found.selected[item]:
             is_lifted = rank[item] > first_passed
-            return opening + ("It is the next that the rules allow." if is_lifted else "It ranks high enough.")
+            return opening + (
+                "It is the best of the rest that the rules have room for." if is_lifted else "It ranks high enough."
+            )
         rules = [limits.rows[row] for row in found.obstacles[item] if row or limits.places is None]
         if not rules:
             return (
@@ -51,7 +53,7 @@ def going_down(ranking: Ranking, limits: Limits, seed: int, budget: TimeBudget) 
             )
         rows = "; ".join(map(name, rules))
         if len(rules) == len(found.obstacles[item]) == 1:
-            return opening + f"With those before it, it would break this rule: {rows}."
+            return opening + f"Together with those selected before it, it would break this rule: {rows}."
         which = "this rule" if len(rules) == 1 else "all these rules"
         filled = "" if len(rules) == len(found.obstacles[item]) else "fill the places and "
         return opening + f"Had it joined those before it, no choice of the rest could {filled}keep {which}: {rows}."
@@ -111,7 +113,7 @@ def _other_best(
 def by_lottery(ranking: Ranking, limits: Limits, seed: int, kind: str) -> Choice:
     assert limits.places is not None
     places, able = limits.places, np.flatnonzero(limits.is_eligible)
-    expected, low, high = (each[able] for each in _lottery_intervals(ranking, limits.is_eligible))
+    expected, low, high = (each[able] for each in lottery_intervals(ranking, limits.is_eligible))
     chance, gain = np.zeros(len(ranking)), ""
     if kind == "swiss":
         chance[able] = lotteries.swiss_chances(expected, low, high, places)
@@ -124,7 +126,9 @@ def by_lottery(ranking: Ranking, limits: Limits, seed: int, kind: str) -> Choice
 
     def reason(item: int, _: Namer) -> str:
         if in_draw[item]:
-            return f"It {'won' if selected[item] else 'lost'} in the lottery, with a chance of {chance[item]:.1%}."
+            return (
+                f"It had a {chance[item]:.1%} chance to win in the lottery, and {'won' if selected[item] else 'lost'}."
+            )
         return f"It ranks too {'high to need' if selected[item] else 'low to enter'} the lottery."
 
     # Those who lost the draw come first, by their chances and then their tickets; the others by their expected ranks.
@@ -135,7 +139,7 @@ def by_lottery(ranking: Ranking, limits: Limits, seed: int, kind: str) -> Choice
     return Choice(selected, chance, order, reason, how, [])
 
 
-def _lottery_intervals(ranking: Ranking, is_eligible: Mask) -> tuple[Floats, Floats, Floats]:
+def lottery_intervals(ranking: Ranking, is_eligible: Mask) -> tuple[Floats, Floats, Floats]:
     """Expected ranks, and intervals that are widened if need be to hold them."""
     table = ranking.to_frame()
     ends = ["lottery_low", "lottery_high"] if "lottery_low" in table else ["rank_low", "rank_high"]
@@ -156,9 +160,13 @@ def _refuse_rules_at_risk(limits: Limits, chance: Floats) -> None:
         sure + pool[:, ::-1][:, :left].sum(axis=1),
     )
     if len(at_risk := np.flatnonzero((least < low) | (most > high))):
+        row = at_risk[0]
+        sums = f" A draw would come to between {least[row]:,.12g} and {most[row]:,.12g}." * bool(
+            limits.matrix[row].min() >= 0
+        )
         raise InputError(
-            f"The lottery cannot honour this rule, since a draw could break it: {limits.rows[at_risk[0]].name}. "
-            "Leave out the lottery or the rule."
+            f"The lottery cannot honour this rule, since a draw could break it: {limits.rows[row].name}.{sums} "
+            "Change the number of places, or leave out the lottery or the rule."
         )
 
 

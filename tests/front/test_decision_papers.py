@@ -90,6 +90,7 @@ def test_the_record_repeats_the_decision_and_notices_a_changed_vote(run, flags):
         (lambda d: d["selection"].pop(), "lists 11 items"),
         (lambda d: d["record"]["options"]["rules"][0].update(at_most=1), "give no decision"),
         (lambda d: d["record"]["options"]["rules"][0]["weights"].update(P06=50_001), "does not bear out"),
+        (lambda d: d["selection"][0].update(amount=1), "gives the amount of"),
         (lambda d: d["record"].pop("seed"), "damaged"),
         (lambda d: Path("items.csv").write_text("item,amount\nP00,1\n"), "items.csv has changed"),
     ],
@@ -117,7 +118,8 @@ def test_each_panel_has_its_own_places(run):
     }
     assert 'No number of places is given for "east"' in run("select panels.csv --by panel --places west 1", 2).err
     assert (
-        "whole --budget to itself" in run("select panels.csv --by panel --item-table items.csv --budget amount 9e4").err
+        "each budget and quota to itself"
+        in run("select panels.csv --by panel --item-table items.csv --budget amount 9e4").err
     )
 
 
@@ -170,3 +172,18 @@ def test_the_swiss_round_by_the_commands_in_the_manual(shared, run):
     assert len(list(Path("pages").iterdir())) == len(table) == 353
     assert not any("voter" in page.read_text() for page in Path("pages").iterdir())
     assert "swiss lottery" in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize("flags", ["votes.csv", "panels.csv --by panel"])
+def test_a_record_is_not_taken_for_votes(run, flags):
+    run(f"select {flags} --top 2 --record d.json")
+    assert "a result that rankopt wrote" in run("explain d.json P01", 2).err
+    Path("nested.json").write_text('[{"name": "a", "rows": [{"x": 1}, {"x": 2}]}, {"name": "b", "rows": [{"x": 1}]}]')
+    run("rank nested.json", 2)
+
+
+def test_after_a_changed_vote_verify_says_what_would_change(run):
+    last = json.loads(run("select votes.csv --top 2 --format json --record d.json").out)["selection"][-1]["item"]
+    votes = pd.read_csv("votes.csv")
+    votes.assign(score=votes["score"].mask(votes["item"] == last, 10)).to_csv("votes.csv", index=False)
+    assert f'They would now add "{last}".' in run("verify votes.csv d.json", 1).out

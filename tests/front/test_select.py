@@ -90,16 +90,17 @@ def test_going_down_and_the_greatest_total_equal_brute_force(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_score_that_an_applicant_is_told_would_have_been_enough(seed):
+def test_the_score_that_an_applicant_is_told_is_the_least_that_is_enough(seed):
     scores, top, rules, tests = random_case(seed)
     if not sets_that_keep(tests.values(), len(scores), top):
         top, rules = 2, []
     found = rankopt.select(ranking_of(scores), top=top, constraints=rules)
     for item in set(range(len(scores))) - set(found.selected):
-        if "a score above" in (said := found._for_applicants(item)[-1]):
-            better = scores.copy()
-            better[item] = float(said.split("above ")[1].split()[0]) + 0.006
-            assert item in rankopt.select(ranking_of(better), top=top, constraints=rules).selected
+        said, other = found._for_applicants(item)[-1], scores.copy()
+        enough = 99.0 if "whatever its score" in said else float(said.split("a score of ")[1].split()[0])
+        for score, is_selected in ((enough, enough < 99), (enough - 0.1 - 1e-6, False)):
+            other[item] = score
+            assert (item in rankopt.select(ranking_of(other), top=top, constraints=rules).selected) == is_selected
 
 
 def test_rules_that_only_whole_numbers_break_are_named():
@@ -259,3 +260,13 @@ def test_a_lot_among_reserves_is_told():
 def test_votes_whose_header_has_a_saved_rankings_words_are_votes(tmp_path):
     AGREED.assign(format="x", method="y").to_csv(tmp_path / "v.csv", index=False)
     assert rankopt.select(tmp_path / "v.csv", top=2, samples=40).selected == ["a", "b"]
+
+
+def test_each_rule_that_is_broken_outright_is_named():
+    rules = [Budget({0: 5, 1: 5}, None, 9, name="cash"), Quota([0, 1], None, at_most=1, name="institute")]
+    assert rankopt.select(ranking_of([2, 1]), constraints=rules).table["reason"][1].endswith("cash; institute.")
+
+
+def test_a_budget_that_reaches_far_down_says_so():
+    rule = Budget(dict(enumerate([5, 6, 6, 6, 1])), None, 6)
+    assert "reached down to rank 5" in rankopt.select(ranking_of([9, 8, 7, 6, 1]), constraints=[rule]).notes[0]

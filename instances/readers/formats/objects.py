@@ -69,6 +69,8 @@ def _is_header(cells: Any) -> bool:
 
 
 def _from_mapping(value: Mapping[Any, Any], asked: Asked) -> "pd.DataFrame | Mapping[Any, Any]":
+    if {"format", "selection", "record"} <= set(value) or {"format", "by", "panels"} <= set(value):
+        raise InputError("This is a result that rankopt wrote. Give the votes that it came from.")
     entries = list(value.values())
     if _is_row(value.get("columns")) and _is_row(value.get("data")) and all(map(_is_row, value["data"])):
         return _frame(value["data"], value["columns"])

@@ -1,7 +1,7 @@
 """One cell that holds a whole order: "A > B = C", "A;B;C;", "1. A, 2. B", or a list."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -20,8 +20,8 @@ _NUMBERED = re.compile(r"(\d+)[.):]\s+(.+)", re.DOTALL)
 
 def separator_of(cells: pd.Series) -> str | None:
     """The pattern that parts the items; "" if the cells are real lists, and None if they hold no lists."""
-    if any(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
-        return ""
+    if lists := [cell for cell in cells if isinstance(cell, list | tuple | np.ndarray)]:
+        return None if any(isinstance(each, Mapping) for cell in lists for each in cell) else ""
     distinct = {cell for cell in cells if isinstance(cell, str)}
     return next((each for each in SEPARATORS if any(re.search(each, text) for text in distinct)), None)
 
