@@ -103,7 +103,7 @@ def test_tables_of_items_need_none_either():
     assert Footrule(ballots).cost[:, 0].sum() == pytest.approx(len(ballots) * 999 * 1000 / 2)
 
 
-@pytest.mark.parametrize("method", ["ali-cook-kress", "copeland", "footrule", "keener", "kemeny"])
+@pytest.mark.parametrize("method", ["ali-cook-kress", "copeland", "footrule", "keener"])
 def test_too_many_items_are_refused_before_the_ballots_are_filled(method):
     ballots = rankopt.Ballots.from_orders(np.arange(6000).reshape(-1, 2).tolist(), unlisted="last")
     assert rankopt.methods.METHODS[method]  # imports are not the method's memory

@@ -148,3 +148,9 @@ def test_light_lists_count_beside_a_heavy_one_or_are_refused():
     assert solved(1e6 + 0.1, 0.1, 0.1, 0.1) == 3.1
     with pytest.raises(TooLargeError, match="lost in rounding"):
         solved(1e12, 1, 1, 1)
+
+
+def test_short_lists_of_very_many_items():
+    # Two items on different lists are each preferred once, so any order loses one of the two.
+    ranking = Kemeny(Ballots.from_orders(np.arange(6000).reshape(-1, 2).tolist(), unlisted="last")).solve()
+    assert (ranking.status, ranking.objective) == ("optimal", 6000 * 5999 / 2 - 3000)
