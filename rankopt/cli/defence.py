@@ -42,7 +42,7 @@ def explain(
         source: A file of votes, - for standard input, or a database's URL.
         item: The item to explain, or words of its name that no other has.
         above: Ask what would put it above this item. Or give --top, to ask what would put it in the top K.
-        hide_judges: Name no judge, so that the answer can go to an applicant.
+        hide_judges: Name no judge. Other items are still named.
         method: By default, the one that suits the data.
         time_limit: In seconds, for the whole command.
     """
