@@ -1,7 +1,7 @@
 """Reading as the command line does: all the panels or one, perhaps without some judges."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -13,6 +13,8 @@ from rankopt.instances.readers.reading import panels_by, read
 from rankopt.instances.readers.sources import Source
 from rankopt.instances.subsets import without
 from rankopt.progress import progress
+
+Panel = TypeVar("Panel")
 
 
 def read_panels(source: Source, given: Mapping[str, Any], *, in_file_order: bool = False) -> dict[Hashable, Instance]:
@@ -30,8 +32,7 @@ def read_panels(source: Source, given: Mapping[str, Any], *, in_file_order: bool
         {None: read(source, **options)} if by is None else panels_by(source, by, options, in_file_order=in_file_order)
     )
     if only is not None:
-        chosen = list(panels)[locate(pd.Index(list(panels)), [only], noun="panel", named_by="--only")[0]]
-        panels = {chosen: panels[chosen]}
+        panels = only_panel(panels, only)
     for judge in judges:
         homes = [
             name for name, data in panels.items() if data.judges is not None and positions(data.judges, [judge])[0] >= 0
@@ -39,3 +40,8 @@ def read_panels(source: Source, given: Mapping[str, Any], *, in_file_order: bool
         for name in homes or list(panels)[:1]:  # with no home, this raises the error that names the judge
             panels[name] = without(panels[name], [judge])
     return panels
+
+
+def only_panel(panels: Mapping[Hashable, Panel], name: Hashable) -> dict[Hashable, Panel]:
+    chosen = list(panels)[locate(pd.Index(list(panels)), [name], noun="panel", named_by="--only")[0]]
+    return {chosen: panels[chosen]}

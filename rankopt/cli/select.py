@@ -73,7 +73,7 @@ def select(
     from rankopt.selecting.deciding import decided
     from rankopt.selecting.papers import Papers
     from rankopt.selecting.question import Question, rules_and_options
-    from rankopt.selecting.record import record_of
+    from rankopt.selecting.record import file_fingerprints, record_of
     from rankopt.selecting.sources import panels_of, with_columns
 
     inputs, papers = [*reading.files(source), model.lock_to], Papers(record, report, feedback, hide_judges)
@@ -81,10 +81,10 @@ def select(
     papers.check(out.output, *inputs)
     options, by = model.options(), reading.by
     seed = options.pop("seed", 0)
-    files = {"votes": source, "item_table": reading.item_table, "judge_table": reading.judge_table}
     table_rules = SelectionRules(options, reading, quota_min or [], quota_max or [])
     with showing_progress(), whole_limit(time_limit) as budget:
         sources = panels_of(source, how_read := table_rules.reading.options())
+        files = file_fingerprints(votes=source, item_table=reading.item_table, judge_table=reading.judge_table)
         tops = _tops(list(sources), by, out.top, places or [], table_rules.has_budget)
         panels: dict[Hashable, tuple[Instance | Ranking, Selection]] = {}
         for panel, own in options_by_panel(by, sources, table_rules.other_options).items():

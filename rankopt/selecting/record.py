@@ -25,18 +25,23 @@ TABLES = ("item_table", "judge_table")
 
 
 def record_of(
-    source: Instance | Ranking, question: Question, files: Mapping[str, Any], reading: Mapping[str, Any]
+    source: Instance | Ranking, question: Question, inputs: Mapping[str, Any], reading: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """``files`` has the source of the votes and of each table, by its role. A query may hold names, and is left out."""
+    """``inputs`` are from :func:`file_fingerprints`. A query may hold names, and is left out."""
     asked = asdict(question)
     return {
         "version": version("rankopt"),
-        "inputs": {role: found for role, each in files.items() if (found := file_fingerprint(each)) is not None},
+        "inputs": inputs,
         "votes_sha256": fingerprint(source),
         "reading": {name: True if name in TABLES else value for name, value in reading.items() if name != "query"},
         "seed": asked.pop("seed"),
         "options": asked,
     }
+
+
+def file_fingerprints(**sources: object) -> dict[str, dict[str, str]]:
+    """By role, for those of the sources that are files."""
+    return {role: found for role, each in sources.items() if (found := file_fingerprint(each)) is not None}
 
 
 def file_fingerprint(source: object) -> dict[str, str] | None:

@@ -43,7 +43,6 @@ def repeated(source: Any, document: Mapping[str, Any], reading: Mapping[str, Any
 
 
 def _lines(source: Any, document: Mapping[str, Any], reading: Mapping[str, Any]) -> list[str]:
-
     stated = document.get("format")
     require(stated == FORMAT, f"Its format is {quoted(stated)}; this rankopt reads {FORMAT}.")
     parts = {each["panel"]: each for each in document["panels"]} if "panels" in document else {None: document}
@@ -75,7 +74,7 @@ def _lines(source: Any, document: Mapping[str, Any], reading: Mapping[str, Any])
     try:
         panels = {None if name is None else str(name): each for name, each in panels_of(source, options).items()}
     except InputError as error:
-        if (now := file_fingerprint(source)) is None or now["sha256"] == record["inputs"].get("votes", now)["sha256"]:
+        if not _is_another_file(source, record):
             raise
         raise RefusalError(
             f"The votes have changed since it was made, and cannot be read as they were: {error}"
@@ -89,7 +88,7 @@ def _lines(source: Any, document: Mapping[str, Any], reading: Mapping[str, Any])
             lines += [opening + line for line in _panel_lines(panels[panel], part, table)]
         except RefusalError as refusal:
             raise RefusalError(opening + str(refusal)) from None
-    if (now := file_fingerprint(source)) is not None and now["sha256"] != record["inputs"].get("votes", now)["sha256"]:
+    if _is_another_file(source, record):
         lines.append("The file is not the same byte for byte, but the votes that were read from it are.")
     if options:
         lines.append("Read with: " + "; ".join(f"{name} = {value}" for name, value in options.items()) + ".")
@@ -97,8 +96,12 @@ def _lines(source: Any, document: Mapping[str, Any], reading: Mapping[str, Any])
     return [printable(line) for line in lines]
 
 
-def _panel_lines(source: Instance | Ranking, part: Mapping[str, Any], table: ItemTable | None) -> list[str]:
+def _is_another_file(source: Any, record: Mapping[str, Any]) -> bool:
+    now = file_fingerprint(source)
+    return now is not None and now["sha256"] != record["inputs"].get("votes", now)["sha256"]
 
+
+def _panel_lines(source: Instance | Ranking, part: Mapping[str, Any], table: ItemTable | None) -> list[str]:
     record = part["record"]
     changed = "The votes have changed since it was made." * (fingerprint(source) != record["votes_sha256"])
     try:

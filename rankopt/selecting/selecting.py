@@ -17,7 +17,7 @@ from rankopt.output.selections import selection_output
 from rankopt.selecting.deciding import decided
 from rankopt.selecting.papers import Papers
 from rankopt.selecting.question import Question, rules_and_options
-from rankopt.selecting.record import record_of
+from rankopt.selecting.record import file_fingerprints, record_of
 from rankopt.selecting.sources import panels_of, with_columns
 from rankopt.solvers.deadline import share
 
@@ -86,7 +86,7 @@ def select(
         table = None if item_table is None else ItemTable(item_table, [], item=None, encoding=None, decimal=None)
         rules, options = rules_and_options(items_of(source), top, constraints, reusable(options))
         question = Question(method, top, rules, maximize, lottery, reserves, samples, seed, options)
-        kept = record_of(source, question, {"votes": data, "item_table": item_table}, {})
+        kept = record_of(source, question, file_fingerprints(votes=data, item_table=item_table), {})
         selection = decided(source, question, kept, share(budget, papers.parts))
         selection = selection if table is None else with_columns(selection, table)
         result = selection_output(selection)

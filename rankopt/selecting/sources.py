@@ -14,12 +14,12 @@ from rankopt.errors import InputError, counted, listed
 from rankopt.findings import Selection
 from rankopt.instances import Instance
 from rankopt.instances.columns import column, numbers, refuse
-from rankopt.instances.labels import locate, positions
+from rankopt.instances.labels import positions
 from rankopt.instances.readers import addresses, names
 from rankopt.instances.readers.cells import Notation, filled, trimmed
 from rankopt.instances.readers.formats import delimited
 from rankopt.instances.readers.item_table import ItemTable
-from rankopt.instances.readers.panels import read_panels
+from rankopt.instances.readers.panels import only_panel, read_panels
 from rankopt.instances.readers.sources import File, naming
 from rankopt.models import Ranking
 from rankopt.saved import COLUMNS, read_rankings
@@ -37,10 +37,7 @@ def panels_of(source: Any, reading: Mapping[str, Any]) -> Mapping[Hashable, Inst
         raise InputError(f"These items are ranked already, so there is no use for {listed(sorted(unused))}.")
     if (None in rankings) == ("by" in reading):
         raise InputError("This ranking has no panels." if None in rankings else "This ranking has panels. Give --by.")
-    if "only" not in reading:
-        return rankings
-    only = list(rankings)[locate(pd.Index(list(rankings)), [reading["only"]], noun="panel", named_by="--only")[0]]
-    return {only: rankings[only]}
+    return only_panel(rankings, reading["only"]) if "only" in reading else rankings
 
 
 def with_columns(selection: Selection, table: ItemTable) -> Selection:

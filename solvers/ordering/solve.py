@@ -122,7 +122,7 @@ def _by_parts(problem: OrderingProblem, budget: TimeBudget, start: Codes | None,
 
     take_turns(list(searches.values()), between, budget, on_gap)
     bound, nodes = between + sum(s.bound for s in searches.values()), sum(s.nodes for s in searches.values())
-    is_proven = all(search.bound >= search.cost - search.problem.tolerance for search in searches.values())
+    is_proven = all(search.is_proven for search in searches.values())
     part_number, place = np.zeros(problem.size, dtype=np.int64), np.zeros(problem.size, dtype=np.int64)
     for number, members in enumerate(parts):
         part_number[members] = number

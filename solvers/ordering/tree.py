@@ -63,6 +63,10 @@ class TreeSearch(ABC):
         return min(float(self._rounded_up(bound)), self.cost)
 
     @property
+    def is_proven(self) -> bool:
+        return self.bound >= self.cost - self.problem.tolerance
+
+    @property
     def cutoff(self) -> float:
         """A node whose bound is above this holds nothing that is wanted."""
         step, tolerance = self.problem.step, self.problem.tolerance

@@ -68,8 +68,7 @@ def solve_pieces(
 
     take_turns(list(searches.values()), 0.0, budget, hear)
     for number, search in searches.items():
-        outcome = Outcome(search.best, search.bound, search.bound >= search.cost - search.problem.tolerance)
-        outcome = refined(search.problem, outcome, budget)
+        outcome = refined(search.problem, Outcome(search.best, search.bound, search.is_proven), budget)
         adopt(number, outcome.position, outcome.bound)
         nodes, proven = nodes + search.nodes, proven + outcome.is_proven
     return Outcome(position, float(bounds.sum()), proven == len(pieces), nodes)
